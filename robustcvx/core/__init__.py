@@ -1,0 +1,1 @@
+"""Results, errors, input checks and the numerics that every other layer shares."""

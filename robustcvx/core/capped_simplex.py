@@ -1,0 +1,50 @@
+"""The feasible weights: 0 ≤ wᵢ ≤ 1/((1-eps)n) and Σ wᵢ = 1 (book Definition 2.9)."""
+
+import math
+
+import numpy as np
+
+from robustcvx.core.arrays import Array
+
+
+def weight_cap(n: int, eps: float) -> float:
+    """The most weight that one of n rows may have."""
+    return 1 / ((1 - eps) * n)
+
+
+def removed_share(weights: Array) -> float:
+    """The least eps for which these weights are feasible."""
+    return max(0.0, 1 - float(weights.sum() / (len(weights) * weights.max())))
+
+
+def lightest_weights(scores: Array, eps: float) -> Array:
+    """The feasible weights that minimise Σ wᵢ scoresᵢ: the cap on the lowest scores."""
+    n = len(scores)
+    cap = weight_cap(n, eps)
+    full = min(math.floor((1 - eps) * n + 1e-9), n - 1)
+    order = np.argpartition(scores, full)
+    weights = np.zeros(n)
+    weights[order[:full]] = cap
+    remainder = 1 - full * cap
+    weights[order[full]] = remainder if remainder > 1e-9 * cap else 0.0
+    return weights
+
+
+def trimmed_score(scores: Array, eps: float) -> float:
+    """The mean of the lowest 1-eps share of the scores, which may include infinite ones."""
+    weights = lightest_weights(scores, eps)
+    kept = weights > 0
+    return float(weights[kept] @ scores[kept])
+
+
+def make_feasible(weights: Array, eps: float, scores: Array) -> Array:
+    """Repair nearly feasible weights. Missing weight goes to the rows of lowest score."""
+    cap = weight_cap(len(weights), eps)
+    repaired = np.clip(weights, 0, cap, dtype=np.float64)
+    missing = 1 - repaired.sum()
+    if missing <= 1e-13:
+        return np.asarray(repaired / repaired.sum())
+    order = np.argsort(scores, kind="stable")
+    room = cap - repaired[order]
+    repaired[order] += np.clip(missing - (np.cumsum(room) - room), 0, room)
+    return np.asarray(repaired)

@@ -1,0 +1,115 @@
+"""Input checks. Each returns the value in the form that the numerics expect."""
+
+import inspect
+import math
+import numbers
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from robustcvx.core.arrays import Array, Seed
+from robustcvx.core.errors import InputError, unknown_name
+
+ROWS_NAMED = 10
+
+
+def as_samples(X: ArrayLike) -> Array:
+    """X as a finite float64 array of shape (n, d). A vector is n samples of one variable."""
+    samples = _as_floats(X, "X")
+    if samples.ndim == 1:
+        samples = samples[:, None]
+    if samples.ndim != 2 or samples.size == 0:
+        raise InputError(
+            f"X must have one row a sample, with at least one row and one column; "
+            f"its shape is {samples.shape}."
+        )
+    _require_finite_rows(samples)
+    return samples
+
+
+def as_vector(values: ArrayLike, length: int, name: str) -> Array:
+    """`values` as a finite float64 vector of the given length."""
+    vector = np.atleast_1d(_as_floats(values, name))
+    if vector.shape != (length,):
+        raise InputError(f"{name} must have shape ({length},), not {vector.shape}.")
+    if not np.isfinite(vector).all():
+        raise InputError(f"{name} has NaN or infinite entries.")
+    return vector
+
+
+def as_eps(eps: object, below: float = 0.5) -> float:
+    """The corrupted share, in [0, below)."""
+    if not (isinstance(eps, numbers.Real) and 0 <= float(eps) < below):
+        raise InputError(
+            f"eps is the largest share of rows that may be corrupted, and must be a number "
+            f"with 0 <= eps < {below:g}; got {eps!r}."
+        )
+    return float(eps)
+
+
+def as_positive(value: object, name: str) -> float:
+    """A finite number above zero."""
+    if isinstance(value, bool) or not (
+        isinstance(value, numbers.Real) and 0 < float(value) < math.inf
+    ):
+        raise InputError(f"{name} must be a finite number above zero; got {value!r}.")
+    return float(value)
+
+
+def as_count(value: object, name: str) -> int:
+    """A whole number, at least 1."""
+    if isinstance(value, bool) or not (isinstance(value, numbers.Integral) and int(value) >= 1):
+        raise InputError(f"{name} must be a whole number, at least 1; got {value!r}.")
+    return int(value)
+
+
+def as_generator(rng: Seed) -> np.random.Generator:
+    """A NumPy generator from a seed, a generator or None."""
+    try:
+        return np.random.default_rng(rng)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"rng must be a seed (a whole number, at least 0) or a NumPy Generator; got {rng!r}."
+        ) from error
+
+
+def option_names(function: Callable[..., Any]) -> list[str]:
+    """A function's keyword-only parameters, which is how every method declares its options."""
+    parameters = inspect.signature(function).parameters.values()
+    return [parameter.name for parameter in parameters if parameter.kind == parameter.KEYWORD_ONLY]
+
+
+def require_known(kind: str, given: Iterable[str], valid: Iterable[str]) -> None:
+    """Raise for the first given name that isn't valid, and suggest the nearest one."""
+    choices = list(valid)
+    for name in given:
+        if name not in choices:
+            raise unknown_name(kind, name, choices)
+
+
+def _as_floats(values: ArrayLike, name: str) -> Array:
+    if np.ma.is_masked(values):
+        raise InputError(f"{name} has masked cells. Drop or fill those rows first.")
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind not in "biufO":
+            raise TypeError(f"its type is {array.dtype}")
+        return array.astype(np.float64, copy=False)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"{name} must be a rectangular array of real numbers: {error}.") from error
+
+
+def _require_finite_rows(samples: Array) -> None:
+    # A row's sum is finite only if its cells are, and BLAS finds the sums with no n × d mask.
+    with np.errstate(all="ignore"):
+        suspects = np.flatnonzero(~np.isfinite(samples @ np.ones(samples.shape[1])))
+    rows = suspects[~np.isfinite(samples[suspects]).all(axis=1)]
+    if rows.size:
+        named = ", ".join(map(str, rows[:ROWS_NAMED]))
+        more = f" and {rows.size - ROWS_NAMED} more" if rows.size > ROWS_NAMED else ""
+        raise InputError(
+            f"X has NaN or infinite cells in rows {named}{more} (counting from 0). "
+            f"Drop or fill those rows first."
+        )

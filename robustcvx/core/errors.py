@@ -1,0 +1,28 @@
+"""The errors that robustcvx raises on purpose."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class RobustcvxError(Exception):
+    """Base of every error whose message is written for the user."""
+
+
+class InputError(RobustcvxError, ValueError):
+    """The data or an option is invalid. The message names the cause."""
+
+
+class TooLargeError(InputError):
+    """The request is past a stated limit, and was refused before any work."""
+
+
+class SolverError(RobustcvxError, RuntimeError):
+    """A conic solver gave no usable answer."""
+
+
+def unknown_name(kind: str, name: object, valid: Iterable[str]) -> InputError:
+    """The error for a misspelt name, with the nearest valid one."""
+    choices = sorted(valid)
+    nearest = difflib.get_close_matches(str(name).lower(), choices, n=1, cutoff=0.4)
+    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    return InputError(f"Unknown {kind} {name!r}.{hint} Valid: {', '.join(choices) or 'none'}.")

@@ -1,0 +1,66 @@
+"""Weighted moments and their spectra."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from robustcvx.core.arrays import Array
+
+BLOCK_CELLS = 2**18  # a block of this many cells stays in the cache between steps
+
+
+def row_blocks(n: int, d: int) -> Iterator[slice]:
+    """Slices that cover n rows in blocks small enough to copy, yet tall enough for BLAS-3."""
+    height = max(BLOCK_CELLS // max(d, 1), min(d, 1024))
+    return (slice(start, start + height) for start in range(0, n, height))
+
+
+def squared_norms(rows: Array) -> Array:
+    """The squared length of each row."""
+    return np.asarray(np.einsum("ij,ij->i", rows, rows))
+
+
+def weighted_mean(X: Array, weights: Array) -> Array:
+    """Σ wᵢ xᵢ, summed about a heavy row so that a large offset costs no precision."""
+    origin = X[weights.argmax()]
+    total = np.zeros(X.shape[1])
+    for block in row_blocks(*X.shape):
+        kept = weights[block] > 0  # the others may be large enough to overflow
+        total += weights[block][kept] @ (X[block][kept] - origin)
+    return np.asarray(origin + total)
+
+
+def second_moment(rows: Array, weights: Array) -> Array:
+    """Σ wᵢ rᵢ rᵢᵀ for weights ≥ 0, in float64, multiplied in the rows' own precision."""
+    total = np.zeros((rows.shape[1], rows.shape[1]))
+    roots = np.sqrt(weights).astype(rows.dtype)
+    for block in row_blocks(*rows.shape):
+        scaled = rows[block] * roots[block, None]
+        total += scaled.T @ scaled
+    return total
+
+
+def principal_axes(rows: Array, weights: Array) -> tuple[Array, Array]:
+    """Eigenvalues (largest first) and unit eigenvectors (columns) of Σ wᵢ rᵢ rᵢᵀ.
+
+    With more columns than rows it works on the n × n Gram matrix, and gives n pairs.
+    """
+    n, d = rows.shape
+    if d <= n:
+        values, vectors = np.linalg.eigh(second_moment(rows, weights))
+    else:
+        scaled = rows * np.sqrt(weights)[:, None]
+        values, mixtures = np.linalg.eigh(scaled @ scaled.T)
+        vectors = scaled.T @ mixtures
+        vectors /= np.maximum(np.linalg.norm(vectors, axis=0), np.finfo(float).tiny)
+    return np.maximum(values[::-1], 0), vectors[:, ::-1]
+
+
+def top_eigenvalue(rows: Array, weights: Array) -> float:
+    """The largest eigenvalue of Σ wᵢ rᵢ rᵢᵀ."""
+    if rows.shape[1] <= len(rows):
+        gram = second_moment(rows, weights)
+    else:
+        scaled = rows * np.sqrt(weights)[:, None]
+        gram = scaled @ scaled.T
+    return max(0.0, float(np.linalg.eigvalsh(gram)[-1]))

@@ -1,0 +1,1 @@
+"""Estimators: a relaxation, a driver and a little glue for each task."""

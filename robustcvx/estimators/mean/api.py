@@ -1,0 +1,77 @@
+"""`robust_mean` and the table of its methods."""
+
+from collections.abc import Callable
+from typing import Any, get_args
+
+from numpy.typing import ArrayLike
+
+from robustcvx.core.arrays import Seed
+from robustcvx.core.checks import (
+    as_eps,
+    as_generator,
+    as_positive,
+    as_samples,
+    option_names,
+    require_known,
+)
+from robustcvx.core.estimate import Estimate
+from robustcvx.estimators.mean import baselines
+from robustcvx.estimators.mean.problem import Assume, MeanProblem
+
+# A method takes a MeanProblem, and its own options as keyword-only parameters.
+MEAN_METHODS: dict[str, Callable[..., Estimate]] = {
+    "sample_mean": baselines.sample_mean,
+    "coordinate_median": baselines.coordinate_median,
+    "geometric_median": baselines.geometric_median,
+    "pruning": baselines.pruning,
+}
+
+
+def robust_mean(
+    X: ArrayLike,
+    eps: float,
+    *,
+    sigma: float | None = None,
+    assume: Assume = "subgaussian",
+    method: str = "auto",
+    rng: Seed = 0,
+    **options: Any,
+) -> Estimate:
+    """Estimate the inliers' mean when up to an `eps` share of the rows may be anything.
+
+    Args:
+        X: One row a sample, shape (n, d). It is never changed.
+        eps: An upper bound on the corrupted share, below 0.5.
+        sigma: The inliers' standard deviation in each direction. Leave it out if their
+            covariance is unknown.
+        assume: "subgaussian", or "bounded" if all you know is covariance ⪯ sigma² I.
+        method: A name in `MEAN_METHODS`.
+        rng: A seed or a generator. The default makes calls repeatable; None draws a fresh seed.
+        **options: The method's own options, which its docstring lists.
+
+    Returns:
+        An `Estimate` whose value has shape (d,).
+
+    Raises:
+        InputError: The data or an option is invalid.
+
+    Example:
+        >>> import numpy as np
+        >>> X = np.random.default_rng(0).standard_normal((2000, 10))
+        >>> X[:200] += 5
+        >>> result = robust_mean(X, 0.1)
+        >>> str(result.status), bool(np.linalg.norm(result.value) < 0.15)
+        ('certified', True)
+    """
+    require_known("method", [method], MEAN_METHODS)
+    require_known("assumption", [assume], get_args(Assume))
+    estimator = MEAN_METHODS[method]
+    require_known(f"{method} option", options, option_names(estimator))
+    problem = MeanProblem(
+        X=as_samples(X),
+        eps=as_eps(eps),
+        sigma=None if sigma is None else as_positive(sigma, "sigma"),
+        assume=assume,
+        rng=as_generator(rng),
+    )
+    return estimator(problem, **options)

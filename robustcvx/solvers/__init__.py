@@ -1,0 +1,1 @@
+"""The one door to SCS and Clarabel, and the structured solvers."""

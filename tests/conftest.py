@@ -1,0 +1,15 @@
+import pytest
+from hypothesis import settings
+from threadpoolctl import threadpool_limits
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=20, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def one_blas_thread():
+    """Test workers share the cores, and BLAS threads that compete are very slow."""
+    import scipy.linalg  # noqa: F401  (SciPy's BLAS must be loaded to be limited)
+
+    with threadpool_limits(1):
+        yield
