@@ -1,0 +1,21 @@
+"""Inlier laws, attacks on them, and readers of data files."""
+
+from robustcvx.datasets.attacks import ATTACKS, Corruption, Target
+from robustcvx.datasets.dataset import Dataset, Recipe, contaminated
+from robustcvx.datasets.files import read_samples
+from robustcvx.datasets.laws import INLIER_LAWS, Inliers
+from robustcvx.datasets.samples import Dialect, Samples
+
+__all__ = [
+    "ATTACKS",
+    "INLIER_LAWS",
+    "Corruption",
+    "Dataset",
+    "Dialect",
+    "Inliers",
+    "Recipe",
+    "Samples",
+    "Target",
+    "contaminated",
+    "read_samples",
+]

@@ -1,0 +1,88 @@
+"""Telling a title and a header from the first rows of data."""
+
+from itertools import pairwise, takewhile
+
+from robustcvx.core.errors import InputError
+from robustcvx.datasets.delimited.cells import counts_up, is_number, is_text, is_whole
+from robustcvx.datasets.delimited.rows import SAMPLED_ROWS, Row
+
+
+def rows_above_data(rows: list[Row], width: int) -> list[Row]:
+    """The leading rows that have words where the table has numbers, or no numbers at all."""
+    ending = [row.cells for row in rows[-SAMPLED_ROWS:] if len(row.cells) == width]
+    ending = [cells for cells in ending if any(map(is_number, cells))]
+    numeric = [2 * sum(map(is_number, cells)) >= len(cells) for cells in zip(*ending, strict=True)]
+
+    def is_heading(row: Row) -> bool:
+        words = [is_text(cell) for cell in row.cells]
+        misplaced = any(word and number for word, number in zip(words, numeric, strict=False))
+        return misplaced or (any(words) and not any(map(is_number, row.cells)))
+
+    above = list(takewhile(is_heading, rows))
+    for index, (row, below) in enumerate(pairwise(above)):
+        is_header = width > 1 and sum(map(is_text, row.cells)) == len(row.cells) == width
+        if is_header and any(map(is_number, below.cells)):
+            return above[: index + 1]  # what follows is a row of data with a bad cell
+    return above
+
+
+def find_header(above: list[Row], below: list[Row], width: int, wanted: bool | None) -> Row | None:
+    """The row that names the columns, if any. `wanted` is what the user said about it."""
+    if not below:
+        return None
+    filled = sum(map(bool, below[0].cells))
+    full = [row for row in above if sum(map(bool, row.cells)) > 1 or filled == 1]
+    worded = [row for row in full if not any(map(is_number, row.cells))]
+    if wanted is False:
+        if full:
+            raise InputError(f"Line {full[-1].line} has words in it, so it can't be a row of data.")
+        return None
+    if full and (wanted or full[-1] in worded):
+        # Of a header and its row of units, the first names the columns.
+        fitting = [row for row in worded if len(row.cells) == width and row.cells[-1]]
+        return fitting[0] if width > 1 and fitting and full[-1] in worded else full[-1]
+    if wanted or (not full and _is_numbered_after_index(below)):
+        return below[0]
+    if full or _may_be_numbered(below):
+        doubtful = full[-1] if full else below[0]
+        remedy = "mend the cell that is not a number" if full else "--no-header"
+        raise InputError(
+            f"Line {doubtful.line} could be a header or a row of data: it starts "
+            f"{', '.join(doubtful.cells[:4])}. Use --header if it is one, or else {remedy}."
+        )
+    return None
+
+
+def _is_numbered_after_index(rows: list[Row]) -> bool:
+    """Whether the first row is ",0,1,2", as pandas saves a frame that has no column names."""
+    corner, *names = rows[0].cells
+    return not corner and names[:1] == ["0"] and counts_up(names)
+
+
+def _may_be_numbered(rows: list[Row]) -> bool:
+    """Whether the first row counts up, as 0, 1, 2 or years do, and is unlike the rows below."""
+    first = rows[0].cells
+    below = [cell for row in rows[1:SAMPLED_ROWS] for cell in row.cells]
+    if not (below and all(map(is_whole, first)) and counts_up(first)):
+        return False
+    unlike = 2 * sum(map(is_whole, below)) < len(below)
+    return (unlike or len(first) >= 5) if first[0] == "0" else (unlike and len(first) >= 3)
+
+
+def column_names(header: Row, body: list[Row], width: int) -> list[str]:
+    """A name for each column of the body, which may be empty."""
+    names = (
+        header.cells[1:] if header.cells[0] == "#" and len(header.cells) > width else header.cells
+    )
+    first_column = {row.cells[0] for row in body if is_whole(row.cells[0]) or is_text(row.cells[0])}
+    if len(names) == width - 1 and not any(row.cells[-1] for row in body):
+        return [*names, ""]  # every row ends with a delimiter
+    if len(names) == width - 1 and len(first_column) == len(body):
+        return ["", *names]  # R writes no name over its row names
+    if len(names) < width or any(names[width:]):
+        raise InputError(
+            f"The header on line {header.line} has {len(names)} names, but rows have {width} "
+            f"cells. If commas are both the delimiter and the decimal mark, save the file again "
+            f"with semicolons."
+        )
+    return names[:width]

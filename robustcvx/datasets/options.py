@@ -1,0 +1,57 @@
+"""A function's keyword-only parameters are its options, and their annotations are the checks."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from functools import cache
+from typing import Annotated, Any, TypeAlias
+
+import numpy as np
+from pydantic import Field, TypeAdapter, ValidationError
+
+from robustcvx.core.checks import option_names, require_known
+from robustcvx.core.errors import InputError
+
+Count: TypeAlias = Annotated[int, Field(ge=1)]
+Length: TypeAlias = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+
+# These options are numbers that name a class, so a plot draws no curve through them.
+CLASS_OPTIONS = frozenset({"digit", "polluter"})
+
+
+def checked_options(
+    owner: str, function: Callable[..., Any], given: Mapping[str, Any]
+) -> dict[str, Any]:
+    """The given options in their declared types. `owner` names the function in messages."""
+    declared = _declared_options(function)
+    require_known(f"{owner} option", given, declared)
+    for name, (_, required) in declared.items():
+        if required and name not in given:
+            raise InputError(f"{owner} needs the option {name!r}.")
+    return {name: _checked(name, declared[name][0], value) for name, value in given.items()}
+
+
+def explain(name: str, error: ValidationError) -> InputError:
+    """pydantic's first complaint about a value, in one sentence."""
+    problem = error.errors()[0]
+    return InputError(f"{name} {problem['msg'].removeprefix('Input ')}; got {problem['input']!r}.")
+
+
+@cache
+def _declared_options(function: Callable[..., Any]) -> dict[str, tuple[TypeAdapter[Any], bool]]:
+    parameters = inspect.signature(function, eval_str=True).parameters
+    return {
+        name: (
+            TypeAdapter(Any if option.annotation is option.empty else option.annotation),
+            option.default is option.empty,
+        )
+        for name, option in parameters.items()
+        if name in option_names(function)
+    }
+
+
+def _checked(name: str, adapter: TypeAdapter[Any], value: Any) -> Any:
+    plain = value.item() if isinstance(value, np.generic) else value
+    try:
+        return adapter.validate_python(plain, strict=True)
+    except ValidationError as error:
+        raise explain(name, error) from None

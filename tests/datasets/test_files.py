@@ -1,0 +1,140 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+from robustcvx import InputError
+from robustcvx.datasets import Dialect, read_samples
+from robustcvx.datasets.delimited import parse_samples
+
+VALUES = [[1.5, -20.25], [3.0, 1234.5], [0.5, 6.0], [7.25, 8.0]]
+BODY = "1.5,-20.25\n3,1234.5\n0.5,6\n7.25,8\n"
+CLEAN = "a,b\n" + BODY
+
+
+def prefixed(labels):
+    lines = CLEAN.splitlines()
+    return "".join(f"{label},{line}\n" for label, line in zip(labels, lines, strict=True))
+
+
+SAME_TABLE = {
+    "clean": CLEAN,
+    "headerless": BODY,
+    "headerless with a byte-order mark": "\ufeff" + BODY,
+    "semicolons": CLEAN.replace(",", ";"),
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "decimal commas in quotes": 'a,b\n"1,5","-20,25"\n3,"1.234,5"\n"0,5",6\n"7,25",8\n',
+    "thousands": CLEAN.replace("1234.5", '"1,234.5"'),
+    "tabs": CLEAN.replace(",", "\t"),
+    "aligned with spaces": "# " + CLEAN.replace(",", "   "),
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "empty rows": "\n" + CLEAN.replace("\n", "\n,\n\n"),
+    "title": "Résultats, mars,2024\nSecond line\n\n" + CLEAN,
+    "padded title": "Results,\n" + CLEAN,
+    "title and no header": "Results\n" + BODY,
+    "units": "a,b\ncm,kg\n" + BODY,
+    "trailing delimiter": CLEAN.replace("\n", ",\n"),
+    "typeset minus": CLEAN.replace("-", "−"),
+    "pandas index": pd.DataFrame(VALUES, columns=["a", "b"], index=[9, 2, 5, 1]).to_csv(),
+    "pandas index and numbered columns": pd.DataFrame(VALUES).to_csv(),
+    "ID column": prefixed(["Patient ID", 1041, 77, 5003, 12]),
+    "text IDs": prefixed(["sample_id", "s1", "s2", "s3", "s4"]),
+    "R row names": prefixed(["", 1, 2, 3, 4]).removeprefix(","),
+}
+
+
+@pytest.mark.parametrize("text", SAME_TABLE.values(), ids=SAME_TABLE)
+def test_files_as_people_save_them_give_the_same_numbers(text, tmp_path):
+    path = tmp_path / "DATA.CSV"
+    path.write_bytes(text.encode())
+    assert read_samples(path).X.tolist() == VALUES
+
+
+@given(
+    X=arrays(
+        float, st.tuples(st.integers(1, 3), st.integers(2, 4)), elements=st.floats(-1e30, 1e30)
+    ),
+    marks=st.sampled_from([",.", ";.", ";,", "\t.", "\t,", "|."]),
+    header=st.booleans(),
+)
+def test_what_pandas_writes_is_read_back_exactly(X, marks, header):
+    frame = pd.DataFrame(X).add_prefix("x")
+    text = frame.to_csv(
+        sep=marks[0], decimal=marks[1], header=header, index=False, float_format="%.17e"
+    )
+    assert np.array_equal(parse_samples(text, Dialect()).X, X)
+
+
+@pytest.mark.parametrize(
+    ("text", "message", "answer", "values"),
+    [
+        (
+            "a;b\n1.234;5\n2.500;7\n",
+            "'1.234' on line 2",
+            Dialect(decimal=","),
+            [[1234, 5], [2500, 7]],
+        ),
+        ("a\tb\n1,234\t5\n", "thousands", Dialect(decimal=","), [[1.234, 5]]),
+        ("a\n1,5\n2,25\n", "one number or two", Dialect(decimal=","), [[1.5], [2.25]]),
+        ("1,05\n2,25\n", "one number or two", Dialect(delimiter=","), [[1, 5], [2, 25]]),
+        ("0,1\n" + BODY, "Line 1 could be a header", Dialect(header=True), VALUES),
+        ("0,1\n" + BODY, "--no-header", Dialect(header=False), [[0, 1], *VALUES]),
+        (prefixed(["t", 1, 2, 3, 4]), "'t' runs 1, 2, 3", Dialect(drop=["t"]), VALUES),
+        ("1,5.5\n2,6\n3,2\n4,1\n", "row numbers", Dialect(drop=["1"]), [[5.5], [6], [2], [1]]),
+        (
+            "t\tx\n1\t5\n2\t6\n3\t2\n4\t1\n",
+            "--keep",
+            Dialect(keep=["t"], drop=["x"]),
+            [[1], [2], [3], [4]],
+        ),
+        (prefixed(["town", *"wxyz"]), "Text.*'town'", Dialect(drop=["town"]), VALUES),
+    ],
+)
+def test_an_ambiguous_file_is_refused_until_an_option_settles_it(text, message, answer, values):
+    with pytest.raises(InputError, match=message):
+        parse_samples(text, Dialect())
+    assert parse_samples(text, answer).X.tolist() == values
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a,b\n1,\n3,4\n", "'' on line 2, column 'b'"),
+        ("a,b\n1,2\n\nNaN,4\n", "'NaN' on line 4, column 'a'"),
+        ("a,b\n#DIV/0!,2\n3,4\n5,6\n", "'#DIV/0!' on line 2"),
+        ("1.5,oops\n" + BODY, "Line 1 .* mend the cell"),
+        ("1.5,\n" + BODY, "'' on line 1"),
+        (CLEAN + "1,2,3\n", "Line 6 has 3 cells"),
+        ("a,b\n1,5,2,5\n3,5,4,5\n", "2 names, but rows have 4"),
+        ("a;b\n1,5;2.5\n", "comma in '1,5' .* point in '2.5'"),
+        (prefixed(["id", 1, 2, 3, "Total"]), "summary"),
+        ("a,b\n", "no numbers"),
+        ("", "no numbers"),
+    ],
+)
+def test_a_broken_file_is_refused_with_the_place(text, message):
+    with pytest.raises(InputError, match=message):
+        parse_samples(text, Dialect())
+
+
+def test_whatever_is_left_out_is_reported():
+    samples = parse_samples("Title\n" + prefixed(["id", 4, 9, 1, 7]), Dialect())
+    assert (samples.columns, samples.lines) == (["a", "b"], [3, 4, 5, 6])
+    assert "line 1" in samples.notes[0]
+    assert "'id'" in samples.notes[1]
+
+
+def test_text_that_is_not_utf8_is_refused(tmp_path):
+    (tmp_path / "old.csv").write_text("größe\n1\n", encoding="latin-1")
+    with pytest.raises(InputError, match=r"old\.csv.*UTF-8"):
+        read_samples(tmp_path / "old.csv")
+
+
+def test_npy_is_read_but_never_unpickled(tmp_path):
+    np.save(tmp_path / "plain.npy", np.float32(VALUES))
+    assert read_samples((tmp_path / "plain.npy").rename(tmp_path / "A.NPY")).X.tolist() == VALUES
+    np.save(tmp_path / "pickled.npy", np.array(VALUES, dtype=object))
+    with pytest.raises(InputError, match="plain numbers"):
+        read_samples(tmp_path / "pickled.npy")
