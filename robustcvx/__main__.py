@@ -1,0 +1,6 @@
+"""`python -m robustcvx`."""
+
+from robustcvx.cli import app
+
+if __name__ == "__main__":
+    app(prog_name="robustcvx")

@@ -1,0 +1,41 @@
+"""Everything that a config can name, described by its own signature and docstring."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+from robustcvx.core.checks import option_names
+from robustcvx.datasets import ATTACKS, INLIER_LAWS
+from robustcvx.harness.tasks import ORACLE, TASKS
+
+
+class Item(NamedTuple):
+    name: str
+    options: list[str]
+    summary: str
+
+
+def catalogue() -> dict[str, list[Item]]:
+    """The methods of each task, the inlier laws and the attacks, under their headings."""
+    oracle = Item(ORACLE, [], "Knows which rows are inliers. In configs only.")
+    sections = {}
+    for name, task in TASKS.items():
+        heading = f"Methods for the task {name} (all take {', '.join(task.shared_options)})"
+        sections[heading] = [*_items(task.methods), oracle]
+    return sections | {"Inliers": _items(INLIER_LAWS), "Attacks": _items(ATTACKS)}
+
+
+def _items(registry: Mapping[str, Callable[..., Any]]) -> list[Item]:
+    return [
+        Item(name, _options(function), (inspect.getdoc(function) or "").partition("\n")[0])
+        for name, function in registry.items()
+    ]
+
+
+def _options(function: Callable[..., Any]) -> list[str]:
+    parameters = inspect.signature(function).parameters
+    defaults = {name: parameters[name].default for name in option_names(function)}
+    return [
+        f"{name}={default}" if isinstance(default, int | float | str) else name
+        for name, default in defaults.items()
+    ]

@@ -1,0 +1,135 @@
+"""From a config to its checked trials. Every mistake is found here, before anything runs."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from itertools import product
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from robustcvx.core.checks import option_names, require_known
+from robustcvx.core.errors import InputError
+from robustcvx.datasets import Recipe
+from robustcvx.datasets.located import located
+from robustcvx.harness.config import Config, read_config, require_keys
+from robustcvx.harness.grid import digest, expand, require_few_enough, spell, varying
+from robustcvx.harness.methods import Method
+from robustcvx.harness.records import Manifest, Slot
+from robustcvx.harness.tasks import ORACLE, TASKS, Task
+from robustcvx.harness.trial import Trial, versions
+
+DATA_KEYS = ("inliers", "eps", "attack", "given", "label")
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """A config, its distinct trials, and the manifest that says where each is reported."""
+
+    config: Config
+    trials: list[Trial]
+    manifest: Manifest
+
+
+class DataPoint(NamedTuple):
+    block: int
+    recipe: Recipe
+    given: dict[str, Any]
+
+
+class Entry(NamedTuple):
+    place: str
+    label: str
+    method: Method
+
+
+def load_experiment(path: str | Path, changes: Iterable[str] = ()) -> Experiment:
+    """Read and check a config. `changes` are strings such as "trials=2" or "data.n=500".
+
+    Raises:
+        InputError: It has a mistake. The message names the key, and the nearest valid one.
+    """
+    with located(str(path)):
+        config = read_config(Path(path), changes)
+        task = TASKS[config.task]
+        points = _data_points(task, config.data)
+        entries = _entries(task, config.methods, Path(path).parent)
+        require_few_enough(len(points) * config.trials * len(entries))
+        _rehearse(task, points, entries)
+    trials, slots = {}, []
+    for point, number, entry in product(points, range(config.trials), entries):
+        trial = Trial(
+            config.task, point.recipe, entry.method.told(point.given), config.seed, number
+        )
+        key = trial.key
+        trials[key] = trial
+        slots.append(Slot(key=key, method=entry.label, block=point.block, given=point.given))
+    manifest = Manifest(config=config.model_dump(), versions=versions(), slots=slots)
+    return Experiment(config, list(trials.values()), manifest)
+
+
+def _data_points(task: Task, blocks: list[dict[str, Any]]) -> list[DataPoint]:
+    points = {}
+    for index, block in enumerate(blocks):
+        with located(f"data.{index}" if len(blocks) > 1 else "data"):
+            _label(block)
+            for settings in expand(block):
+                point = _data_point(task, index, settings)
+                points[digest(index, asdict(point.recipe), point.given)] = point
+    return list(points.values())
+
+
+def _data_point(task: Task, block: int, settings: dict[str, Any]) -> DataPoint:
+    inliers = settings.get("inliers", "gaussian")
+    require_known("inliers", [inliers], task.laws)
+    require_known(f"{inliers} key", settings, [*DATA_KEYS, *option_names(task.laws[inliers])])
+    require_keys(settings, ["eps", "attack"])
+    options = {key: value for key, value in settings.items() if key not in DATA_KEYS}
+    recipe = Recipe.checked(inliers, settings["eps"], settings["attack"], options)
+    recipe.rehearse()
+    given = settings.get("given", {})
+    if not isinstance(given, dict):
+        raise InputError(f"given should be a table, such as {{ sigma = 1.0 }}; got {given!r}.")
+    require_known("key in given", given, task.shared_options)
+    return DataPoint(block, recipe, given)
+
+
+def _entries(task: Task, tables: list[dict[str, Any]], folder: Path) -> list[Entry]:
+    entries = {}
+    for index, table in enumerate(tables):
+        place = f"methods.{index}"
+        with located(place):
+            require_keys(table, ["name"])
+            label = _label(table)
+            for options in expand({key: table[key] for key in table if key != "label"}):
+                method = Method.checked(task, options.pop("name"), options, folder)
+                entry = Entry(place, label or method.name, method)
+                entries[digest(entry.label, method.name, options)] = entry
+    return [_told_apart(entry, list(entries.values())) for entry in entries.values()]
+
+
+def _told_apart(entry: Entry, entries: list[Entry]) -> Entry:
+    """The entry, labelled with whatever sets it apart from others of the same label."""
+
+    def settings(method: Method) -> dict[str, Any]:
+        return {"name": method.name, **method.options}
+
+    own = settings(entry.method)
+    namesakes = [settings(other.method) for other in entries if other.label == entry.label]
+    details = ", ".join(spell(key, own[key]) for key in varying(namesakes) if key in own)
+    return entry._replace(label=f"{entry.label} ({details})") if details else entry
+
+
+def _label(table: dict[str, Any]) -> str:
+    label = table.get("label", "")
+    if not (isinstance(label, str) and label.isprintable()):
+        raise InputError(f"label should be one line of text; got {label!r}.")
+    return label
+
+
+def _rehearse(task: Task, points: list[DataPoint], entries: list[Entry]) -> None:
+    labels = [entry.label for entry in entries]
+    givens = {digest(point.given): point.given for point in points}.values()
+    for entry, given in product(entries, givens):
+        with located(f"{entry.place}, with the data's given" if given else entry.place):
+            if labels.count(entry.label) > 1 or entry.label == ORACLE != entry.method.name:
+                raise InputError(f"The label {entry.label!r} is taken. Choose another.")
+            entry.method.told(given).rehearse(task)

@@ -1,0 +1,65 @@
+"""What a result folder stores."""
+
+from typing import Any, Literal, TypeAlias
+
+from pydantic import BaseModel, ConfigDict
+
+FORMAT = 1
+TrialStatus: TypeAlias = Literal["ok", "failed", "timeout", "skipped"]
+
+
+class Stored(BaseModel):
+    """Strict JSON, in which an infinite number is the string "Infinity"."""
+
+    model_config = ConfigDict(frozen=True, ser_json_inf_nan="strings")
+
+
+class Outcome(Stored):
+    """How a trial ended. `reason` says why it isn't ok."""
+
+    status: TrialStatus
+    reason: str | None = None
+    seconds: float | None = None
+    shape: tuple[int, int] | None = None
+    metrics: dict[str, float] = {}
+    estimate_status: str | None = None
+    error_bound: float | None = None
+    rounds: int | None = None
+
+
+class Record(Stored):
+    """One trial. It holds nothing that depends on the rest of the config."""
+
+    format: int = FORMAT
+    key: str
+    method: str
+    options: dict[str, Any]
+    data: dict[str, Any]
+    trial: int
+    data_seed: int
+    outcome: Outcome
+
+
+class Slot(Stored):
+    """Where a trial's record appears in the report.
+
+    Attributes:
+        key: The record's key.
+        method: The row's label.
+        block: Which data block it belongs to, from 0. Each gets a table.
+        given: What all methods were told about the data.
+    """
+
+    key: str
+    method: str
+    block: int
+    given: dict[str, Any]
+
+
+class Manifest(Stored):
+    """A run's config, the versions that ran it, and its trials in order."""
+
+    format: int = FORMAT
+    config: dict[str, Any]
+    versions: dict[str, str]
+    slots: list[Slot]

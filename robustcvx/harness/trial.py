@@ -1,0 +1,120 @@
+"""One method on one data set."""
+
+import time
+from dataclasses import asdict, dataclass, replace
+from functools import cache
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+
+from robustcvx.core.arrays import Array
+from robustcvx.core.errors import InputError, RobustcvxError, TooLargeError
+from robustcvx.core.estimate import Estimate
+from robustcvx.datasets import Recipe
+from robustcvx.harness.grid import digest
+from robustcvx.harness.methods import Method
+from robustcvx.harness.records import Outcome, Record
+from robustcvx.harness.tasks import TASKS
+from robustcvx.harness.user_code import describe_failure
+
+PACKAGES = ("robustcvx", "numpy", "scipy", "cvxpy", "scs", "clarabel", "scikit-learn")
+
+
+@cache
+def versions() -> dict[str, str]:
+    """The versions of the packages that results depend on."""
+    return {package: version(package) for package in PACKAGES}
+
+
+@dataclass(frozen=True)
+class Trial:
+    """All that a worker needs. It draws its own data, so no method can spoil another's."""
+
+    task: str
+    recipe: Recipe
+    method: Method
+    seed: int
+    number: int
+
+    @property
+    def data_seed(self) -> int:
+        """The same for every method, so that comparisons are paired."""
+        return _as_seed(self.seed, self.number, asdict(self.recipe))
+
+    @property
+    def key(self) -> str:
+        """Names the trial by all that decides its result, never by its place in the config."""
+        method = self.method
+        source = method.own and method.own.source_hash
+        return digest(self.task, self.data_seed, method.name, method.options, source, versions())
+
+    def run(self) -> Outcome:
+        """Draw the data, time the method and measure its answer. Failure is an outcome too."""
+        try:
+            return self._measure()
+        except TooLargeError as error:
+            return Outcome(status="skipped", reason=str(error))
+        except RobustcvxError as error:
+            return Outcome(status="failed", reason=str(error))
+        except (Exception, SystemExit) as error:
+            path = self.method.own.path if self.method.own else None
+            return Outcome(status="failed", reason=describe_failure(error, path))
+
+    def record(self, outcome: Outcome) -> Record:
+        """The outcome with the settings that led to it."""
+        recipe = self.recipe
+        data = {"inliers": recipe.inliers, **recipe.inlier_options}
+        data |= {"eps": recipe.eps, "attack": recipe.attack}
+        return Record(
+            key=self.key,
+            method=self.method.name,
+            options=self.method.options,
+            data=merged(data, "attack", recipe.attack_options),
+            trial=self.number,
+            data_seed=self.data_seed,
+            outcome=outcome,
+        )
+
+    def _measure(self) -> Outcome:
+        task = TASKS[self.task]
+        data = self.recipe.draw(self.data_seed)
+        method_seed = _as_seed(self.data_seed, "method")
+        rng = np.random.default_rng(method_seed)
+        np.random.seed(method_seed % 2**32)  # noqa: NPY002  (users' code may draw from it)
+        start = time.perf_counter()
+        answer = self.method.run(task, data, self.recipe.eps, rng)
+        seconds = time.perf_counter() - start
+        estimate = _as_estimate(answer, task.truth(data))
+        return Outcome(
+            status="ok",
+            seconds=seconds,
+            shape=(len(data.is_inlier), len(data.mean)),
+            metrics=task.measure(estimate, data),
+            estimate_status=str(estimate.status),
+            error_bound=estimate.certificate.error_bound if estimate.certificate else None,
+            rounds=len(estimate.history) or None,
+        )
+
+
+def merged(settings: dict[str, Any], owner: str, options: dict[str, Any]) -> dict[str, Any]:
+    """Settings and options side by side. An option whose name is taken becomes "owner.name"."""
+    renamed = {f"{owner}.{key}" if key in settings else key: options[key] for key in options}
+    return settings | renamed
+
+
+def _as_seed(*parts: Any) -> int:
+    return int(digest(*parts)[:12], 16)  # 48 bits survive spreadsheets and JSON readers
+
+
+def _as_estimate(answer: object, truth: Array) -> Estimate:
+    value = np.asarray(answer.value if isinstance(answer, Estimate) else answer)
+    if value.dtype.kind not in "iuf":
+        raise InputError(
+            f"It returned {answer!r:.60}, not an array of real numbers or an Estimate."
+        )
+    if value.shape != truth.shape:
+        raise InputError(f"It returned shape {value.shape}, not {truth.shape}.")
+    if not np.isfinite(value).all():
+        raise InputError("It returned NaN or infinite values.")
+    return replace(answer, value=value) if isinstance(answer, Estimate) else Estimate(value)
