@@ -120,7 +120,7 @@ def _told_apart(entry: Entry, entries: list[Entry]) -> Entry:
 
 def _label(table: dict[str, Any]) -> str:
     label = table.get("label", "")
-    if not (isinstance(label, str) and label.isprintable()):
+    if not isinstance(label, str) or any(character < " " for character in label):
         raise InputError(f"label should be one line of text; got {label!r}.")
     return label
 
@@ -129,7 +129,8 @@ def _rehearse(task: Task, points: list[DataPoint], entries: list[Entry]) -> None
     labels = [entry.label for entry in entries]
     givens = {digest(point.given): point.given for point in points}.values()
     for entry, given in product(entries, givens):
-        with located(f"{entry.place}, with the data's given" if given else entry.place):
+        told = ", ".join(spell(*item) for item in given.items())
+        with located(f"{entry.place} (given {told})" if given else entry.place):
             if labels.count(entry.label) > 1 or entry.label == ORACLE != entry.method.name:
                 raise InputError(f"The label {entry.label!r} is taken. Choose another.")
             entry.method.told(given).rehearse(task)

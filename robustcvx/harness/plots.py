@@ -132,7 +132,8 @@ def _draw(axes: Axes, facet: Facet, styles: dict[str, dict[str, Any]]) -> None:
             axes.axvline(boundary, color="0.85", linewidth=0.5)
     _scale_errors(axes, panel)
     heading = ": ".join(filter(None, [panel.label, facet.subtitle]))
-    axes.set_title("\n".join([*wrap(heading, 40), *wrap(panel.shared, 40)]))
+    shared = panel.shared.replace("given ", "given\N{NO-BREAK SPACE}")
+    axes.set_title("\n".join([*wrap(heading, 40), *wrap(shared, 40)]))
     axes.set_ylabel(panel.error_name)
     axes.grid(axis="y", color="0.9", linewidth=0.5)
 
@@ -142,11 +143,11 @@ def _scale_errors(axes: Axes, panel: Panel) -> None:
     cells = [cell for series in panel.series for cell in series.cells if cell.mean < TALLEST]
     heights = [cell.mean for cell in cells] or [0.0]
     top = max((cell.mean + np.nan_to_num(cell.standard_error) for cell in cells), default=0) or 1
-    if not 0 < 30 * min(heights) < max(heights):
+    if not 0 < 6 * min(heights) < max(heights):
         axes.set_ylim(0, 1.05 * top)
         return
     axes.set_yscale("log")
-    axes.set_ylim(min(heights) / 1.5, 1.5 * top)
+    axes.set_ylim(min(heights) / 1.25, 1.25 * top)
     if max(heights) < 1000 * min(heights):
         axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))

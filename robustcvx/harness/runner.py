@@ -3,6 +3,7 @@
 import importlib
 import multiprocessing
 import os
+import threading
 from collections.abc import Iterator
 from concurrent.futures import Future, as_completed
 from typing import Any
@@ -56,11 +57,19 @@ def _process_context() -> Any:
 
 
 def _prepare_worker(functions: set[UserFunction], threads: int) -> None:
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
     for module in SLOW_IMPORTS:
         importlib.import_module(module)
     for function in functions:
         function.load()
     threadpool_limits(threads)  # last, since it reaches only the libraries already loaded
+
+
+def _exit_with_parent() -> None:
+    """A run that is killed outright can't stop its workers, so each one watches for that."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
 
 
 def _outcome(future: Future[Outcome], timeout: float | None) -> Outcome:

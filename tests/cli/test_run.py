@@ -30,7 +30,7 @@ def nan(X, eps): return X[0] * np.nan
 def forgetful(X, eps): pass
 def divide(X, eps): return 1 / 0
 def crash(X, eps): os._exit(7)
-def hang(X, eps): time.sleep(600)
+def hang(X, eps): print("hanging", flush=True); time.sleep(60)
 
 def one_thread(X, eps):
     assert {pool["num_threads"] for pool in threadpool_info()} == {1}
@@ -197,3 +197,12 @@ def test_list_shows_every_name_and_option(robustcvx):
     shown = robustcvx("list").stdout
     assert {*MEAN_METHODS, *INLIER_LAWS, *ATTACKS, "oracle"} <= set(shown.split())
     assert "distance=3.0" in shown
+
+
+def test_workers_end_when_the_run_is_killed(config, tmp_path):
+    changes = ["--set=methods={name='ideas.py:hang'}", "--jobs=1", "--out", tmp_path]
+    command = [sys.executable, "-m", "robustcvx", "run", config, *changes]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        assert process.stdout.readline() == "hanging\n"
+        process.kill()
+        process.communicate(timeout=30)  # the pipe closes only when no process is left to hold it

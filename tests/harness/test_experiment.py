@@ -127,7 +127,7 @@ def test_a_config_saved_on_windows_is_the_same_config(load):
         ("data.attack.distance=-1", "distance should be greater than or equal to 0"),
         ("data.attack={distance=1}", "needs a 'name'"),
         ("data.given.sigm=1", "Did you mean 'sigma'"),
-        ("data.given.sigma=0", "given: sigma must be"),
+        ("data.given.sigma=0", r"given sigma=0\): sigma must be"),
         ("methods.0.name=prunning", "methods.0: .* Did you mean 'pruning'"),
         ("methods.0.max_round=3", "Did you mean 'max_rounds'"),
         ("methods.0.max_rounds=0", "methods.0: max_rounds must be"),
