@@ -39,6 +39,16 @@ def as_vector(values: ArrayLike, length: int, name: str) -> Array:
     return vector
 
 
+def as_symmetric(values: ArrayLike, name: str) -> Array:
+    """The symmetric part of a finite square matrix, which is all that ⟨S, H⟩ depends on."""
+    matrix = _as_floats(values, name)
+    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or matrix.size == 0:
+        raise InputError(f"{name} must be a square matrix; its shape is {matrix.shape}.")
+    if not np.isfinite(matrix).all():
+        raise InputError(f"{name} has NaN or infinite entries.")
+    return np.asarray(matrix / 2 + matrix.T / 2)
+
+
 def as_eps(eps: object, below: float = 0.5) -> float:
     """The corrupted share, in [0, below)."""
     if not (isinstance(eps, numbers.Real) and 0 <= float(eps) < below):

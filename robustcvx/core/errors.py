@@ -23,6 +23,7 @@ class SolverError(RobustcvxError, RuntimeError):
 def unknown_name(kind: str, name: object, valid: Iterable[str]) -> InputError:
     """The error for a misspelt name, with the nearest valid one."""
     choices = sorted(valid)
-    nearest = difflib.get_close_matches(str(name).lower(), choices, n=1, cutoff=0.4)
-    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    folded = {choice.lower(): choice for choice in choices}
+    nearest = difflib.get_close_matches(str(name).lower(), folded, n=1, cutoff=0.4)
+    hint = f" Did you mean {folded[nearest[0]]!r}?" if nearest else ""
     return InputError(f"Unknown {kind} {name!r}.{hint} Valid: {', '.join(choices) or 'none'}.")

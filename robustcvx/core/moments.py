@@ -33,9 +33,11 @@ def weighted_mean(X: Array, weights: Array) -> Array:
 def second_moment(rows: Array, weights: Array) -> Array:
     """Σ wᵢ rᵢ rᵢᵀ for weights ≥ 0, in float64, multiplied in the rows' own precision."""
     total = np.zeros((rows.shape[1], rows.shape[1]))
-    roots = np.sqrt(weights).astype(rows.dtype)
-    for block in row_blocks(*rows.shape):
-        scaled = rows[block] * roots[block, None]
+    used = np.flatnonzero(weights)
+    roots = np.sqrt(weights[used]).astype(rows.dtype)
+    for block in row_blocks(len(used), rows.shape[1]):
+        scaled = rows.take(used[block], axis=0)
+        scaled *= roots[block, None]
         total += scaled.T @ scaled
     return total
 

@@ -54,14 +54,14 @@ class Frame:
 
     @classmethod
     def around(
-        cls, X: Array, eps: float, *, origin: Array | None = None, unit: float | None = None
+        cls, X: Array, eps: float, *, origin: Array | None = None, least_unit: float = 0.0
     ) -> Self:
         """The frame of X. The origin defaults to the coordinate median."""
         origin = column_medians(X) if origin is None else origin
         distances = distances_from(X, origin)
         rank = min(math.ceil((1 - eps) * len(X) - 1e-9), len(X)) - 1
         radius = float(np.partition(distances, rank)[rank])
-        unit = unit or radius / math.sqrt(X.shape[1]) or 1.0
+        unit = max(radius / math.sqrt(X.shape[1]), least_unit) or 1.0
         with np.errstate(over="ignore"):
             return cls(origin, unit, distances / unit, radius / unit)
 

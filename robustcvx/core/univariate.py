@@ -1,0 +1,71 @@
+"""Order statistics and robust scales of one variable."""
+
+import math
+from statistics import NormalDist
+
+import numpy as np
+
+from robustcvx.core.arrays import Array
+
+NORMAL = NormalDist()
+MAD_OF_NORMAL = NORMAL.inv_cdf(0.75)
+_WINDOW_WIDTH = 2.5  # standard deviations on each side
+
+
+def weighted_quantile(values: Array, weights: Array, share: float) -> float:
+    """The least value that has at least this share of the weight at or below it."""
+    order = np.argsort(values)
+    cumulative = np.cumsum(weights[order])
+    return float(values[order[np.searchsorted(cumulative, share * cumulative[-1] * (1 - 1e-12))]])
+
+
+def tightest_window(values: Array, share: float) -> tuple[float, float]:
+    """The mean and variance of the subset, of this share of the values, with least variance."""
+    ordered = np.sort(values)
+    size = min(math.ceil(share * len(values) - 1e-9), len(values))
+    middle = ordered[len(values) // 2]
+    sums, squares = (_window_sums((ordered - middle) ** power, size) for power in (1, 2))
+    start = int(np.argmin(squares - sums**2 / size))
+    window = ordered[start : start + size]
+    return float(window.mean()), float(window.var())
+
+
+def central_variance(share: float) -> float:
+    """The variance of the central part of a standard Gaussian that holds this share of it."""
+    if share >= 1:
+        return 1.0
+    edge = NORMAL.inv_cdf((1 + share) / 2)
+    return max(0.0, 1 - 2 * edge * NORMAL.pdf(edge) / share)
+
+
+def chi_square_quantile(share: float, degrees: float) -> float:
+    """Wilson and Hilferty's approximation, which spares the import of SciPy."""
+    spread = 2 / (9 * degrees)
+    return degrees * max(0.0, 1 - spread + NORMAL.inv_cdf(share) * math.sqrt(spread)) ** 3
+
+
+def bulk_variance(values: Array) -> float:
+    """The variance of the values' main body. It is consistent for Gaussians.
+
+    Near outliers inflate a window that grows from the tightest half, and far ones the median
+    absolute deviation, so this takes the smaller.
+    """
+    deviation = np.median(np.abs(values - np.median(values))) / MAD_OF_NORMAL
+    center, variance = tightest_window(values, 0.5)
+    consistency = central_variance(2 * NORMAL.cdf(_WINDOW_WIDTH) - 1)
+    for _ in range(30):
+        inside = values[np.abs(values - center) <= _WINDOW_WIDTH * math.sqrt(variance)]
+        if inside.size < 2:
+            break
+        center, variance, previous = inside.mean(), inside.var() / consistency, variance
+        if variance <= 1.002 * previous:
+            break
+    return min(float(deviation) ** 2, float(variance))
+
+
+def _window_sums(terms: Array, size: int) -> Array:
+    """The sum of each run of `size` terms, added outward so that far terms can't swamp the rest."""
+    middle = len(terms) // 2
+    below = -np.cumsum(terms[:middle][::-1])[::-1]
+    running = np.concatenate([below, [0], np.cumsum(terms[middle:])])
+    return np.asarray(running[size:] - running[: len(running) - size])

@@ -1,0 +1,158 @@
+"""The reweighting SDP: its four cvxpy statements, the maps between them, and its solution."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from robustcvx.core.arrays import Array
+from robustcvx.core.capped_simplex import lightest_weights, make_feasible, weight_cap
+from robustcvx.core.checks import as_eps, as_positive, as_samples, as_vector, require_known
+from robustcvx.core.errors import InputError
+from robustcvx.core.scaling import Frame
+from robustcvx.solvers.bracket import density_factor
+from robustcvx.solvers.outer_products import OuterProducts
+from robustcvx.solvers.saddle import minimize_top_eigenvalue
+
+if TYPE_CHECKING:
+    import cvxpy as cp
+
+FAR = 1e3  # times the radius that holds all but an eps share of the rows
+FORMS = ("primal", "dual", "packing", "covering")
+
+
+@dataclass(frozen=True, eq=False)
+class ReweightingSolution:
+    """Feasible points of the primal and the dual, whose values bracket the optimum.
+
+    Attributes:
+        weights: Feasible weights, one a row, whose objective is `upper`.
+        factor: F, largest column last, such that the witness is F Fᵀ.
+        lower: At most the witness's objective in the dual.
+        upper: The top eigenvalue under `weights`.
+        gap: (upper - lower) / upper.
+        converged: Whether the gap is within the tolerance. The bounds hold either way.
+    """
+
+    weights: Array = field(repr=False)
+    factor: Array = field(repr=False)
+    lower: float
+    upper: float
+    gap: float
+    converged: bool
+
+    @cached_property
+    def witness(self) -> Array:
+        """The dual's matrix M ⪰ 0 of trace 1, shape (d, d)."""
+        return self.factor @ self.factor.T
+
+
+class ReweightingSDP:
+    """min λmax(Σ wᵢ yᵢ yᵢᵀ) over 0 ≤ wᵢ ≤ 1/((1-eps)n) and Σ wᵢ = 1, where yᵢ = xᵢ - center.
+
+    This is the SDP of Cheng, Diakonikolas and Ge, "High-Dimensional Robust Mean Estimation in
+    Nearly-Linear Time". Its dual finds the M ⪰ 0 of trace at most 1 that maximises the mean of the
+    lowest 1-eps share of the scores yᵢᵀ M yᵢ.
+
+    The cvxpy statements have optimal values in the data's units, and constraints on data scaled to
+    unit size. Rows more than 1,000 times as far out as the bulk are pulled in to that distance,
+    which moves the optimum by about a millionth. `solve` gives such rows no weight, so its bounds
+    hold for the data as given.
+
+    Example:
+        >>> sdp = ReweightingSDP([[1, 0], [0, 1], [-1, 0], [0, -1], [9, 9]], [0, 0], eps=0.2)
+        >>> solution = sdp.solve(tol=1e-3)
+        >>> round(solution.upper, 2), solution.weights.round(2).tolist()
+        (0.5, [0.25, 0.25, 0.25, 0.25, 0.0])
+    """
+
+    def __init__(self, X: ArrayLike, center: ArrayLike, eps: float) -> None:
+        samples = as_samples(X)
+        self.n, self.d = samples.shape
+        self.eps = as_eps(eps, below=1)
+        self.cap = weight_cap(self.n, self.eps)
+        frame = Frame.around(samples, self.eps, origin=as_vector(center, self.d, "center"))
+        reach = FAR * max(frame.radius, 1)
+        self._terms = OuterProducts(frame.clipped(samples, reach), frame.distances > reach)
+        self._scale = frame.unit * frame.unit
+        self._is_exact_fit = frame.radius == 0
+
+    def primal(self) -> "cp.Problem":
+        """min t with Σ wᵢ yᵢ yᵢᵀ ⪯ t I. The weights are the variable "w"."""
+        return _forms().primal(self._terms, self.eps, self._scale)
+
+    def dual(self) -> "cp.Problem":
+        """max level - cap Σ (level - yᵢᵀ M yᵢ)₊ with M ⪰ 0, tr M ≤ 1. The witness is "M"."""
+        return _forms().dual(self._terms, self.eps, self._scale)
+
+    def packing(self, rho: float) -> "cp.Problem":
+        """max Σ wᵢ with 0 ≤ wᵢ ≤ cap and ρ Σ wᵢ yᵢ yᵢᵀ ⪯ I. It reaches 1 when ρ ≤ 1/optimum."""
+        return _forms().packing(self._terms, self.eps, as_positive(rho, "rho") * self._scale)
+
+    def covering(self, rho: float) -> "cp.Problem":
+        """min tr M + cap Σ sᵢ with ρ yᵢᵀ M yᵢ + sᵢ ≥ 1, M ⪰ 0, s ≥ 0: the packing SDP's dual."""
+        return _forms().covering(self._terms, self.eps, as_positive(rho, "rho") * self._scale)
+
+    def packing_from_primal(self, weights: ArrayLike, rho: float) -> Array:
+        """A point of `packing(rho)` of value min(1, 1/(ρ λ)), from weights of objective λ."""
+        feasible = self.primal_from_packing(weights)
+        load = rho * self._scale * np.linalg.eigvalsh(self._terms.moment(feasible))[-1]
+        return feasible / max(1.0, float(load))
+
+    def primal_from_packing(self, weights: ArrayLike) -> Array:
+        """Feasible weights from a packing point. Their objective is ≤ 1/ρ if its value is ≥ 1."""
+        return make_feasible(as_vector(weights, self.n, "weights"), self.eps, self._terms.traces)
+
+    def covering_from_dual(self, witness: ArrayLike, rho: float) -> tuple[Array, Array]:
+        """(M, s) of `covering(rho)`, of value below 1 if the witness's objective is above 1/ρ."""
+        factor = density_factor(self._as_matrix(witness))
+        scores = as_positive(rho, "rho") * self._scale * self._terms.scores(factor)
+        level = max(float(scores[lightest_weights(scores, self.eps) > 0].max()), 1.0)
+        return factor @ factor.T / level, np.maximum(1 - scores / level, 0)
+
+    def dual_from_covering(self, matrix: ArrayLike) -> Array:
+        """A witness from a covering matrix. Its objective is above 1/ρ if that value is below 1."""
+        factor = density_factor(self._as_matrix(matrix))
+        return factor @ factor.T
+
+    def solve(
+        self, tol: float = 1e-3, *, solver: str | None = None, form: str = "primal"
+    ) -> ReweightingSolution:
+        """Bracket the optimum.
+
+        Args:
+            tol: The relative gap to reach.
+            solver: "SCS" or "CLARABEL" to solve a cvxpy statement. By default the structured
+                solver, which is far faster.
+            form: The statement that SCS or Clarabel solves. "packing" and "covering" search
+                over ρ.
+        """
+        tol = as_positive(tol, "tol")
+        require_known("form", [form], FORMS)
+        if solver is None and form != "primal":
+            raise InputError(f"form={form!r} needs solver='CLARABEL' or solver='SCS'.")
+        if solver is None or self._is_exact_fit:  # an optimum of 0 has no ρ to search for
+            bracket = minimize_top_eigenvalue(self._terms, self.eps, tol)
+        else:
+            bracket = _forms().solve_form(self._terms, self.eps, form, solver, tol)
+        return ReweightingSolution(
+            weights=bracket.weights,
+            factor=bracket.factor,
+            lower=bracket.lower * self._scale,
+            upper=bracket.upper * self._scale,
+            gap=bracket.gap,
+            converged=bracket.gap <= tol,
+        )
+
+    def _as_matrix(self, values: ArrayLike) -> Array:
+        return as_vector(np.ravel(values), self.d**2, "The flattened matrix").reshape(self.d, -1)
+
+
+def _forms() -> ModuleType:
+    """Imported on first use, because cvxpy takes a second to load."""
+    from robustcvx.solvers import reweighting_forms
+
+    return reweighting_forms

@@ -1,0 +1,114 @@
+"""The four cvxpy statements of the reweighting SDP, and their solution by SCS or Clarabel."""
+
+import cvxpy as cp
+import numpy as np
+
+from robustcvx.core.arrays import Array
+from robustcvx.core.capped_simplex import lightest_weights, weight_cap
+from robustcvx.solvers import conic
+from robustcvx.solvers.bracket import Bracket
+from robustcvx.solvers.outer_products import OuterProducts
+
+_MAX_SEARCH_STEPS = 30
+
+
+def primal(terms: OuterProducts, eps: float, scale: float = 1.0) -> cp.Problem:
+    """min scale·t with Σ wᵢ Aᵢ ⪯ t I, over the capped simplex."""
+    w, t = cp.Variable(terms.count, name="w"), cp.Variable(name="t")
+    spectral = t * np.eye(terms.side) - moment(terms, w) >> 0
+    return cp.Problem(cp.Minimize(scale * t), [spectral, *capped_simplex(w, eps)])
+
+
+def dual(terms: OuterProducts, eps: float, scale: float = 1.0) -> cp.Problem:
+    """max scale·(level - cap Σ sᵢ) with ⟨Aᵢ, M⟩ + sᵢ ≥ level, s ≥ 0, M ⪰ 0 and tr M ≤ 1."""
+    M = cp.Variable((terms.side, terms.side), symmetric=True, name="M")
+    level, s = cp.Variable(name="level"), cp.Variable(terms.count, name="s")
+    trimmed_mean = level - weight_cap(terms.count, eps) * cp.sum(s)
+    constraints = [scores(terms, M) + s >= level, s >= 0, M >> 0, cp.trace(M) <= 1]
+    return cp.Problem(cp.Maximize(scale * trimmed_mean), constraints)
+
+
+def packing(terms: OuterProducts, eps: float, rho: float) -> cp.Problem:
+    """max Σ wᵢ with ρ Σ wᵢ Aᵢ ⪯ I and 0 ≤ wᵢ ≤ cap."""
+    w = cp.Variable(terms.count, name="w")
+    spectral = np.eye(terms.side) - rho * moment(terms, w) >> 0
+    return cp.Problem(cp.Maximize(cp.sum(w)), [spectral, w >= 0, w <= weight_cap(terms.count, eps)])
+
+
+def covering(terms: OuterProducts, eps: float, rho: float) -> cp.Problem:
+    """min tr M + cap Σ sᵢ with ρ ⟨Aᵢ, M⟩ + sᵢ ≥ 1, s ≥ 0 and M ⪰ 0."""
+    M = cp.Variable((terms.side, terms.side), symmetric=True, name="M")
+    s = cp.Variable(terms.count, name="s")
+    cost = cp.trace(M) + weight_cap(terms.count, eps) * cp.sum(s)
+    return cp.Problem(cp.Minimize(cost), [rho * scores(terms, M) + s >= 1, s >= 0, M >> 0])
+
+
+def capped_simplex(w: cp.Variable, eps: float) -> list[cp.Constraint]:
+    """The constraints on feasible weights."""
+    return [w >= 0, w <= weight_cap(w.size, eps), cp.sum(w) == 1]
+
+
+def moment(terms: OuterProducts, w: cp.Expression) -> cp.Expression:
+    """Σ wᵢ Aᵢ as one linear map of w."""
+    return cp.reshape(_flattened(terms).T @ w, (terms.side, terms.side), order="C")
+
+
+def scores(terms: OuterProducts, M: cp.Expression) -> cp.Expression:
+    """⟨Aᵢ, M⟩ for each i, as one linear map of M."""
+    return _flattened(terms) @ cp.vec(M, order="C")
+
+
+def solve_form(terms: OuterProducts, eps: float, form: str, solver: str, tol: float) -> Bracket:
+    """Bracket the optimum from the primal and dual points that a conic solver returns."""
+    if form in ("primal", "dual"):
+        problem = (primal if form == "primal" else dual)(terms, eps)
+        return _solve_to_gap(problem, terms, eps, solver, tol)
+    return _search_over_rho(terms, eps, form, solver, tol)
+
+
+def _solve_to_gap(
+    problem: cp.Problem, terms: OuterProducts, eps: float, solver: str, tol: float
+) -> Bracket:
+    # A solver's tolerance is on residuals, which only loosely control the true gap.
+    for share in (1e-1, 1e-2, 1e-3, 1e-4):
+        bracket = _bracket(problem, terms, eps, solver, max(share * tol, 1e-10))
+        if bracket.gap <= tol:
+            break
+    return bracket
+
+
+def _search_over_rho(
+    terms: OuterProducts, eps: float, form: str, solver: str, tol: float
+) -> Bracket:
+    """Find the largest ρ at which the packing value is 1.
+
+    Bisection would gain one bit a solve. Here each ρ is 1 over the best lower bound, and the
+    covering matrix at that ρ gives a better bound, which converges like Newton's method.
+    """
+    best = Bracket.of(terms, eps, lightest_weights(terms.traces, eps), np.eye(terms.side))
+    accuracy = 1e-2 * tol
+    for _ in range(_MAX_SEARCH_STEPS):
+        if best.gap <= tol or accuracy < 1e-11:
+            break
+        problem = (packing if form == "packing" else covering)(terms, eps, 1 / best.lower)
+        found = _bracket(problem, terms, eps, solver, accuracy)
+        if found.lower <= best.lower * (1 + tol / 10):
+            accuracy /= 10
+        best = best.tightened(found)
+    return best
+
+
+def _bracket(
+    problem: cp.Problem, terms: OuterProducts, eps: float, solver: str, accuracy: float
+) -> Bracket:
+    conic.solve_feasible(problem, solver=solver, tol=accuracy)
+    # Each form has one side as its variable, and the other as its first constraint's multiplier.
+    variables, multiplier = problem.var_dict, problem.constraints[0].dual_value
+    if "w" in variables:
+        return Bracket.of(terms, eps, variables["w"].value, np.atleast_2d(multiplier))
+    return Bracket.of(terms, eps, np.atleast_1d(multiplier), variables["M"].value)
+
+
+def _flattened(terms: OuterProducts) -> Array:
+    conic.require_compilable(terms.count * terms.side**2, "Use the structured solver: solve().")
+    return terms.flattened()

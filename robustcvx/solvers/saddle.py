@@ -1,0 +1,173 @@
+"""The structured solver for min λmax(Σ wᵢ Aᵢ) over the capped simplex.
+
+The problem is the game min_w max_M Σ wᵢ ⟨Aᵢ, M⟩, with M a density matrix. This is the primal-dual
+hybrid gradient method with entropic steps on both sides. In that geometry the curvature from a far
+row shrinks with its weight, so far clusters don't force small steps. The step follows the coupling
+that each move reveals, and the iteration restarts from its average when the gap stalls. Those two
+rules are heuristics. The bounds are not: both are recomputed in float64 from the returned points.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from robustcvx.core.arrays import Array
+from robustcvx.core.capped_simplex import lightest_weights, trimmed_score, weight_cap
+from robustcvx.solvers.bracket import Bracket, relative_gap
+from robustcvx.solvers.entropic_points import Density, Fill
+from robustcvx.solvers.outer_products import OuterProducts
+
+MAX_STEPS = 20_000
+_SINGLE_PRECISION_TOL = 1e-4  # float32 products resolve any gap from here up
+_WEIGHT_PACE = 0.6  # the weights' step is multiplied by this, and the witness's divided
+_STEPS_PER_CHECK = 3
+
+
+def minimize_top_eigenvalue(terms: OuterProducts, eps: float, tol: float) -> Bracket:
+    """Bracket the optimum to a relative gap of `tol`, or as closely as `MAX_STEPS` allow."""
+    if terms.side > len(terms.rows):  # the rows' span is all that matters
+        basis, triangle = np.linalg.qr(terms.rows.T)
+        bracket = minimize_top_eigenvalue(replace(terms, rows=triangle.T.copy()), eps, tol)
+        return replace(bracket, factor=basis @ bracket.factor)
+    shortest = lightest_weights(terms.traces, eps)
+    if eps * terms.count < 1e-6 or terms.side == 1 or shortest @ terms.traces == 0:
+        top = np.linalg.eigh(terms.moment(shortest))[1][:, -1]
+        return Bracket.of(terms, eps, shortest, np.outer(top, top))
+    return _play(terms, eps, tol)
+
+
+def _play(terms: OuterProducts, eps: float, tol: float) -> Bracket:
+    fast = terms.in_single_precision() if tol >= _SINGLE_PRECISION_TOL else terms
+    cap = weight_cap(terms.count, eps)
+    start, pace = _first_point(fast, eps), _Pace()
+    best = _Best(eps)
+    steps = 0
+    while True:
+        average, stalled_since, mark = start, steps, math.inf
+        for age, point in enumerate(_steps(fast, start, eps, tol, pace, best), start=1):
+            steps += 1
+            average = average.moved_toward(point, 4 / (age + 3))  # late points count most
+            if age % _STEPS_PER_CHECK:
+                continue
+            best.consider(point, average)
+            if best.gap < 0.7 * mark:
+                stalled_since, mark = steps, best.gap
+            if best.gap <= 0.98 * tol or steps - stalled_since > max(15, 0.3 * steps):
+                break
+        if best.gap <= 0.98 * tol or steps >= MAX_STEPS:
+            bracket = Bracket.of(terms, eps, cap * best.shares, best.witness)
+            if bracket.gap <= tol or steps >= MAX_STEPS:
+                return bracket
+            best, fast = _Best(eps), terms  # rounding flattered the bounds
+        start = average
+        pace.calm()
+
+
+@dataclass(frozen=True, eq=False)
+class _Point:
+    """A pair of strategies with their images under the linear maps, so averages cost no product."""
+
+    shares: Array
+    moment: Array
+    witness: Array
+    scores: Array
+
+    def moved_toward(self, other: "_Point", share: float) -> "_Point":
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return _Point(*(mine + share * (theirs - mine) for mine, theirs in pairs))
+
+
+class _Best:
+    """The best strategy seen on each side, by the working precision's estimate."""
+
+    shares: Array
+    witness: Array
+
+    def __init__(self, eps: float) -> None:
+        self.eps, self.lower, self.upper = eps, -math.inf, math.inf
+
+    def consider(self, *points: _Point) -> None:
+        for point in points:
+            if (upper := float(np.linalg.eigvalsh(point.moment)[-1])) < self.upper:
+                self.upper, self.shares = upper, point.shares
+            if (lower := trimmed_score(point.scores, self.eps)) > self.lower:
+                self.lower, self.witness = lower, point.witness
+
+    @property
+    def gap(self) -> float:
+        return relative_gap(self.lower, self.upper)
+
+
+class _Pace:
+    """The step length, kept where the players' coupling is just below their own curvature."""
+
+    def __init__(self) -> None:
+        self.step = self.previous = self.typical = 2.0
+        self.limit = 0.9
+
+    def accepts(self, strain: float) -> bool:
+        """Adapt to a trial move. False if it must be retried with the new, shorter step."""
+        if strain > 2 * self.limit and self.step > 1e-6:
+            self.step /= 2
+            return False
+        self.previous = self.step
+        self.typical *= (self.step / self.typical) ** 0.15
+        self.step = min(self.step * min(1.3, max(0.6, self.limit / (strain + 1e-9))), 1e9)
+        return True
+
+    def calm(self) -> None:
+        """Begin a restart more cautiously."""
+        self.step = self.previous = self.typical / 2
+        self.limit = max(0.8 * self.limit, 0.1)
+
+
+def _first_point(terms: OuterProducts, eps: float) -> _Point:
+    """Uniform strategies, except that far rows start light."""
+    traces, side = terms.traces, terms.side
+    cap = weight_cap(len(traces), eps)
+    bulk = max(float(np.quantile(traces, 1 - eps, method="lower")), float(traces.max()) * 1e-12)
+    fill = Fill.from_logits(-2 * np.log(np.maximum(traces / bulk, 1)), 1 / cap)
+    return _Point(fill.shares, terms.moment(cap * fill.shares), np.eye(side) / side, traces / side)
+
+
+def _steps(
+    terms: OuterProducts, start: _Point, eps: float, tol: float, pace: _Pace, best: _Best
+) -> Iterator[_Point]:
+    """The iterates from `start`, without end."""
+    cap = weight_cap(len(start.shares), eps)
+    fill, density = Fill.near(start.shares), Density.near(start.witness)
+    applied, moment = fill.shares, terms.moment(cap * fill.shares)
+    scores = earlier = terms.scores(density.factor)
+    level = max(trimmed_score(scores, eps), 1e-3 * float(start.scores @ start.shares) * cap, 1e-30)
+    # Most weights sit at 0 or at the cap, and most witness axes near 0: skip what can't matter.
+    least_change = 0.02 * tol * np.minimum(1, np.median(terms.traces) / (terms.traces + 1e-30))
+    while True:
+        level = max(level, best.lower)
+        weight_step, witness_step = pace.step * _WEIGHT_PACE, pace.step / _WEIGHT_PACE
+        forecast = scores + (scores - earlier) * (pace.step / pace.previous)
+        new_fill = Fill.from_logits(
+            fill.logits - weight_step / level * forecast, 1 / cap, guess=weight_step
+        )
+        change = new_fill.shares - applied
+        change[np.abs(change) < least_change] = 0
+        moment_change = terms.moment(cap * change)
+        new_density = Density.from_log(
+            density.log + witness_step / level * (moment + moment_change)
+        )
+
+        coupling = abs(np.vdot(moment_change, new_density.matrix - density.matrix)) / level
+        curvature = cap * new_fill.divergence(fill) * new_density.divergence(density)
+        if not pace.accepts(pace.step * float(coupling) / math.sqrt(max(curvature, 1e-300))):
+            continue
+        fill, density = new_fill, new_density
+        applied, moment = applied + change, moment + moment_change
+        factor = _leading_columns(density.factor, 0.01 * tol * level / terms.traces.max())
+        earlier, scores = scores, terms.scores(factor)
+        yield _Point(applied, moment, density.matrix, scores)
+
+
+def _leading_columns(factor: Array, least_mass: float) -> Array:
+    masses = np.einsum("ij,ij->j", factor, factor)
+    return factor[:, masses >= min(least_mass, masses.max())]
