@@ -14,12 +14,19 @@ from robustcvx.core.checks import (
     option_names,
     require_known,
 )
+from robustcvx.core.errors import InputError
 from robustcvx.core.estimate import Estimate
+from robustcvx.drivers import cutting_plane, primal_dual, universal_filter
 from robustcvx.estimators.mean import baselines
+from robustcvx.estimators.mean.driven import driven_by
 from robustcvx.estimators.mean.problem import Assume, MeanProblem
 
 # A method takes a MeanProblem, and its own options as keyword-only parameters.
 MEAN_METHODS: dict[str, Callable[..., Estimate]] = {
+    "auto": driven_by(universal_filter, loses_inliers=True),
+    "filter": driven_by(universal_filter, loses_inliers=True),
+    "cutting_plane": driven_by(cutting_plane),
+    "primal_dual": driven_by(primal_dual),
     "sample_mean": baselines.sample_mean,
     "coordinate_median": baselines.coordinate_median,
     "geometric_median": baselines.geometric_median,
@@ -65,6 +72,11 @@ def robust_mean(
     """
     require_known("method", [method], MEAN_METHODS)
     require_known("assumption", [assume], get_args(Assume))
+    if assume == "bounded" and sigma is None:
+        raise InputError(
+            "assume='bounded' means covariance at most sigma² I, so it needs sigma. "
+            "If the scale is unknown, leave out both."
+        )
     estimator = MEAN_METHODS[method]
     require_known(f"{method} option", options, option_names(estimator))
     problem = MeanProblem(

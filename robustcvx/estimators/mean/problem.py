@@ -6,6 +6,12 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from robustcvx.core.arrays import Array
+from robustcvx.estimators.mean.assumptions import (
+    BoundedCovariance,
+    InlierModel,
+    KnownCovariance,
+    UnknownCovariance,
+)
 
 Assume: TypeAlias = Literal["subgaussian", "bounded"]
 
@@ -28,3 +34,17 @@ class MeanProblem:
     sigma: float | None
     assume: Assume
     rng: np.random.Generator
+
+    @property
+    def model(self) -> InlierModel:
+        """The assumption that error bounds are stated under."""
+        n, d = self.X.shape
+        if self.sigma is None:
+            return UnknownCovariance(n, d, self.eps)
+        model = BoundedCovariance if self.assume == "bounded" else KnownCovariance
+        return model(n, d, self.eps, self.sigma)
+
+    @property
+    def wide_budget(self) -> float:
+        """The share that a method may remove if it can lose an inlier for each outlier."""
+        return min(2 * self.eps, 0.5)

@@ -1,0 +1,60 @@
+"""The universal filter."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from robustcvx.core.arrays import Array
+from robustcvx.core.capped_simplex import removed_share
+from robustcvx.core.checks import require_known
+from robustcvx.core.univariate import weighted_quantile
+from robustcvx.drivers.search import Search
+
+# Each maps the rows' chances of removal, in [0, 1], to the share of its weight that each row loses.
+REMOVALS: dict[str, Callable[[Array, np.random.Generator], Array]] = {
+    "weighted": lambda chances, rng: chances,
+    "threshold": lambda chances, rng: (chances > rng.random()).astype(float),
+    "independent": lambda chances, rng: (chances > rng.random(len(chances))).astype(float),
+}
+_NEGLIGIBLE = 1e-3  # a row this light is dropped, or its score would keep setting the pace
+
+
+def universal_filter(search: Search, *, removal: str = "weighted") -> None:
+    """Down-weight the eps share of highest score, in proportion to the score (book 2.4.2, 2.4.3).
+
+    Each step removes more outlier than inlier weight (in expectation, for the random removals), so
+    at most 2·eps goes in all. The book asks the oracle after every step, which takes hundreds of
+    rounds when outliers sit at many scales. As in its section 3.3, we mix all the violated
+    witnesses into one, and repeat the step until its value has halved or met the target. Each
+    repeat is still a step on a violated witness, so the guarantee is unchanged.
+
+    Args:
+        removal: "weighted" scales the weights down. "threshold" drops all rows above one random
+            score. "independent" drops each row by its own coin.
+    """
+    require_known("removal", [removal], REMOVALS)
+    kept = np.ones(len(search.rows))
+    while violation := search.check(kept):
+        scores = violation.blended_scores()
+        goal = max(violation.target, float(np.average(scores, weights=kept)) / 2)
+        while np.average(scores, weights=kept) > goal:
+            losses = REMOVALS[removal](_chances(scores, kept, search.eps), search.rng)
+            filtered = kept * (1 - losses)
+            filtered[filtered < _NEGLIGIBLE] = 0
+            if not filtered.any() or removed_share(filtered) > search.budget:
+                search.check(last_affordable(kept, filtered, search.budget))
+                return
+            kept = filtered
+
+
+def last_affordable(kept: Array, filtered: Array, budget: float) -> Array:
+    """The point between two weightings, each at most 1 a row, that spends exactly the budget."""
+    allowance = kept.sum() - (1 - budget) * len(kept) * kept.max()
+    return np.asarray(kept + (filtered - kept) * max(allowance, 0) / (kept - filtered).sum())
+
+
+def _chances(scores: Array, kept: Array, eps: float) -> Array:
+    """The book's f / max f: the score within the top eps share of the weight, else 0."""
+    in_tail = (scores >= weighted_quantile(scores, kept, 1 - eps)) & (kept > 0)
+    tail = np.where(in_tail, scores, 0)
+    return np.asarray(tail / tail.max())

@@ -1,0 +1,128 @@
+"""The part that all drivers share: ask the oracle, keep the best weights, know when to stop."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+
+from robustcvx.core.arrays import Array
+from robustcvx.core.capped_simplex import removed_share
+from robustcvx.core.certificate import Proof
+from robustcvx.core.univariate import weighted_quantile
+from robustcvx.relaxations import Cuts, Relaxation
+
+# The value that inliers alone would show, given centred rows and their weights.
+Target: TypeAlias = Callable[[Array, Array], float]
+
+_PATIENCE = 8  # rounds in which the best value must fall by a thousandth
+_MAX_CENTERING_STEPS = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Attempt:
+    """Weights, with the oracle's verdict on them."""
+
+    weights: Array
+    value: float
+    target: float
+    proof: Proof
+
+
+@dataclass(frozen=True, eq=False)
+class Violation:
+    """Witnesses that show too much spread under some weights.
+
+    Attributes:
+        cuts: The witnesses, worst first.
+        target: The value that each must come down to.
+    """
+
+    rows: Array
+    weights: Array
+    cuts: Cuts
+    target: float
+
+    @cached_property
+    def center(self) -> Array:
+        """A Huber mean of the weighted rows, in the distance that these witnesses measure.
+
+        The book scores about the weighted mean, which outliers drag toward themselves. Scores about
+        a median-like centre (its exercise 2.12) are no smaller on average, so a cut still
+        separates, and they keep telling inliers from outliers as eps nears 1/2.
+        """
+        center, loss = self.weights @ self.rows, np.inf
+        for _ in range(_MAX_CENTERING_STEPS):
+            distances = np.sqrt(np.maximum(self.cuts(self.rows - center).sum(axis=0), 0))
+            knee = weighted_quantile(distances, self.weights, 0.3)
+            loss, previous = self.weights @ distances, loss
+            if knee == 0 or loss > 0.9995 * previous:
+                break
+            pulls = self.weights / np.maximum(distances, knee)
+            center = pulls @ self.rows / pulls.sum()
+        return np.asarray(center)
+
+    def blended_scores(self) -> Array:
+        """Each row's score about `center` under one mixture of the witnesses.
+
+        A mixture is a witness too, and it sees outliers that hide along each single direction.
+        Each witness counts by how far it exceeds the target.
+        """
+        scores = self.cuts(self.rows - self.center)
+        excess = np.maximum(scores @ self.weights - self.target, np.finfo(float).tiny)
+        return np.asarray(excess / excess.sum() @ scores)
+
+
+@dataclass(eq=False)
+class Search:
+    """A search for feasible weights whose value is no more than the inliers' would be.
+
+    Attributes:
+        rows: The data, robustly centred and scaled, with no very far rows.
+        relaxation: The witness set.
+        target: The value to reach.
+        eps: The share of these rows that may be outliers.
+        budget: The share of the weight that the driver may remove.
+        rng: The only source of randomness.
+        max_rounds: How many times the oracle may be asked.
+        attempts: (value, share removed) for each round so far.
+        best: The weights that reached the target or, failing that, had the least value.
+    """
+
+    rows: Array
+    relaxation: Relaxation
+    target: Target
+    eps: float
+    budget: float
+    rng: np.random.Generator
+    max_rounds: int
+    attempts: list[tuple[float, float]] = field(default_factory=list, init=False)
+    best: Attempt = field(init=False)
+
+    def check(self, weights: Array, *, primal_value: float = 0.0) -> Violation | None:
+        """Ask the oracle about weights, which needn't sum to 1. None means: stop.
+
+        A driver that chose them about a guess of its own passes their value about that guess. It
+        must meet the target too, since weights trimmed about a poor guess lean toward it.
+        """
+        weights = weights / weights.sum()
+        centered = self.rows - weights @ self.rows
+        target = self.target(centered, weights)
+        found = self.relaxation.separate(centered, weights, target)
+        removed = removed_share(weights)
+        if not self.attempts or found.value <= max(target, self.best.value):
+            self.best = Attempt(weights, found.value, target, found.proof)
+        self.attempts.append((found.value, removed))
+        if max(found.value, primal_value) <= target or self.is_out_of_rounds or self._has_stalled():
+            return None
+        return Violation(self.rows, weights, found.cuts, target)
+
+    @property
+    def is_out_of_rounds(self) -> bool:
+        """Whether the round limit was reached."""
+        return len(self.attempts) >= self.max_rounds
+
+    def _has_stalled(self) -> bool:
+        values = [value for value, _ in self.attempts]
+        return len(values) > _PATIENCE and min(values) > 0.999 * min(values[:-_PATIENCE])

@@ -1,0 +1,101 @@
+"""The glue that makes a mean estimator of any relaxation and any driver."""
+
+import inspect
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from robustcvx.core.checks import as_count
+from robustcvx.core.errors import InputError
+from robustcvx.core.estimate import Estimate, Status
+from robustcvx.core.scaling import Frame
+from robustcvx.drivers import Search
+from robustcvx.estimators.mean.certify import certify
+from robustcvx.estimators.mean.problem import MeanProblem
+from robustcvx.estimators.mean.targets import inlier_target
+from robustcvx.relaxations import Relaxation, Spectral
+
+FAR = 10  # times the radius that holds all but an eps share of the rows
+
+
+def driven_by(
+    driver: Callable[..., None], *, loses_inliers: bool = False
+) -> Callable[..., Estimate]:
+    """The mean method that runs a driver. It takes the driver's options, and two more.
+
+    Those are `relaxation` (the witness set, spectral by default) and `max_rounds`.
+
+    A driver that `loses_inliers` along with outliers may remove 2·eps. The others get eps, and get
+    2·eps in a second run only if that fails and the inliers' tails may be heavy.
+    """
+
+    def method(
+        problem: MeanProblem,
+        *,
+        relaxation: Relaxation | None = None,
+        max_rounds: int = 200,
+        **options: Any,
+    ) -> Estimate:
+        if not isinstance(relaxation, Relaxation | None):
+            raise InputError(f"relaxation must be a robustcvx Relaxation; got {relaxation!r}.")
+        run = partial(
+            run_driver,
+            problem,
+            partial(driver, **options),
+            relaxation or Spectral(),
+            max_rounds=as_count(max_rounds, "max_rounds"),
+        )
+        if loses_inliers:
+            return run(problem.wide_budget)
+        first = run(problem.eps)
+        if first.status != Status.ABOVE_THRESHOLD or problem.model.tail_allowance == 1:
+            return first
+        second = run(problem.wide_budget)
+        return replace(second, history=first.history + second.history)
+
+    shared = list(inspect.signature(method).parameters.values())[:-1]
+    own = list(inspect.signature(driver).parameters.values())[1:]
+    vars(method)["__signature__"] = inspect.Signature(shared + own)
+    method.__doc__ = driver.__doc__
+    return method
+
+
+def run_driver(
+    problem: MeanProblem,
+    driver: Callable[[Search], None],
+    relaxation: Relaxation,
+    budget: float,
+    *,
+    max_rounds: int,
+) -> Estimate:
+    """Centre and scale the data, drop its very far rows, run the driver and certify its weights."""
+    n, d = problem.X.shape
+    frame = Frame.around(problem.X, problem.eps, least_unit=problem.sigma or 0.0)
+    near = frame.distances <= FAR * (math.sqrt(d) if problem.sigma else frame.radius)
+    near_share = np.count_nonzero(near) / n
+    search = Search(
+        rows=frame.standardized(problem.X[near]),
+        relaxation=relaxation,
+        target=inlier_target(problem, relaxation, frame.unit),
+        eps=problem.eps,
+        budget=max(0.0, 1 - (1 - budget) / near_share),
+        rng=problem.rng,
+        max_rounds=max_rounds,
+    )
+    driver(search)
+
+    weights = np.zeros(n)
+    weights[near] = search.best.weights
+    return certify(
+        problem,
+        replace(search.best, weights=weights),
+        [(value, 1 - near_share * (1 - removed)) for value, removed in search.attempts],
+        unit=frame.unit,
+        budget=budget,
+        degree=relaxation.degree,
+        failure=Status.ROUND_LIMIT if search.is_out_of_rounds else Status.ABOVE_THRESHOLD,
+    )

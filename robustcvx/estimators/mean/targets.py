@@ -1,0 +1,59 @@
+"""The value at which a driver may stop: what the inliers alone would show."""
+
+import math
+
+import numpy as np
+
+from robustcvx.core.arrays import Array
+from robustcvx.core.moments import principal_axes
+from robustcvx.core.univariate import bulk_variance, chi_square_quantile, tightest_window
+from robustcvx.drivers.search import Target
+from robustcvx.estimators.mean.problem import MeanProblem
+from robustcvx.relaxations import Relaxation, Spectral
+
+_MAX_AXES = 80
+_LEADING = 0.8  # of the top variance
+
+
+def inlier_target(problem: MeanProblem, relaxation: Relaxation, unit: float) -> Target:
+    """The target on rows divided by `unit`. With sigma unknown it follows the weighted data."""
+    n, d = problem.X.shape
+    inliers = math.ceil((1 - problem.eps) * n)
+    clean = relaxation.threshold(inliers, d)
+    if problem.sigma is not None:
+        fixed = clean * (problem.sigma / unit) ** relaxation.degree
+        return lambda centered, weights: float(fixed)
+
+    def estimated(centered: Array, weights: Array) -> float:
+        top = top_inlier_variance(
+            centered, weights, *principal_axes(centered, weights), problem.eps
+        )
+        # The sample's top variance already includes the spectral threshold's excess over 1.
+        return float(clean * (top / Spectral().threshold(inliers, d)) ** (relaxation.degree / 2))
+
+    return estimated
+
+
+def top_inlier_variance(
+    centered: Array, weights: Array, variances: Array, axes: Array, eps: float
+) -> float:
+    """The largest robust variance along the principal axes, plus its sampling margin."""
+    n = len(weights)
+    # Evenly spaced draws by weight turn the weighted rows into a plain sample.
+    draws = round(weights.sum() / weights.max())
+    drawn = np.searchsorted(np.cumsum(weights), (np.arange(draws) + 0.5) / draws)
+    suspect_share = max(0.0, 1 - (1 - eps) * n / draws)
+    # Outliers spread over several axes look mild along each, but not in the sum of their squares.
+    leading = np.flatnonzero(variances > _LEADING * variances[0])
+    squares = (centered @ axes[:, leading])[drawn] ** 2 @ (1 / variances[leading])
+    joint = np.median(squares) / chi_square_quantile(0.5, len(leading)) if len(leading) > 1 else 1
+
+    top = 0.0
+    for rank, variance in enumerate(variances[:_MAX_AXES]):
+        if variance <= top:
+            break
+        values = (centered @ axes[:, rank])[drawn]
+        bulk = min(bulk_variance(values), variance * joint if rank in leading else variance)
+        # With many ties the bulk looks narrower than any trimming can make it.
+        top = max(top, bulk, tightest_window(values, 1 - suspect_share)[1])
+    return top * (1 + 4 / math.sqrt(draws))

@@ -1,0 +1,58 @@
+"""The spectral relaxation, whose value is the top eigenvalue of the weighted covariance."""
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from robustcvx.core.arrays import Array
+from robustcvx.core.checks import as_symmetric
+from robustcvx.core.moments import principal_axes, top_eigenvalue
+from robustcvx.relaxations.base import Maximum, Relaxation, Reweighting, Separation
+from robustcvx.solvers.reweighting import ReweightingSDP
+
+if TYPE_CHECKING:
+    import cvxpy as cp
+
+MAX_CUTS = 64
+_TRACY_WIDOM_QUANTILE = 3.27  # of 99.9%, for real matrices
+_REWEIGHTING_TOL = 5e-3  # well below the threshold's own margin
+
+
+class Spectral(Relaxation):
+    """{H ⪰ 0, tr H ≤ 1}, with the score yᵀ H y (book 2.2.2). The set is exact, not relaxed.
+
+    Example:
+        >>> Spectral().maximize([[2, 0], [0, 5]]).upper
+        5.0
+    """
+
+    def constraints(self, H: "cp.Variable") -> "list[cp.Constraint]":
+        import cvxpy as cp
+
+        return [H >> 0, cp.trace(H) <= 1]
+
+    def maximize(self, S: ArrayLike) -> Maximum:
+        values, axes = np.linalg.eigh(as_symmetric(S, "S"))
+        value = max(float(values[-1]), 0.0)
+        return Maximum(np.outer(axes[:, -1], axes[:, -1]) * (value > 0), value, value)
+
+    def separate(self, centered: Array, weights: Array, level: float) -> Separation:
+        values, axes = principal_axes(centered, weights)
+        violated = axes[:, : np.clip(np.count_nonzero(values > level), 1, MAX_CUTS)].T.copy()
+        return Separation(float(values[0]), lambda rows: (violated @ rows.T) ** 2, top_eigenvalue)
+
+    def reweight(self, centered: Array, eps: float) -> Reweighting:
+        solution = ReweightingSDP(centered, np.zeros(centered.shape[1]), eps).solve(
+            _REWEIGHTING_TOL
+        )
+        top = solution.factor[:, -1]
+        direction = top / np.linalg.norm(top)
+        return Reweighting(solution.weights, direction, solution.lower, solution.upper)
+
+    def threshold(self, n: int, d: int) -> float:
+        """The Marchenko-Pastur edge (1 + √(d/n))², plus the Tracy-Widom fluctuation about it."""
+        edge = math.sqrt(n) + math.sqrt(d)
+        fluctuation = edge * math.cbrt(1 / math.sqrt(n) + 1 / math.sqrt(d))
+        return (edge * edge + _TRACY_WIDOM_QUANTILE * fluctuation) / n

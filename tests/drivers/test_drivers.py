@@ -1,0 +1,86 @@
+"""Each driver does the job that its name promises."""
+
+import cvxpy as cp
+import numpy as np
+import pytest
+
+import robustcvx as rcx
+from robustcvx.drivers.cutting_plane import master_problem
+from robustcvx.relaxations import Spectral
+from robustcvx.solvers import conic
+from tests.planted import planted
+
+
+def test_the_cutting_plane_solves_cvxpy_masters_with_several_cuts(monkeypatch):
+    masters, solve = [], conic.solve
+    monkeypatch.setattr(conic, "solve", lambda p, **kw: (masters.append(p), solve(p, **kw))[1])
+    X = planted("directions", 10, n=1000, d=12)
+    result = rcx.robust_mean(X, 0.1, sigma=1.0, method="cutting_plane")
+    assert isinstance(masters[0], cp.Problem)
+    assert masters[0].constraints[0].size >= 9
+    shares = masters[-1].var_dict["share"].value
+    np.testing.assert_allclose(result.weights, shares / shares.sum(), atol=1e-7)
+
+
+def test_a_master_with_one_cut_drops_the_highest_scores():
+    master = master_problem(np.array([[3.0, 9, 1, 2]]), eps=0.25)
+    master.solve(solver="CLARABEL")
+    np.testing.assert_allclose(master.var_dict["share"].value, [1, 0, 1, 1], atol=1e-6)
+
+
+def test_primal_dual_moves_its_guess_along_the_dual():
+    calls = []
+
+    class Watched(Spectral):
+        def reweight(self, centered, eps):
+            calls.append((centered[0], super().reweight(centered, eps)))
+            return calls[-1][1]
+
+    X = planted("cluster", 15, n=1000, d=10)
+    result = rcx.robust_mean(X, 0.1, sigma=1.0, method="primal_dual", relaxation=Watched())
+    (before, first), (after, second) = calls[:2]
+    move = before - after
+    assert abs(move @ first.direction) == pytest.approx(np.linalg.norm(move))
+    assert second.upper < first.lower / 2
+    np.testing.assert_allclose(result.weights, calls[-1][1].weights, atol=1e-12)
+
+
+@pytest.mark.parametrize("removal", ["weighted", "threshold", "independent"])
+def test_the_filter_removes_more_outliers_than_inliers(removal):
+    X = planted("cluster", 4)
+    weights = rcx.robust_mean(X, 0.1, sigma=1.0, method="filter", removal=removal).weights
+    lost = 1 - weights / weights.max()
+    assert lost[:400].sum() > 2 * lost[400:].sum()
+    assert np.isin(lost, [0, 1]).all() == (removal != "weighted")
+
+
+def test_the_filter_needs_few_rounds_at_many_scales():
+    assert len(rcx.robust_mean(planted("scales", 1), 0.1, sigma=1.0, method="filter").history) < 15
+
+
+@pytest.mark.parametrize("method", ["filter", "cutting_plane", "primal_dual"])
+def test_drivers_take_a_relaxation_of_another_degree(method):
+    class FourthPowers(Spectral):
+        """Scores (v·y)⁴ along the coordinate axes."""
+
+        degree = 4
+
+        def separate(self, centered, weights, level):
+            values = weights @ centered**4
+            return rcx.relaxations.Separation(
+                values.max(),
+                lambda rows: rows.T[[values.argmax()]] ** 4,
+                lambda rows, weights: (weights @ rows**4).max(),
+            )
+
+        def threshold(self, n, d):
+            return 4.0
+
+    X = 5 * planted("clean", n=2000, d=4)
+    X[:200, 1] += 30
+    result = rcx.robust_mean(X, 0.1, sigma=5.0, method=method, relaxation=FourthPowers())
+    assert result.certificate.verify(X)
+    assert result.certificate.value == pytest.approx(
+        (result.weights @ (X - result.value) ** 4).max()
+    )
+    assert np.linalg.norm(result.value) < 0.5
