@@ -1,14 +1,24 @@
 """Inlier laws, attacks on them, and readers of data files."""
 
-from robustcvx.datasets.attacks import ATTACKS, Corruption, Target
+from robustcvx.datasets.attacks import (
+    ADDITIVE_ATTACKS,
+    ATTACKS,
+    SUBTRACTIVE_ATTACKS,
+    Corruption,
+    Target,
+)
+from robustcvx.datasets.contamination import MODELS
 from robustcvx.datasets.dataset import Dataset, Recipe, contaminated
 from robustcvx.datasets.files import read_samples
 from robustcvx.datasets.laws import INLIER_LAWS, Inliers
 from robustcvx.datasets.samples import Dialect, Samples
 
 __all__ = [
+    "ADDITIVE_ATTACKS",
     "ATTACKS",
     "INLIER_LAWS",
+    "MODELS",
+    "SUBTRACTIVE_ATTACKS",
     "Corruption",
     "Dataset",
     "Dialect",

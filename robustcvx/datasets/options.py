@@ -15,7 +15,7 @@ Count: TypeAlias = Annotated[int, Field(ge=1)]
 Length: TypeAlias = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 # These options are numbers that name a class, so a plot draws no curve through them.
-CLASS_OPTIONS = frozenset({"digit", "polluter"})
+CLASS_OPTIONS = frozenset({"digit", "polluter", "sense"})
 
 
 def checked_options(

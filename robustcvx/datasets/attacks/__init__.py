@@ -1,0 +1,32 @@
+"""How clean rows are corrupted. An attack is `attack(target, *, options) -> Corruption`."""
+
+from collections.abc import Callable
+
+from robustcvx.datasets.attacks import clusters, hard, mimics, published, scattered, tails
+from robustcvx.datasets.attacks.base import Corruption, Target
+
+# Their outliers replace random rows, so the inliers that remain are a fair sample.
+ADDITIVE_ATTACKS: dict[str, Callable[..., Corruption]] = {
+    "none": clusters.none,
+    "cluster": clusters.cluster,
+    "point_mass": clusters.point_mass,
+    "shell": clusters.shell,
+    "many_directions": scattered.many_directions,
+    "many_scales": scattered.many_scales,
+    "shifted": mimics.shifted,
+    "low_variance": mimics.low_variance,
+    "other_class": mimics.other_class,
+    "being_robust": published.being_robust,
+    "quantum_entropy": published.quantum_entropy,
+    "anderson_phillips": published.anderson_phillips,
+    "indistinguishable": hard.indistinguishable,
+}
+SUBTRACTIVE_ATTACKS: dict[str, Callable[..., Corruption]] = {"tail_removal": tails.tail_removal}
+ATTACKS: dict[str, Callable[..., Corruption]] = {
+    **ADDITIVE_ATTACKS,
+    **SUBTRACTIVE_ATTACKS,
+    "tail_swap": tails.tail_swap,
+    "moment_matching": hard.moment_matching,
+}
+
+__all__ = ["ADDITIVE_ATTACKS", "ATTACKS", "SUBTRACTIVE_ATTACKS", "Corruption", "Target"]

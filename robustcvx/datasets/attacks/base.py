@@ -1,0 +1,70 @@
+"""What an attack knows, and what it returns."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from robustcvx.core.arrays import Array, Indices
+from robustcvx.datasets.laws import Inliers
+
+Direction: TypeAlias = Literal["random", "diagonal", "axis", "top_variance", "low_variance"]
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """All that an attack knows.
+
+    Attributes:
+        inliers: The clean sample and its law.
+        eps: The corrupted share that was asked for.
+        budget: It may add this many rows, and remove this many. About eps·n.
+        rng: The only source of randomness.
+    """
+
+    inliers: Inliers
+    eps: float
+    budget: int
+    rng: np.random.Generator
+
+    @property
+    def d(self) -> int:
+        return len(self.inliers.mean)
+
+    def direction(self, kind: Direction = "random") -> Array:
+        """A unit vector: at random, all ones, the first coordinate, or a principal axis."""
+        if kind == "random":
+            vector = self.rng.standard_normal(self.d)
+        elif kind == "diagonal":
+            vector = np.ones(self.d)
+        elif kind == "axis":
+            vector = np.eye(1, self.d)[0]
+        else:
+            _, axes = np.linalg.eigh(self.inliers.covariance())
+            vector = axes[:, -1 if kind == "top_variance" else 0]
+        return np.asarray(vector / np.linalg.norm(vector))
+
+    def noise(self) -> Array:
+        """A standard Gaussian row for each outlier that the budget allows."""
+        return self.rng.standard_normal((self.budget, self.d))
+
+    def lookalikes(self) -> Array:
+        """Draws from the inliers' law: the rows that outliers replace by default."""
+        return self.inliers.rows[: self.budget]
+
+    def place(self, offsets: Array) -> Array:
+        """Rows at these offsets from the true mean, in units of the inliers' scale."""
+        return self.inliers.mean + self.inliers.scale * offsets
+
+
+@dataclass(frozen=True, eq=False)
+class Corruption:
+    """What an attack does.
+
+    Attributes:
+        added: The outliers, shape (m, d).
+        removed: Which clean rows to take out. By default the outliers replace random ones.
+    """
+
+    added: Array
+    removed: Indices | None = None

@@ -1,0 +1,19 @@
+"""Where clean rows come from. A law is `law(rng, *, options) -> Inliers`."""
+
+from collections.abc import Callable
+
+from robustcvx.datasets.laws import non_gaussian, real
+from robustcvx.datasets.laws.base import Inliers
+from robustcvx.datasets.laws.normal import gaussian
+
+INLIER_LAWS: dict[str, Callable[..., Inliers]] = {
+    "gaussian": gaussian,
+    "student_t": non_gaussian.student_t,
+    "log_concave": non_gaussian.log_concave,
+    "pareto": non_gaussian.pareto,
+    "bernoulli": non_gaussian.bernoulli,
+    "digits": real.digits,
+    "embeddings": real.embeddings,
+}
+
+__all__ = ["INLIER_LAWS", "Inliers"]

@@ -1,0 +1,71 @@
+"""Real labelled data. One class is the inliers, and the truth is the mean of all of it."""
+
+import zlib
+from functools import cache
+from pathlib import Path
+from typing import Annotated
+from zipfile import BadZipFile
+
+import numpy as np
+from numpy.lib.npyio import NpzFile
+from pydantic import Field
+
+from robustcvx.core.arrays import Array
+from robustcvx.core.checks import as_samples
+from robustcvx.core.errors import InputError
+from robustcvx.datasets.laws.base import Inliers
+from robustcvx.datasets.located import located
+
+EMBEDDINGS_FILE = "MiniLLM384field_embeddings.npz"
+EMBEDDINGS_SOURCE = "github.com/cullena20/RobustMeanEstimation, under Embeddings/LLMEmbeddings"
+
+
+def digits(rng: np.random.Generator, *, digit: Annotated[int, Field(ge=0, le=9)] = 0) -> Inliers:
+    """One class of scikit-learn's handwritten digits: about 180 rows of 64 pixels."""
+    return _one_class(rng, _load_digits(), digit)
+
+
+def embeddings(
+    rng: np.random.Generator, *, folder: str | Path, sense: Annotated[int, Field(ge=1, le=2)] = 1
+) -> Inliers:
+    """Anderson and Phillips' embeddings of one sense of the word "field": 400 rows of 384.
+
+    The data is theirs and is not bundled. `folder` holds your copy of `EMBEDDINGS_FILE`.
+    """
+    return _one_class(rng, _load_embeddings(Path(folder).expanduser() / EMBEDDINGS_FILE), sense)
+
+
+def _one_class(rng: np.random.Generator, classes: dict[int, Array], chosen: int) -> Inliers:
+    rows = classes[chosen]
+    return Inliers(
+        rows=rng.permutation(rows),
+        mean=rows.mean(axis=0),
+        scale=float(np.sqrt(rows.var(axis=0).mean())),
+        covariance=lambda: np.atleast_2d(np.cov(rows, rowvar=False, bias=True)),
+        other_classes={label: other for label, other in classes.items() if label != chosen},
+    )
+
+
+@cache
+def _load_digits() -> dict[int, Array]:
+    from sklearn.datasets import load_digits
+
+    images, labels = load_digits(return_X_y=True)
+    return {digit: images[labels == digit] for digit in range(10)}
+
+
+def _load_embeddings(path: Path) -> dict[int, Array]:
+    with located(str(path)):
+        try:
+            with path.open("rb") as file, NpzFile(file, allow_pickle=False) as archive:
+                arrays = {sense: archive[f"array{sense}"] for sense in (1, 2)}
+        except OSError as error:
+            raise InputError(f"{error.strerror}. It is at {EMBEDDINGS_SOURCE}.") from None
+        except (BadZipFile, EOFError, KeyError, ValueError, zlib.error) as error:
+            raise InputError(
+                f"It should hold plain numbers in array1 and array2: {error}"
+            ) from None
+        senses = {sense: as_samples(array) for sense, array in arrays.items()}
+        if senses[1].shape[1] != senses[2].shape[1]:
+            raise InputError("array1 and array2 should have equally many columns.")
+    return senses
