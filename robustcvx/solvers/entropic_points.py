@@ -4,7 +4,7 @@ The weights live on the capped simplex with the Fermi-Dirac entropy, and the wit
 matrices with the von Neumann entropy. A step adds a gradient to the logarithms and renormalises.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -16,36 +16,52 @@ _FLOOR = 1e-6  # no restart begins closer than this to the boundary, where steps
 
 @dataclass(frozen=True, eq=False)
 class Fill:
-    """Weights as shares of their cap, in (0, 1), with their logits."""
+    """Weights as shares of their cap, in (0, 1).
+
+    Attributes:
+        shares: They sum to `total`, to within a share `accuracy` of it.
+        logits: The shares' logits.
+        mobility: Each row's step length, as a share of the common one.
+        price: The score at which the last step left a logit unchanged.
+    """
 
     shares: Array
     logits: Array
+    mobility: Array
+    total: float
+    accuracy: float
+    price: float = 0.0
 
     @classmethod
-    def from_logits(cls, logits: Array, total: float, guess: float = 0.0) -> Self:
-        """Shift the logits so that the shares sum to `total`, by safeguarded Newton steps."""
-        shift, low, high, reach = guess, -np.inf, np.inf, 5.0
-        for _ in range(200):
-            shares = 0.5 + 0.5 * np.tanh(0.5 * (logits + shift))
-            excess = shares.sum() - total
-            if abs(excess) <= 1e-10 * total:
-                break
-            low, high = (low, shift) if excess > 0 else (shift, high)
-            slope = max(float(shares @ (1 - shares)), abs(excess) / reach)
-            newton = shift - excess / slope
-            shift = newton if low < newton < high else (low + high) / 2
-            reach *= 2
-        return cls(shares, logits + shift)
-
-    @classmethod
-    def near(cls, shares: Array) -> Self:
-        """An interior point close to these shares."""
+    def near(cls, shares: Array, mobility: Array, total: float, accuracy: float) -> Self:
+        """An interior point close to these shares, which needn't sum to `total`."""
         inside = np.clip(shares, _FLOOR**2, 1 - _FLOOR)
-        return cls.from_logits(np.log(inside / (1 - inside)), float(shares.sum()))
+        logits = np.log(inside / (1 - inside))
+        level = cls(inside, logits, np.ones_like(logits), total, accuracy).stepped(0 * logits, 1)
+        return replace(level, mobility=mobility, price=0.0)
+
+    def stepped(self, scores: Array, step: float) -> Self:
+        """Move away from high scores. Safeguarded Newton steps find the price that keeps the sum."""
+        rates = step / 2 * self.mobility
+        halves = self.logits / 2 - rates * scores
+        goal = 2 * self.total - len(scores)
+        price, low, high, reach = self.price, -np.inf, np.inf, 5 / step
+        for _ in range(200):
+            moved = halves + price * rates
+            signs = np.tanh(moved)  # twice the share, less 1
+            excess = float(signs.sum()) - goal
+            if abs(excess) <= self.accuracy * self.total:
+                break
+            low, high = (low, price) if excess > 0 else (price, high)
+            newton = price - excess / max(float(rates @ (1 - signs * signs)), abs(excess) / reach)
+            price = newton if low < newton < high else (low + high) / 2
+            reach *= 2
+        shares = 0.5 + 0.5 * signs
+        return type(self)(shares, 2 * moved, self.mobility, self.total, self.accuracy, price)
 
     def divergence(self, other: Self) -> float:
         """The symmetrised Bregman divergence, in shares."""
-        return float((self.shares - other.shares) @ (self.logits - other.logits))
+        return float((self.shares - other.shares) @ ((self.logits - other.logits) / self.mobility))
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from robustcvx.core.arrays import Array, Mask
-from robustcvx.core.moments import row_blocks, second_moment, squared_norms
+from robustcvx.core.moments import row_blocks, squared_norms
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,9 +39,12 @@ class OuterProducts:
 
     def moment(self, weights: Array) -> Array:
         """Σ wᵢ Aᵢ, for weights of either sign. Zero weights cost nothing."""
-        return second_moment(self.rows, np.maximum(weights, 0)) - second_moment(
-            self.rows, np.maximum(-weights, 0)
-        )
+        total = np.zeros((self.side, self.side))
+        used = weights.nonzero()[0]
+        for block in row_blocks(len(used), self.side):
+            rows = self.rows.take(used[block], axis=0)
+            total += (rows.T * weights[used[block]].astype(rows.dtype)) @ rows
+        return total
 
     def scores(self, factor: Array) -> Array:
         """⟨Aᵢ, F Fᵀ⟩ for each i."""

@@ -81,7 +81,7 @@ class ReweightingSDP:
         self._is_exact_fit = frame.radius == 0
 
     def primal(self) -> "cp.Problem":
-        """min t with Σ wᵢ yᵢ yᵢᵀ ⪯ t I. The weights are the variable "w"."""
+        """min t with Σ wᵢ yᵢ yᵢᵀ ⪯ t I. The variable "share" is w / cap."""
         return _forms().primal(self._terms, self.eps, self._scale)
 
     def dual(self) -> "cp.Problem":

@@ -1,4 +1,8 @@
-"""The four cvxpy statements of the reweighting SDP, and their solution by SCS or Clarabel."""
+"""The four cvxpy statements of the reweighting SDP, and their solution by SCS or Clarabel.
+
+A weight is stated as its share of the cap, wᵢ = cap·shareᵢ. With variables of size 1 and not 1/n,
+SCS is over ten times faster and far more accurate.
+"""
 
 import cvxpy as cp
 import numpy as np
@@ -14,9 +18,11 @@ _MAX_SEARCH_STEPS = 30
 
 def primal(terms: OuterProducts, eps: float, scale: float = 1.0) -> cp.Problem:
     """min scale·t with Σ wᵢ Aᵢ ⪯ t I, over the capped simplex."""
-    w, t = cp.Variable(terms.count, name="w"), cp.Variable(name="t")
-    spectral = t * np.eye(terms.side) - moment(terms, w) >> 0
-    return cp.Problem(cp.Minimize(scale * t), [spectral, *capped_simplex(w, eps)])
+    cap = weight_cap(terms.count, eps)
+    share, t = cp.Variable(terms.count, name="share"), cp.Variable(name="t")
+    spectral = t * np.eye(terms.side) - cap * moment(terms, share) >> 0
+    feasible = [share >= 0, share <= 1, cp.sum(share) == 1 / cap]
+    return cp.Problem(cp.Minimize(scale * t), [spectral, *feasible])
 
 
 def dual(terms: OuterProducts, eps: float, scale: float = 1.0) -> cp.Problem:
@@ -30,9 +36,10 @@ def dual(terms: OuterProducts, eps: float, scale: float = 1.0) -> cp.Problem:
 
 def packing(terms: OuterProducts, eps: float, rho: float) -> cp.Problem:
     """max Σ wᵢ with ρ Σ wᵢ Aᵢ ⪯ I and 0 ≤ wᵢ ≤ cap."""
-    w = cp.Variable(terms.count, name="w")
-    spectral = np.eye(terms.side) - rho * moment(terms, w) >> 0
-    return cp.Problem(cp.Maximize(cp.sum(w)), [spectral, w >= 0, w <= weight_cap(terms.count, eps)])
+    cap = weight_cap(terms.count, eps)
+    share = cp.Variable(terms.count, name="share")
+    spectral = np.eye(terms.side) - rho * cap * moment(terms, share) >> 0
+    return cp.Problem(cp.Maximize(cap * cp.sum(share)), [spectral, share >= 0, share <= 1])
 
 
 def covering(terms: OuterProducts, eps: float, rho: float) -> cp.Problem:
@@ -41,11 +48,6 @@ def covering(terms: OuterProducts, eps: float, rho: float) -> cp.Problem:
     s = cp.Variable(terms.count, name="s")
     cost = cp.trace(M) + weight_cap(terms.count, eps) * cp.sum(s)
     return cp.Problem(cp.Minimize(cost), [rho * scores(terms, M) + s >= 1, s >= 0, M >> 0])
-
-
-def capped_simplex(w: cp.Variable, eps: float) -> list[cp.Constraint]:
-    """The constraints on feasible weights."""
-    return [w >= 0, w <= weight_cap(w.size, eps), cp.sum(w) == 1]
 
 
 def moment(terms: OuterProducts, w: cp.Expression) -> cp.Expression:
@@ -70,8 +72,8 @@ def _solve_to_gap(
     problem: cp.Problem, terms: OuterProducts, eps: float, solver: str, tol: float
 ) -> Bracket:
     # A solver's tolerance is on residuals, which only loosely control the true gap.
-    for share in (1e-1, 1e-2, 1e-3, 1e-4):
-        bracket = _bracket(problem, terms, eps, solver, max(share * tol, 1e-10))
+    for margin in (1e-2, 1e-3, 1e-4):
+        bracket = _bracket(problem, terms, eps, solver, max(margin * tol, 1e-10))
         if bracket.gap <= tol:
             break
     return bracket
@@ -104,8 +106,9 @@ def _bracket(
     conic.solve_feasible(problem, solver=solver, tol=accuracy)
     # Each form has one side as its variable, and the other as its first constraint's multiplier.
     variables, multiplier = problem.var_dict, problem.constraints[0].dual_value
-    if "w" in variables:
-        return Bracket.of(terms, eps, variables["w"].value, np.atleast_2d(multiplier))
+    if "share" in variables:
+        weights = weight_cap(terms.count, eps) * variables["share"].value
+        return Bracket.of(terms, eps, weights, np.atleast_2d(multiplier))
     return Bracket.of(terms, eps, np.atleast_1d(multiplier), variables["M"].value)
 
 

@@ -15,14 +15,14 @@ import numpy as np
 
 from robustcvx.core.arrays import Array
 from robustcvx.core.capped_simplex import lightest_weights, trimmed_score, weight_cap
-from robustcvx.solvers.bracket import Bracket, relative_gap
+from robustcvx.solvers.bracket import Bracket, density_factor, relative_gap
 from robustcvx.solvers.entropic_points import Density, Fill
 from robustcvx.solvers.outer_products import OuterProducts
 
 MAX_STEPS = 20_000
 _SINGLE_PRECISION_TOL = 1e-4  # float32 products resolve any gap from here up
-_WEIGHT_PACE = 0.6  # the weights' step is multiplied by this, and the witness's divided
-_STEPS_PER_CHECK = 3
+_WEIGHT_PACE = 0.45  # the weights' step is multiplied by this, and the witness's divided
+_OVERSHOOT = 1.5  # forecasting the scores more than one step ahead damps oscillations
 
 
 def minimize_top_eigenvalue(terms: OuterProducts, eps: float, tol: float) -> Bracket:
@@ -41,20 +41,20 @@ def minimize_top_eigenvalue(terms: OuterProducts, eps: float, tol: float) -> Bra
 def _play(terms: OuterProducts, eps: float, tol: float) -> Bracket:
     fast = terms.in_single_precision() if tol >= _SINGLE_PRECISION_TOL else terms
     cap = weight_cap(terms.count, eps)
-    start, pace = _first_point(fast, eps), _Pace()
+    (start, mobility), pace = _first_point(fast, eps), _Pace()
     best = _Best(eps)
     steps = 0
     while True:
         average, stalled_since, mark = start, steps, math.inf
-        for age, point in enumerate(_steps(fast, start, eps, tol, pace, best), start=1):
+        for age, point in enumerate(_steps(fast, start, mobility, eps, tol, pace), start=1):
             steps += 1
-            average = average.moved_toward(point, 4 / (age + 3))  # late points count most
-            if age % _STEPS_PER_CHECK:
+            average = average.moved_toward(point, 5 / (age + 4))  # late points count most
+            if age % (2 if best.gap < 1.5 * tol else 5):  # a check costs half a step
                 continue
             best.consider(point, average)
             if best.gap < 0.7 * mark:
                 stalled_since, mark = steps, best.gap
-            if best.gap <= 0.98 * tol or steps - stalled_since > max(15, 0.3 * steps):
+            if best.gap <= 0.98 * tol or steps - stalled_since > max(14, 0.3 * steps):
                 break
         if best.gap <= 0.98 * tol or steps >= MAX_STEPS:
             bracket = Bracket.of(terms, eps, cap * best.shares, best.witness)
@@ -105,16 +105,16 @@ class _Pace:
 
     def __init__(self) -> None:
         self.step = self.previous = self.typical = 2.0
-        self.limit = 0.9
+        self.limit = 0.67
 
     def accepts(self, strain: float) -> bool:
         """Adapt to a trial move. False if it must be retried with the new, shorter step."""
-        if strain > 2 * self.limit and self.step > 1e-6:
+        if strain > 2.5 * self.limit and self.step > 1e-6:
             self.step /= 2
             return False
         self.previous = self.step
         self.typical *= (self.step / self.typical) ** 0.15
-        self.step = min(self.step * min(1.3, max(0.6, self.limit / (strain + 1e-9))), 1e9)
+        self.step = min(self.step * min(1.3, max(0.7, self.limit / (strain + 1e-9))), 1e9)
         return True
 
     def calm(self) -> None:
@@ -123,33 +123,40 @@ class _Pace:
         self.limit = max(0.8 * self.limit, 0.1)
 
 
-def _first_point(terms: OuterProducts, eps: float) -> _Point:
-    """Uniform strategies, except that far rows start light."""
+def _first_point(terms: OuterProducts, eps: float) -> tuple[_Point, Array]:
+    """Uniform strategies, but for far or crowded rows, and each row's mobility.
+
+    Rows that point the same way act as one heavy row, so they start light and take short steps.
+    """
     traces, side = terms.traces, terms.side
-    cap = weight_cap(len(traces), eps)
+    cap = weight_cap(terms.count, eps)
     bulk = max(float(np.quantile(traces, 1 - eps, method="lower")), float(traces.max()) * 1e-12)
-    fill = Fill.from_logits(-2 * np.log(np.maximum(traces / bulk, 1)), 1 / cap)
-    return _Point(fill.shares, terms.moment(cap * fill.shares), np.eye(side) / side, traces / side)
+    odds = np.maximum(traces / bulk, 1) ** -2.0
+    alignment = terms.scores(density_factor(terms.moment(odds))) / (traces + 1e-30 * bulk)
+    crowding = np.maximum(alignment / max(float(np.median(alignment)), 0.1 / side), 1)
+    odds *= np.maximum(crowding**-8.0, 1e-5)
+    mobility = np.maximum(crowding**-1.5, 0.02)
+    shares = Fill.near(odds / (1 + odds), mobility, 1 / cap, 1e-6).shares
+    return _Point(shares, terms.moment(cap * shares), np.eye(side) / side, traces / side), mobility
 
 
 def _steps(
-    terms: OuterProducts, start: _Point, eps: float, tol: float, pace: _Pace, best: _Best
+    terms: OuterProducts, start: _Point, mobility: Array, eps: float, tol: float, pace: _Pace
 ) -> Iterator[_Point]:
     """The iterates from `start`, without end."""
-    cap = weight_cap(len(start.shares), eps)
-    fill, density = Fill.near(start.shares), Density.near(start.witness)
+    cap = weight_cap(terms.count, eps)
+    fill = Fill.near(start.shares, mobility, 1 / cap, max(0.01 * tol, 1e-13))
+    density = Density.near(start.witness)
     applied, moment = fill.shares, terms.moment(cap * fill.shares)
     scores = earlier = terms.scores(density.factor)
     level = max(trimmed_score(scores, eps), 1e-3 * float(start.scores @ start.shares) * cap, 1e-30)
+    longest = float(terms.traces.max())
     # Most weights sit at 0 or at the cap, and most witness axes near 0: skip what can't matter.
     least_change = 0.02 * tol * np.minimum(1, np.median(terms.traces) / (terms.traces + 1e-30))
     while True:
-        level = max(level, best.lower)
         weight_step, witness_step = pace.step * _WEIGHT_PACE, pace.step / _WEIGHT_PACE
-        forecast = scores + (scores - earlier) * (pace.step / pace.previous)
-        new_fill = Fill.from_logits(
-            fill.logits - weight_step / level * forecast, 1 / cap, guess=weight_step
-        )
+        forecast = scores + (scores - earlier) * (_OVERSHOOT * pace.step / pace.previous)
+        new_fill = fill.stepped(forecast, weight_step / level)
         change = new_fill.shares - applied
         change[np.abs(change) < least_change] = 0
         moment_change = terms.moment(cap * change)
@@ -163,8 +170,9 @@ def _steps(
             continue
         fill, density = new_fill, new_density
         applied, moment = applied + change, moment + moment_change
-        factor = _leading_columns(density.factor, 0.01 * tol * level / terms.traces.max())
+        factor = _leading_columns(density.factor, 0.01 * tol * level / longest)
         earlier, scores = scores, terms.scores(factor)
+        level = max(level, min(cap * float(applied @ scores), fill.price))
         yield _Point(applied, moment, density.matrix, scores)
 
 

@@ -126,7 +126,7 @@ def test_conversions_keep_feasibility_and_value(X, sdp, optimum):
     covering.solve(solver="CLARABEL")
     packing.solve(solver="CLARABEL")
     assert dual_value(X, 1, EPS, sdp.dual_from_covering(covering.var_dict["M"].value)) > 1 / rho
-    weights = sdp.primal_from_packing(packing.var_dict["w"].value)
+    weights = sdp.primal_from_packing(sdp.cap * packing.var_dict["share"].value)
     assert weights.sum() == pytest.approx(1)
     assert top_eigenvalue(X, weights, 1) <= optimum / 0.99
 
