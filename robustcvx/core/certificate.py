@@ -1,7 +1,7 @@
 """Evidence for an estimate that can be checked with NumPy alone."""
 
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +12,7 @@ from robustcvx.core.checks import as_samples
 from robustcvx.core.moments import weighted_mean
 
 TOLERANCE = 1e-5  # relative; covers sums that an estimator took in single precision
+FARTHEST = 1e60  # units; squares and fourth powers of nearer rows can't overflow
 
 
 class Proof(Protocol):
@@ -64,25 +65,33 @@ class Certificate:
 
     def verify(self, X: ArrayLike) -> bool:
         """Recompute every claim from X with NumPy. True only if they all hold."""
-        samples = as_samples(X)
+        samples = self._read(X)
         weights = np.asarray(self.weights, dtype=float)
         if samples.shape != (weights.size, self.mean.size) or not self._is_feasible(weights):
             return False
-        kept = weights > 0
-        mean = weighted_mean(samples, weights)
         with np.errstate(all="ignore"):
-            centered = (samples[kept] - mean) / self.unit
-            if not np.abs(centered).max() < 1e60:  # weight on a far row
-                return False
-            spread = np.float64(self.proof(centered, weights[kept])) ** (1 / self.degree)
+            mean, value = self._recompute(samples, weights)
+            spread = np.float64(value) ** (1 / self.degree)
             spread *= self.unit * (1 - TOLERANCE)
             drift = np.abs(mean - self.mean) - 4 * np.spacing(np.abs(mean))
             return bool(
-                drift.max() <= 1e-9 * spread
+                np.isfinite(value)
+                and drift.max() <= 1e-9 * spread
                 and spread**self.degree <= self.value <= self.threshold
                 and self.assumption.error_bound(float(spread), removed_share(weights))
                 <= self.error_bound * (1 + TOLERANCE)
             )
+
+    def _read(self, X: ArrayLike) -> Any:
+        return as_samples(X)
+
+    def _recompute(self, samples: Any, weights: Array) -> tuple[Array, float]:
+        """The weighted mean and the value, which is infinite if a far row has weight."""
+        kept = weights > 0
+        mean = weighted_mean(samples, weights)
+        centered = (samples[kept] - mean) / self.unit
+        is_near = np.abs(centered).max() < FARTHEST
+        return mean, self.proof(centered, weights[kept]) if is_near else np.inf
 
     def _is_feasible(self, weights: Array) -> bool:
         return bool(

@@ -3,30 +3,45 @@
 import inspect
 import math
 import numbers
+import sys
 from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from robustcvx.core.arrays import Array, Seed
-from robustcvx.core.errors import InputError, unknown_name
+from robustcvx.core.arrays import Array, Indices, Seed
+from robustcvx.core.errors import InputError, TooLargeError, unknown_name
 
 ROWS_NAMED = 10
+MAX_DENSIFIED_CELLS = 10_000_000
 
 
 def as_samples(X: ArrayLike) -> Array:
     """X as a finite float64 array of shape (n, d). A vector is n samples of one variable."""
-    samples = _as_floats(X, "X")
-    if samples.ndim == 1:
-        samples = samples[:, None]
-    if samples.ndim != 2 or samples.size == 0:
-        raise InputError(
-            f"X must have one row a sample, with at least one row and one column; "
-            f"its shape is {samples.shape}."
-        )
-    _require_finite_rows(samples)
+    samples = _as_table(_as_floats(_densified(X) if is_sparse(X) else X, "X"))
+    _refuse_rows(_nonfinite_rows(samples))
+    return np.asarray(samples)
+
+
+def as_stored_samples(X: Any) -> Any:
+    """X checked like `as_samples`, but left as it is stored: sparse (as CSR), mapped or float32."""
+    if not (is_sparse(X) or (type(X) in (np.ndarray, np.memmap) and X.dtype.kind in "biuf")):
+        return as_samples(X)
+    samples = _as_table(X)
+    if is_sparse(samples):
+        samples = samples.tocsr()
+        _as_floats(samples.data[:0], "X")
+        cells = np.flatnonzero(~np.isfinite(samples.data))
+        _refuse_rows(np.unique(np.searchsorted(samples.indptr, cells, side="right") - 1))
+    elif samples.dtype.kind == "f":
+        _refuse_rows(_nonfinite_rows(samples))
     return samples
+
+
+def is_sparse(X: object) -> bool:
+    """Whether X is a SciPy sparse matrix. It can't be unless SciPy is loaded already."""
+    return "scipy.sparse" in sys.modules and bool(sys.modules["scipy.sparse"].issparse(X))
 
 
 def as_vector(values: ArrayLike, length: int, name: str) -> Array:
@@ -111,11 +126,36 @@ def _as_floats(values: ArrayLike, name: str) -> Array:
         raise InputError(f"{name} must be a rectangular array of real numbers: {error}.") from error
 
 
-def _require_finite_rows(samples: Array) -> None:
+def _densified(X: Any) -> Any:
+    if math.prod(X.shape) > MAX_DENSIFIED_CELLS:
+        raise TooLargeError(
+            f"X is sparse with shape {X.shape}, and this needs it dense; the limit is "
+            f"{MAX_DENSIFIED_CELLS:,} cells. For a mean, use method='near_linear', which keeps it "
+            f"sparse. Otherwise pass X.toarray()."
+        )
+    return X.toarray()
+
+
+def _as_table(samples: Any) -> Any:
+    if samples.ndim == 1:
+        samples = samples.reshape((samples.shape[0], 1))
+    if samples.ndim != 2 or 0 in samples.shape:
+        raise InputError(
+            f"X must have one row a sample, with at least one row and one column; "
+            f"its shape is {samples.shape}."
+        )
+    return samples
+
+
+def _nonfinite_rows(samples: Array) -> Indices:
     # A row's sum is finite only if its cells are, and BLAS finds the sums with no n × d mask.
     with np.errstate(all="ignore"):
-        suspects = np.flatnonzero(~np.isfinite(samples @ np.ones(samples.shape[1])))
-    rows = suspects[~np.isfinite(samples[suspects]).all(axis=1)]
+        sums = samples @ np.ones(samples.shape[1], samples.dtype)
+    suspects = np.flatnonzero(~np.isfinite(sums))
+    return suspects[~np.isfinite(samples[suspects]).all(axis=1)]
+
+
+def _refuse_rows(rows: Indices) -> None:
     if rows.size:
         named = ", ".join(map(str, rows[:ROWS_NAMED]))
         more = f" and {rows.size - ROWS_NAMED} more" if rows.size > ROWS_NAMED else ""

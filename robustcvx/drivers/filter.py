@@ -1,6 +1,7 @@
-"""The universal filter."""
+"""The filter loop, and the universal filter's rules for it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from typing import TypeAlias
 
 import numpy as np
 
@@ -8,7 +9,10 @@ from robustcvx.core.arrays import Array
 from robustcvx.core.capped_simplex import removed_share
 from robustcvx.core.checks import require_known
 from robustcvx.core.univariate import weighted_quantile
-from robustcvx.drivers.search import Search
+from robustcvx.drivers.search import Search, Violation
+
+# Given a violation and each row's weight (at most 1), yields ever lighter weights.
+Rule: TypeAlias = Callable[[Violation, Array], Iterator[Array]]
 
 # Each maps the rows' chances of removal, in [0, 1], to the share of its weight that each row loses.
 REMOVALS: dict[str, Callable[[Array, np.random.Generator], Array]] = {
@@ -17,6 +21,21 @@ REMOVALS: dict[str, Callable[[Array, np.random.Generator], Array]] = {
     "independent": lambda chances, rng: (chances > rng.random(len(chances))).astype(float),
 }
 _NEGLIGIBLE = 1e-3  # a row this light is dropped, or its score would keep setting the pace
+_FIRST_GUESS = 0.01
+
+
+def run_filter(search: Search, rule: Rule) -> None:
+    """Apply a rule to each violation, until there is none, the rule is idle or the budget is spent."""
+    kept: Array = np.ones(len(search.rows))
+    while violation := search.check(kept):
+        before = kept
+        for filtered in rule(violation, kept):
+            if not filtered.any() or removed_share(filtered) > search.budget:
+                search.check(last_affordable(kept, filtered, search.budget))
+                return
+            kept = filtered
+        if kept is before:
+            return
 
 
 def universal_filter(search: Search, *, removal: str = "weighted") -> None:
@@ -32,19 +51,39 @@ def universal_filter(search: Search, *, removal: str = "weighted") -> None:
         removal: "weighted" scales the weights down. "threshold" drops all rows above one random
             score. "independent" drops each row by its own coin.
     """
+    run_filter(search, _by_score(removal, search.rng, tail=lambda kept: search.eps))
+
+
+def adaptive_filter(search: Search, *, removal: str = "weighted") -> None:
+    """The universal filter, with the share removed so far as its guess of eps.
+
+    While the guess is below the true share, a step may remove inliers, but no more than the guess,
+    so those steps cost O(eps) in all. From there on it is the universal filter. It stops at the
+    target, which a known sigma fixes without eps.
+
+    Args:
+        removal: As for the universal filter.
+    """
+
+    def guess(kept: Array) -> float:
+        return min(max(removed_share(kept), _FIRST_GUESS), search.eps)
+
+    run_filter(search, _by_score(removal, search.rng, tail=guess))
+
+
+def _by_score(removal: str, rng: np.random.Generator, tail: Callable[[Array], float]) -> Rule:
+    """The rule that down-weights the `tail` share of highest score."""
     require_known("removal", [removal], REMOVALS)
-    kept = np.ones(len(search.rows))
-    while violation := search.check(kept):
+
+    def rule(violation: Violation, kept: Array) -> Iterator[Array]:
         scores = violation.blended_scores()
         goal = max(violation.target, float(np.average(scores, weights=kept)) / 2)
         while np.average(scores, weights=kept) > goal:
-            losses = REMOVALS[removal](_chances(scores, kept, search.eps), search.rng)
-            filtered = kept * (1 - losses)
-            filtered[filtered < _NEGLIGIBLE] = 0
-            if not filtered.any() or removed_share(filtered) > search.budget:
-                search.check(last_affordable(kept, filtered, search.budget))
-                return
-            kept = filtered
+            kept = kept * (1 - REMOVALS[removal](_chances(scores, kept, tail(kept)), rng))
+            kept[kept < _NEGLIGIBLE] = 0
+            yield kept
+
+    return rule
 
 
 def last_affordable(kept: Array, filtered: Array, budget: float) -> Array:

@@ -11,7 +11,7 @@ from robustcvx.core.arrays import Array
 from robustcvx.core.capped_simplex import removed_share
 from robustcvx.core.certificate import Proof
 from robustcvx.core.univariate import weighted_quantile
-from robustcvx.relaxations import Cuts, Relaxation
+from robustcvx.relaxations import Cuts, Relaxation, Separation
 
 # The value that inliers alone would show, given centred rows and their weights.
 Target: TypeAlias = Callable[[Array, Array], float]
@@ -107,9 +107,7 @@ class Search:
         must meet the target too, since weights trimmed about a poor guess lean toward it.
         """
         weights = weights / weights.sum()
-        centered = self.rows - weights @ self.rows
-        target = self.target(centered, weights)
-        found = self.relaxation.separate(centered, weights, target)
+        found, target = self.ask_oracle(weights)
         removed = removed_share(weights)
         if not self.attempts or found.value <= max(target, self.best.value):
             self.best = Attempt(weights, found.value, target, found.proof)
@@ -117,6 +115,12 @@ class Search:
         if max(found.value, primal_value) <= target or self.is_out_of_rounds or self._has_stalled():
             return None
         return Violation(self.rows, weights, found.cuts, target)
+
+    def ask_oracle(self, weights: Array) -> tuple[Separation, float]:
+        """The oracle's answer about the weighted mean, and the target that it is held to."""
+        centered = self.rows - weights @ self.rows
+        target = self.target(centered, weights)
+        return self.relaxation.separate(centered, weights, target), target
 
     @property
     def is_out_of_rounds(self) -> bool:

@@ -11,14 +11,16 @@ from robustcvx.core.checks import (
     as_generator,
     as_positive,
     as_samples,
+    as_stored_samples,
     option_names,
     require_known,
 )
 from robustcvx.core.errors import InputError
 from robustcvx.core.estimate import Estimate
-from robustcvx.drivers import cutting_plane, primal_dual, universal_filter
+from robustcvx.drivers import cutting_plane, descent, primal_dual, universal_filter
 from robustcvx.estimators.mean import baselines
 from robustcvx.estimators.mean.driven import driven_by
+from robustcvx.estimators.mean.near_linear import near_linear
 from robustcvx.estimators.mean.problem import Assume, MeanProblem
 
 # A method takes a MeanProblem, and its own options as keyword-only parameters.
@@ -27,11 +29,14 @@ MEAN_METHODS: dict[str, Callable[..., Estimate]] = {
     "filter": driven_by(universal_filter, loses_inliers=True),
     "cutting_plane": driven_by(cutting_plane),
     "primal_dual": driven_by(primal_dual),
+    "descent": driven_by(descent),
+    "near_linear": near_linear,
     "sample_mean": baselines.sample_mean,
     "coordinate_median": baselines.coordinate_median,
     "geometric_median": baselines.geometric_median,
     "pruning": baselines.pruning,
 }
+STREAMING_METHODS = {"near_linear"}
 
 
 def robust_mean(
@@ -47,7 +52,8 @@ def robust_mean(
     """Estimate the inliers' mean when up to an `eps` share of the rows may be anything.
 
     Args:
-        X: One row a sample, shape (n, d). It is never changed.
+        X: One row a sample, shape (n, d). It is never changed. A SciPy sparse matrix or a memory
+            map stays so under method="near_linear"; the others read it into a dense array.
         eps: An upper bound on the corrupted share, below 0.5.
         sigma: The inliers' standard deviation in each direction. Leave it out if their
             covariance is unknown.
@@ -80,7 +86,7 @@ def robust_mean(
     estimator = MEAN_METHODS[method]
     require_known(f"{method} option", options, option_names(estimator))
     problem = MeanProblem(
-        X=as_samples(X),
+        X=as_stored_samples(X) if method in STREAMING_METHODS else as_samples(X),
         eps=as_eps(eps),
         sigma=None if sigma is None else as_positive(sigma, "sigma"),
         assume=assume,

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from robustcvx.core.arrays import Array
 from robustcvx.core.capped_simplex import removed_share
 from robustcvx.core.certificate import Certificate
 from robustcvx.core.estimate import Estimate, Round, Status
@@ -30,6 +31,8 @@ def certify(
     budget: float,
     degree: int = 2,
     failure: Status = Status.ABOVE_THRESHOLD,
+    mean: Array | None = None,
+    kind: type[Certificate] = Certificate,
 ) -> Estimate:
     """Judge an attempt whose weights cover all of X.
 
@@ -39,6 +42,8 @@ def certify(
         budget: The share of the weight that the method was allowed to remove.
         degree: The relaxation's degree.
         failure: The status if the value is above the limit.
+        mean: The weighted mean, if X isn't a dense float64 array.
+        kind: The certificate's class, which decides how `verify` reads X.
     """
     limit = certified_limit(problem, attempt.target)
     is_certified = attempt.value <= limit
@@ -49,9 +54,9 @@ def certify(
         with np.errstate(over="ignore"):
             return float((unit * np.float64(value) ** (1 / degree)) ** degree)
 
-    certificate = Certificate(
+    certificate = kind(
         weights=attempt.weights,
-        mean=weighted_mean(problem.X, attempt.weights),
+        mean=weighted_mean(problem.X, attempt.weights) if mean is None else mean,
         value=in_data_units(attempt.value),
         threshold=in_data_units(limit),
         error_bound=bound if is_certified else math.inf,

@@ -9,16 +9,18 @@ from typing import Any
 
 import numpy as np
 
+from robustcvx.core.arrays import Mask
 from robustcvx.core.checks import as_count
 from robustcvx.core.errors import InputError
 from robustcvx.core.estimate import Estimate, Status
 from robustcvx.core.scaling import Frame
-from robustcvx.drivers import Search
+from robustcvx.drivers.search import Search, Target
 from robustcvx.estimators.mean.certify import certify
 from robustcvx.estimators.mean.problem import MeanProblem
 from robustcvx.estimators.mean.targets import inlier_target
 from robustcvx.relaxations import Relaxation, Spectral
 
+MAX_ROUNDS = 200
 FAR = 10  # times the radius that holds all but an eps share of the rows
 
 
@@ -37,7 +39,7 @@ def driven_by(
         problem: MeanProblem,
         *,
         relaxation: Relaxation | None = None,
-        max_rounds: int = 200,
+        max_rounds: int = MAX_ROUNDS,
         **options: Any,
     ) -> Estimate:
         if not isinstance(relaxation, Relaxation | None):
@@ -71,31 +73,44 @@ def run_driver(
     budget: float,
     *,
     max_rounds: int,
+    target: Callable[[MeanProblem, Relaxation, float], Target] = inlier_target,
 ) -> Estimate:
     """Centre and scale the data, drop its very far rows, run the driver and certify its weights."""
-    n, d = problem.X.shape
-    frame = Frame.around(problem.X, problem.eps, least_unit=problem.sigma or 0.0)
-    near = frame.distances <= FAR * (math.sqrt(d) if problem.sigma else frame.radius)
-    near_share = np.count_nonzero(near) / n
+    frame, near = near_rows(problem)
     search = Search(
         rows=frame.standardized(problem.X[near]),
         relaxation=relaxation,
-        target=inlier_target(problem, relaxation, frame.unit),
+        target=target(problem, relaxation, frame.unit),
         eps=problem.eps,
-        budget=max(0.0, 1 - (1 - budget) / near_share),
+        budget=budget_left(budget, near),
         rng=problem.rng,
         max_rounds=max_rounds,
     )
     driver(search)
+    return conclude(problem, search, near, unit=frame.unit, budget=budget)
 
-    weights = np.zeros(n)
+
+def near_rows(problem: MeanProblem) -> tuple[Frame, Mask]:
+    """The data's frame, and which rows aren't so far out that they must be outliers."""
+    frame = Frame.around(problem.X, problem.eps, least_unit=problem.sigma or 0.0)
+    radius = math.sqrt(problem.X.shape[1]) if problem.sigma else frame.radius
+    return frame, frame.distances <= FAR * radius
+
+
+def budget_left(budget: float, near: Mask) -> float:
+    """The share of the near rows that may still go, once the others have."""
+    return max(0.0, 1 - (1 - budget) / float(near.mean()))
+
+
+def conclude(problem: MeanProblem, search: Search, near: Mask, **details: Any) -> Estimate:
+    """Certify the best weights of a search over the near rows. `details` go to `certify`."""
+    weights, near_share = np.zeros(len(near)), float(near.mean())
     weights[near] = search.best.weights
     return certify(
         problem,
         replace(search.best, weights=weights),
         [(value, 1 - near_share * (1 - removed)) for value, removed in search.attempts],
-        unit=frame.unit,
-        budget=budget,
-        degree=relaxation.degree,
+        degree=search.relaxation.degree,
         failure=Status.ROUND_LIMIT if search.is_out_of_rounds else Status.ABOVE_THRESHOLD,
+        **details,
     )

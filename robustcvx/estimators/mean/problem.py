@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from robustcvx.core.arrays import Array
+from robustcvx.core.errors import InputError
 from robustcvx.estimators.mean.assumptions import (
     BoundedCovariance,
     InlierModel,
@@ -22,6 +23,7 @@ class MeanProblem:
 
     Attributes:
         X: Finite float64 rows, shape (n, d). It may be the caller's array: never write to it.
+            A method in `STREAMING_METHODS` gets X as it is stored: sparse, mapped or float32.
         eps: An upper bound on the corrupted share.
         sigma: The inliers' scale, or None if unknown.
         assume: "subgaussian" (covariance sigma² I, if sigma is given) or "bounded"
@@ -48,3 +50,11 @@ class MeanProblem:
     def wide_budget(self) -> float:
         """The share that a method may remove if it can lose an inlier for each outlier."""
         return min(2 * self.eps, 0.5)
+
+    def require_known_covariance(self, method: str) -> None:
+        """Raise unless the inliers are said to have covariance sigma² I."""
+        if self.sigma is None or self.assume == "bounded":
+            raise InputError(
+                f"method={method!r} needs Gaussian inliers with covariance sigma² I. Give sigma "
+                f"and leave out assume, or use method='auto'."
+            )

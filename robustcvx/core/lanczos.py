@@ -1,0 +1,127 @@
+"""The top of a weighted covariance's spectrum from products alone, and a certificate built on it."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from robustcvx.core.arrays import Array
+from robustcvx.core.certificate import FARTHEST, Certificate
+from robustcvx.core.checks import as_stored_samples
+from robustcvx.core.streamed import StreamedRows, median_row
+
+BLOCK = 16
+FAILURE_PROBABILITY = 1e-9
+_SHORTFALL = 0.1  # the steps are enough to come within this share of the top eigenvalue
+
+
+@dataclass(frozen=True, eq=False)
+class RitzPairs:
+    """Estimates from below of the largest eigenvalues (largest first), and their unit vectors.
+
+    Attributes:
+        slack: The top eigenvalue is at most `slack * values[0]`, except with
+            `FAILURE_PROBABILITY`. It is infinite if the iteration was cut short.
+    """
+
+    values: Array
+    axes: Array
+    slack: float
+
+
+def lanczos(times: Callable[[Array], Array], d: int, seed: int, enough: float) -> RitzPairs:
+    """Block Lanczos on a positive semidefinite map, in O(log d) products from a Gaussian start.
+
+    After q steps one start vector falls short by a share δ with probability at most
+    1.648 √d exp(-(2q - 1) √δ) (Kuczyński and Woźniakowski, 1992). The block falls short only if
+    all its vectors do. It is cut short once the estimate has settled above `enough`.
+    """
+    exponent = math.log(1.648 * math.sqrt(d)) - math.log(FAILURE_PROBABILITY) / BLOCK
+    steps = math.ceil((exponent / math.sqrt(_SHORTFALL) + 1) / 2)
+    basis, used = np.empty((min(steps * BLOCK, d), d)), 0
+    projected = np.zeros((len(basis), len(basis)))
+    block = np.linalg.qr(np.random.default_rng(seed).standard_normal((d, min(BLOCK, d))))[0]
+    slack, top = 1 / (1 - _SHORTFALL), 0.0
+    for _ in range(steps):
+        start, used = used, used + block.shape[1]
+        basis[start:used] = block.T
+        image = times(block)
+        projected[start:used, :used] = image.T @ basis[:used].T
+        values, mixtures = np.linalg.eigh(projected[:used, :used])
+        block = _new_directions(image, basis[:used], values[-1])[:, : d - used]
+        if block.shape[1] == 0:  # the basis spans an invariant subspace, so the values are exact
+            slack = 1.0
+            break
+        if enough < values[-1] < 1.05 * top:
+            slack = math.inf
+            break
+        top = values[-1]
+    leading = slice(None, -2 * BLOCK - 1, -1)
+    return RitzPairs(np.maximum(values[leading], 0), basis[:used].T @ mixtures[:, leading], slack)
+
+
+def _new_directions(image: Array, basis: Array, scale: float) -> Array:
+    """An orthonormal basis of the part of `image` that the rows of `basis` don't span."""
+    for floor in (1e-7 * scale, 0.5):  # the second pass removes the first one's rounding
+        image = image - basis.T @ (basis @ image)
+        squares, mixtures = np.linalg.eigh(image.T @ image)
+        real = squares > max(floor**2, np.finfo(float).tiny)
+        image = image @ (mixtures[:, real] / np.sqrt(squares[real]))
+    return image
+
+
+def covariance_pairs(
+    rows: StreamedRows, weights: Array, seed: int, enough: float = math.inf
+) -> RitzPairs:
+    """`lanczos` on the weighted covariance of the rows."""
+    rows, weights = replace(rows, indices=rows.indices[weights > 0]), weights[weights > 0]
+    mean = rows.mean(weights)
+
+    def times(vectors: Array) -> Array:
+        return rows.second_moment_times(weights, vectors) - np.outer(mean, mean @ vectors)
+
+    return lanczos(times, len(mean), seed, enough)
+
+
+@dataclass(frozen=True)
+class LanczosBound:
+    """A bound on the top eigenvalue that holds unless `seed` gives an unlucky start."""
+
+    seed: int
+
+    def __call__(self, rows: Any, weights: Array, /) -> float:
+        pairs = covariance_pairs(rows, weights, self.seed)
+        return float(pairs.slack * pairs.values[0])
+
+
+def mean_about_heaviest(X: Any, weights: Array, unit: float) -> tuple[StreamedRows, Array]:
+    """The rows that have weight, about the median of a few heavy ones, and their weighted mean."""
+    kept = np.flatnonzero(weights)
+    heaviest = np.argsort(weights[kept], kind="stable")[-9:]
+    rows = StreamedRows(X, kept, median_row(X, kept[heaviest]), unit)
+    return rows, rows.origin + unit * rows.mean(weights[kept])
+
+
+@dataclass(frozen=True, eq=False)
+class LanczosCertificate(Certificate):
+    """A certificate whose `value` is a probabilistic bound, and whose `verify` streams X.
+
+    Attributes:
+        failure_probability: The chance, over a round's random start, that the top eigenvalue is
+            above `value`. `verify` repeats the iteration from the same start.
+    """
+
+    failure_probability: float = FAILURE_PROBABILITY
+
+    def _read(self, X: ArrayLike) -> Any:
+        return as_stored_samples(X)
+
+    def _recompute(self, samples: Any, weights: Array) -> tuple[Array, float]:
+        rows, mean = mean_about_heaviest(samples, weights, self.unit)
+        bound: Callable[[Any, Array], float] = self.proof
+        return mean, bound(
+            rows, weights[weights > 0]
+        ) if rows.lengths().max() < FARTHEST else np.inf

@@ -1,0 +1,100 @@
+"""The filter in near-linear time, on data that is only ever multiplied by thin matrices."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from robustcvx.core.arrays import Array, Mask
+from robustcvx.core.checks import as_count
+from robustcvx.core.estimate import Estimate
+from robustcvx.core.lanczos import (
+    LanczosBound,
+    LanczosCertificate,
+    covariance_pairs,
+    mean_about_heaviest,
+)
+from robustcvx.core.scaling import Frame
+from robustcvx.core.streamed import StreamedRows, median_row
+from robustcvx.drivers import Search, universal_filter
+from robustcvx.estimators.mean.driven import FAR, MAX_ROUNDS, budget_left, conclude
+from robustcvx.estimators.mean.problem import MeanProblem
+from robustcvx.estimators.mean.targets import inlier_target
+from robustcvx.relaxations import Separation, Spectral
+
+
+def near_linear(
+    problem: MeanProblem, *, removal: str = "weighted", max_rounds: int = MAX_ROUNDS
+) -> Estimate:
+    """Filter along random directions drawn from the top of the spectrum (book 3.3).
+
+    A round costs O(log d) passes over X, which may be sparse or memory-mapped and is never copied.
+    Beside it there are O(n + d log d) numbers in memory.
+
+    The book filters along Σ^(log d) g for one Gaussian g. We start from sixteen, and take the best
+    polynomial in Σ in place of the power (block Lanczos). Random mixtures see outliers in any
+    number of directions at once, so the rounds stay few. The certificate's value bounds the top
+    eigenvalue except with probability 1e-9 a round, and is up to 11% above it.
+
+    Args:
+        removal: As for the universal filter.
+        max_rounds: The most Lanczos runs to make.
+    """
+    rounds = as_count(max_rounds, "max_rounds")
+    data, near = _near_rows(problem)
+    search = _SketchedSearch(
+        rows=np.empty((len(data.indices), 0)),
+        relaxation=Spectral(),
+        target=inlier_target(problem, Spectral(), data.unit),
+        eps=problem.eps,
+        budget=budget_left(problem.wide_budget, near),
+        rng=problem.rng,
+        max_rounds=rounds,
+        data=data,
+    )
+    universal_filter(search, removal=removal)
+    best = search.best
+    if best.value > best.target:  # its Lanczos run may have been cut short
+        proof = LanczosBound(int(problem.rng.integers(2**63)))
+        search.best = replace(best, value=proof(data, best.weights), proof=proof)
+
+    weights = np.zeros(len(near))
+    weights[near] = best.weights
+    _, mean = mean_about_heaviest(problem.X, weights, data.unit)
+    details = {"unit": data.unit, "budget": problem.wide_budget, "kind": LanczosCertificate}
+    return conclude(problem, search, near, mean=mean, **details)
+
+
+@dataclass(eq=False, kw_only=True)
+class _SketchedSearch(Search):
+    """A search whose `rows` are the data's projections on each round's Ritz vectors."""
+
+    data: StreamedRows
+    last_target: float = 0.0
+
+    def ask_oracle(self, weights: Array) -> tuple[Separation, float]:
+        seed = int(self.rng.integers(2**63))
+        pairs = covariance_pairs(self.data, weights, seed, enough=2 * self.last_target)
+        sketch = self.data.project(pairs.axes)
+        self.last_target = target = self.target(sketch - weights @ sketch, weights)
+        self.rows = sketch[:, : max(np.count_nonzero(pairs.values > target), 1)]
+        value = float(pairs.values[0])
+        if value <= target:
+            if math.isinf(pairs.slack):  # the target rose, and a pass needs a full run
+                self.last_target = math.inf
+                return self.ask_oracle(weights)
+            value, target = pairs.slack * value, pairs.slack * target
+        return Separation(value, lambda rows: rows.T**2, LanczosBound(seed)), target
+
+
+def _near_rows(problem: MeanProblem) -> tuple[StreamedRows, Mask]:
+    """The rows that aren't very far out, centred and scaled, and which of X's rows they are."""
+    n, d = problem.X.shape
+    # Outliers would have to be six standard deviations over their share to be half this sample.
+    size = min(max(math.ceil((3 / (0.5 - problem.eps)) ** 2), 101), n)
+    origin = median_row(problem.X, np.sort(problem.rng.choice(n, size, replace=False)))
+    distances = StreamedRows(problem.X, np.arange(n), origin).lengths()
+    typical = (problem.sigma or 0.0) * math.sqrt(d)
+    frame = Frame.around(distances[:, None], problem.eps, origin=np.zeros(1), least_unit=typical)
+    near = frame.distances <= FAR * (1 if problem.sigma else frame.radius)
+    return StreamedRows(problem.X, np.flatnonzero(near), origin, frame.unit), near
