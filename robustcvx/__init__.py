@@ -4,7 +4,8 @@ from robustcvx import relaxations
 from robustcvx.core.certificate import Certificate
 from robustcvx.core.errors import InputError, RobustcvxError, SolverError, TooLargeError
 from robustcvx.core.estimate import Estimate, Round, Status
-from robustcvx.estimators.mean import robust_mean
+from robustcvx.core.robust_scale import robust_scale
+from robustcvx.estimators.mean import outlier_scores, robust_mean
 from robustcvx.relaxations import Relaxation
 from robustcvx.solvers.reweighting import ReweightingSDP, ReweightingSolution
 
@@ -20,6 +21,8 @@ __all__ = [
     "SolverError",
     "Status",
     "TooLargeError",
+    "outlier_scores",
     "relaxations",
     "robust_mean",
+    "robust_scale",
 ]

@@ -1,4 +1,4 @@
-"""The top of a weighted covariance's spectrum from products alone, and a certificate built on it."""
+"""The top of a covariance's spectrum from products alone, and a certificate built on it."""
 
 import math
 from collections.abc import Callable

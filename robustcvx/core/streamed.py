@@ -38,7 +38,7 @@ class StreamedRows:
 
     def project(self, axes: Array) -> Array:
         """The rows times `axes`, of shape (d, k)."""
-        return np.vstack([block @ axes for _, block in self._blocks()]) / self.unit
+        return np.asarray(np.vstack([block @ axes for _, block in self._blocks()]) / self.unit)
 
     def second_moment_times(self, weights: Array, vectors: Array) -> Array:
         """Σ wᵢ rᵢ rᵢᵀ times `vectors`, of shape (d, k), in one pass."""

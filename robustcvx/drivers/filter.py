@@ -25,7 +25,7 @@ _FIRST_GUESS = 0.01
 
 
 def run_filter(search: Search, rule: Rule) -> None:
-    """Apply a rule to each violation, until there is none, the rule is idle or the budget is spent."""
+    """Apply a rule to each violation, until none is left, the rule idles or the budget is spent."""
     kept: Array = np.ones(len(search.rows))
     while violation := search.check(kept):
         before = kept

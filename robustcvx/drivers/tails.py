@@ -17,11 +17,19 @@ def _chi_square_tail(degrees: int, squares: Array) -> Array:
     return np.asarray(erfc(np.sqrt(squares / 2)) if degrees == 1 else chdtrc(degrees, squares))
 
 
-# Each bounds the share of inliers whose squared deviation, in variances, is above a given one.
+def _bounded_variance_tail(squares: Array) -> Array:
+    """Chebyshev's bound, sharpened: the inliers in a tail can't have squares that sum past n."""
+    sums = np.concatenate([[0], np.cumsum(squares[::-1])])
+    fitting = np.searchsorted(sums, sums[:-1] + len(squares)) - np.arange(len(squares))
+    return np.asarray(fitting[::-1] / len(squares))
+
+
+# Each maps squared deviations (in variances, largest first) to the most inliers at or beyond each,
+# as a share of the rows.
 TAILS: dict[str, Callable[[Array], Array]] = {
     "gaussian": partial(_chi_square_tail, 1),
     "log_concave": lambda squares: np.exp(1 - np.sqrt(squares)),
-    "chebyshev": lambda squares: 1 / np.maximum(squares, 1),
+    "chebyshev": _bounded_variance_tail,
 }
 
 
@@ -70,7 +78,7 @@ def _squared_deviations(search: Search, violation: Violation) -> Array:
 def _cut_tail(
     squares: Array, kept: Array, bound: Callable[[Array], Array], excess: float
 ) -> Iterator[Array]:
-    """Yields the weights without the tail that most exceeds `excess` times its bound, if any does."""
+    """Yields the weights less the tail that most exceeds `excess` times its bound, if any does."""
     order = np.argsort(-squares)
     surplus = np.cumsum(kept[order]) - excess * kept.sum() * bound(squares[order])
     if surplus.max() > 0:

@@ -18,8 +18,17 @@ from robustcvx.core.checks import (
 from robustcvx.core.errors import InputError
 from robustcvx.core.estimate import Estimate
 from robustcvx.drivers import cutting_plane, descent, primal_dual, universal_filter
-from robustcvx.estimators.mean import baselines
+from robustcvx.estimators.mean import (
+    baselines,
+    classical,
+    filters,
+    one_sided,
+    small_dimension,
+    univariate,
+)
+from robustcvx.estimators.mean.dimension_halving import dimension_halving
 from robustcvx.estimators.mean.driven import driven_by
+from robustcvx.estimators.mean.median_of_means import median_of_means
 from robustcvx.estimators.mean.near_linear import near_linear
 from robustcvx.estimators.mean.problem import Assume, MeanProblem
 
@@ -30,18 +39,33 @@ MEAN_METHODS: dict[str, Callable[..., Estimate]] = {
     "cutting_plane": driven_by(cutting_plane),
     "primal_dual": driven_by(primal_dual),
     "descent": driven_by(descent),
+    "tail_filter": filters.tail_filter,
+    "adaptive_filter": filters.adaptive_filter,
+    "quantum_entropy": filters.quantum_entropy,
     "near_linear": near_linear,
+    "dimension_halving": dimension_halving,
+    "additive": one_sided.additive,
+    "subtractive": one_sided.subtractive,
+    "median_of_means": median_of_means,
+    "median": univariate.median,
+    "trimmed_mean": univariate.trimmed_mean,
+    "tukey_median": small_dimension.tukey_median,
+    "directional_median": small_dimension.directional_median,
+    "tournament": small_dimension.tournament,
     "sample_mean": baselines.sample_mean,
     "coordinate_median": baselines.coordinate_median,
     "geometric_median": baselines.geometric_median,
     "pruning": baselines.pruning,
+    "ransac": classical.ransac,
+    "min_cov_det": classical.min_cov_det,
 }
 STREAMING_METHODS = {"near_linear"}
+UNSTATED_EPS = 0.45  # what a certificate allows for when the caller gives no eps
 
 
 def robust_mean(
     X: ArrayLike,
-    eps: float,
+    eps: float | None = None,
     *,
     sigma: float | None = None,
     assume: Assume = "subgaussian",
@@ -54,7 +78,8 @@ def robust_mean(
     Args:
         X: One row a sample, shape (n, d). It is never changed. A SciPy sparse matrix or a memory
             map stays so under method="near_linear"; the others read it into a dense array.
-        eps: An upper bound on the corrupted share, below 0.5.
+        eps: An upper bound on the corrupted share, below 0.5. Only method="adaptive_filter"
+            does without it.
         sigma: The inliers' standard deviation in each direction. Leave it out if their
             covariance is unknown.
         assume: "subgaussian", or "bounded" if all you know is covariance ⪯ sigma² I.
@@ -83,11 +108,16 @@ def robust_mean(
             "assume='bounded' means covariance at most sigma² I, so it needs sigma. "
             "If the scale is unknown, leave out both."
         )
+    if eps is None and method != "adaptive_filter":
+        raise InputError(
+            f"method={method!r} needs eps, an upper bound on the corrupted share. If you know "
+            f"sigma instead, method='adaptive_filter' needs no eps."
+        )
     estimator = MEAN_METHODS[method]
     require_known(f"{method} option", options, option_names(estimator))
     problem = MeanProblem(
         X=as_stored_samples(X) if method in STREAMING_METHODS else as_samples(X),
-        eps=as_eps(eps),
+        eps=UNSTATED_EPS if eps is None else as_eps(eps),
         sigma=None if sigma is None else as_positive(sigma, "sigma"),
         assume=assume,
         rng=as_generator(rng),

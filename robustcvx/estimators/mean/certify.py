@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
@@ -20,6 +21,13 @@ def certified_limit(problem: MeanProblem, target: float) -> float:
     An adversary who deletes the central eps share of them raises the value by 1/(1-eps).
     """
     return target * problem.model.tail_allowance / (1 - problem.eps)
+
+
+def only_if_certified(estimate: Estimate) -> Estimate:
+    """For a method that doesn't aim at the threshold, so that missing it refutes nothing."""
+    if estimate.status == Status.CERTIFIED:
+        return estimate
+    return replace(estimate, status=Status.UNCERTIFIED, certificate=None)
 
 
 def certify(

@@ -68,7 +68,7 @@ def driven_by(
 
 def run_driver(
     problem: MeanProblem,
-    driver: Callable[[Search], None],
+    driver: Callable[[Search], object],
     relaxation: Relaxation,
     budget: float,
     *,

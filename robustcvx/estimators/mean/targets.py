@@ -34,6 +34,17 @@ def inlier_target(problem: MeanProblem, relaxation: Relaxation, unit: float) -> 
     return estimated
 
 
+def survivors_target(problem: MeanProblem, relaxation: Relaxation, unit: float) -> Target:
+    """For a known sigma, with no use of eps: what as many clean rows as are left would show."""
+    variance = ((problem.sigma or 0.0) / unit) ** relaxation.degree
+
+    def target(centered: Array, weights: Array) -> float:
+        survivors = round(weights.sum() / weights.max())
+        return float(variance * relaxation.threshold(survivors, centered.shape[1]))
+
+    return target
+
+
 def top_inlier_variance(
     centered: Array, weights: Array, variances: Array, axes: Array, eps: float
 ) -> float:

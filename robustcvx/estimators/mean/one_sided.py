@@ -1,0 +1,73 @@
+"""Error O(eps) when rows were only added, or only removed (book 3.4).
+
+Either kind alone can move the mean by more than O(eps) only along axes whose variance it changes.
+Those axes are few, so the directional-median LP can afford to fix them. The book marks an axis at
+a variance of 1 ± C·eps; we mark it outside the range that a clean sample of this size shows.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from robustcvx.core.arrays import Array
+from robustcvx.core.estimate import Estimate
+from robustcvx.core.moments import principal_axes, weighted_mean
+from robustcvx.drivers import subspace_filter
+from robustcvx.estimators.mean.certify import only_if_certified
+from robustcvx.estimators.mean.driven import MAX_ROUNDS, near_rows, run_driver
+from robustcvx.estimators.mean.problem import MeanProblem
+from robustcvx.estimators.mean.projections import center_of_medians, sample_directions
+from robustcvx.estimators.mean.small_dimension import MAX_DIMENSION
+from robustcvx.relaxations import Spectral
+
+
+def additive(problem: MeanProblem) -> Estimate:
+    """For N(μ, σ² I) with rows added: filter in the span of the wide axes, then take medians there.
+
+    The filter loses only O(eps²) of the inliers, so it may leave near outliers in. Up to ten axes
+    that stay too wide are re-centred on their medians, and the value is then not the weighted mean.
+    A certificate is given only if the weights earn one, and its bound covers that move.
+    """
+    problem.require_known_covariance("additive")
+    filtered = run_driver(
+        problem, subspace_filter, Spectral(), problem.wide_budget, max_rounds=MAX_ROUNDS
+    )
+    assert filtered.weights is not None and filtered.certificate is not None
+    move = _median_move(problem, filtered.weights, filtered.value, too_wide=True)
+    bound = filtered.certificate.error_bound + float(np.hypot.reduce(move, initial=0.0))
+    certificate = replace(filtered.certificate, error_bound=bound)
+    return only_if_certified(
+        replace(filtered, value=filtered.value + move, certificate=certificate)
+    )
+
+
+def subtractive(problem: MeanProblem) -> Estimate:
+    """For N(μ, σ² I) with rows removed: medians along the narrow axes, the mean along the rest.
+
+    Up to ten axes are re-centred. It drops absurdly far rows, but is not robust to added ones.
+    """
+    problem.require_known_covariance("subtractive")
+    _, near = near_rows(problem)
+    weights = near / near.sum()
+    mean = weighted_mean(problem.X, weights)
+    return Estimate(mean + _median_move(problem, weights, mean, too_wide=False))
+
+
+def _median_move(problem: MeanProblem, weights: Array, mean: Array, *, too_wide: bool) -> Array:
+    """From the mean to the directional median, within the axes that are too wide or too narrow."""
+    rows = problem.X[weights > 0] - mean
+    unit = max(float(np.abs(rows).max()), problem.sigma or 0.0)
+    rows /= unit
+    n, d = rows.shape
+    variances, axes = principal_axes(rows, weights[weights > 0])
+    deviations, sigma = np.sqrt(variances), (problem.sigma or 0.0) / unit
+    edge = math.sqrt(Spectral().threshold(n, d))  # the lower edge mirrors it about 1
+    if too_wide:
+        suspect = axes[:, deviations > sigma * edge][:, :MAX_DIMENSION]
+    else:
+        suspect = axes[:, deviations < sigma * (2 - edge)][:, -MAX_DIMENSION:]
+    if suspect.size == 0:
+        return np.zeros(d)
+    directions = sample_directions(suspect.shape[1], None, problem.rng)
+    return np.asarray(unit * suspect @ center_of_medians(rows @ suspect, directions, None))
