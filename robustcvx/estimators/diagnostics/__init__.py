@@ -1,5 +1,6 @@
 """What a data set and a contamination model allow any estimator to achieve."""
 
 from robustcvx.estimators.diagnostics.floor import error_floor
+from robustcvx.estimators.diagnostics.stable import Bounds, Stability, stability
 
-__all__ = ["error_floor"]
+__all__ = ["Bounds", "Stability", "error_floor", "stability"]
