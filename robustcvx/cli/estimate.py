@@ -25,7 +25,10 @@ def _file_option(*names: str, help: str) -> Any:
 def estimate(
     file: Annotated[Path, typer.Argument(help="CSV or .npy, with one row a sample.")],
     *,
-    eps: Annotated[float, Option(help="The largest share of rows that may be corrupted.")],
+    eps: Annotated[
+        float | None,
+        Option(help="The largest share of rows that may be corrupted. adaptive_filter needs none."),
+    ] = None,
     sigma: Annotated[
         float | None, Option(help="The inliers' standard deviation, if known.")
     ] = None,

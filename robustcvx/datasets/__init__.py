@@ -7,7 +7,7 @@ from robustcvx.datasets.attacks import (
     Corruption,
     Target,
 )
-from robustcvx.datasets.contamination import MODELS
+from robustcvx.datasets.contamination import DEFAULT_MODEL, MODELS
 from robustcvx.datasets.dataset import Dataset, Recipe, contaminated
 from robustcvx.datasets.files import read_samples
 from robustcvx.datasets.laws import INLIER_LAWS, Inliers
@@ -16,6 +16,7 @@ from robustcvx.datasets.samples import Dialect, Samples
 __all__ = [
     "ADDITIVE_ATTACKS",
     "ATTACKS",
+    "DEFAULT_MODEL",
     "INLIER_LAWS",
     "MODELS",
     "SUBTRACTIVE_ATTACKS",

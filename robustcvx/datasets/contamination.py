@@ -8,6 +8,7 @@ import numpy as np
 from robustcvx.core.errors import InputError
 from robustcvx.datasets.attacks import Corruption
 
+DEFAULT_MODEL = "strong"
 CONFIDENCE = 0.999
 LARGEST_EPS = 0.499  # no method accepts a half
 

@@ -10,7 +10,7 @@ from robustcvx.core.arrays import Array, Mask, Seed
 from robustcvx.core.checks import as_eps, as_generator, option_names, require_known
 from robustcvx.core.errors import InputError
 from robustcvx.datasets.attacks import ATTACKS, Target
-from robustcvx.datasets.contamination import MODELS
+from robustcvx.datasets.contamination import DEFAULT_MODEL, MODELS
 from robustcvx.datasets.laws import INLIER_LAWS
 from robustcvx.datasets.located import located
 from robustcvx.datasets.options import checked_options
@@ -54,7 +54,7 @@ class Recipe:
         eps: float,
         attack: str | Mapping[str, Any],
         options: Mapping[str, Any],
-        contamination: str = "strong",
+        contamination: str = DEFAULT_MODEL,
     ) -> Self:
         """A recipe from settings as a config gives them. `options` are the law's."""
         attack_options = dict(attack) if isinstance(attack, Mapping) else {"name": attack}
@@ -103,7 +103,7 @@ def contaminated(
     *,
     eps: float,
     attack: str,
-    contamination: str = "strong",
+    contamination: str = DEFAULT_MODEL,
     rng: Seed = 0,
     **options: Any,
 ) -> Dataset:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from robustcvx.core.checks import option_names
-from robustcvx.datasets import ATTACKS, INLIER_LAWS
+from robustcvx.datasets import ATTACKS, INLIER_LAWS, MODELS
 from robustcvx.harness.tasks import ORACLE, TASKS
 
 
@@ -16,13 +16,15 @@ class Item(NamedTuple):
 
 
 def catalogue() -> dict[str, list[Item]]:
-    """The methods of each task, the inlier laws and the attacks, under their headings."""
+    """The methods of each task, the inlier laws, the attacks and the models, by heading."""
     oracle = Item(ORACLE, [], "Knows which rows are inliers. In configs only.")
     sections = {}
     for name, task in TASKS.items():
         heading = f"Methods for the task {name} (all take {', '.join(task.shared_options)})"
         sections[heading] = [*_items(task.methods), oracle]
-    return sections | {"Inliers": _items(INLIER_LAWS), "Attacks": _items(ATTACKS)}
+    sections |= {"Inliers": _items(INLIER_LAWS), "Attacks": _items(ATTACKS)}
+    models = [Item(name, [], model.summary) for name, model in MODELS.items()]
+    return sections | {"Contamination models": models}
 
 
 def _items(registry: Mapping[str, Callable[..., Any]]) -> list[Item]:

@@ -65,6 +65,12 @@ def require_keys(table: dict[str, Any], keys: Iterable[str]) -> None:
             raise InputError(f"The key {key!r} is missing; found {', '.join(table) or 'none'}.")
 
 
+def worst_over(block: dict[str, Any]) -> list[str]:
+    """The axes of a data block over which tables and plots show only the worst case."""
+    names = block.get("worst_over", [])
+    return list(map(str, names if isinstance(names, list) else [names]))
+
+
 def _parse_value(text: str) -> Any:
     try:
         return tomllib.loads(f"value = {text}")["value"]

@@ -8,16 +8,16 @@ from typing import Any, NamedTuple
 
 from robustcvx.core.checks import option_names, require_known
 from robustcvx.core.errors import InputError
-from robustcvx.datasets import Recipe
+from robustcvx.datasets import DEFAULT_MODEL, Recipe
 from robustcvx.datasets.located import located
-from robustcvx.harness.config import Config, read_config, require_keys
+from robustcvx.harness.config import Config, read_config, require_keys, worst_over
 from robustcvx.harness.grid import digest, expand, require_few_enough, spell, varying
 from robustcvx.harness.methods import Method
 from robustcvx.harness.records import Manifest, Slot
 from robustcvx.harness.tasks import ORACLE, TASKS, Task
-from robustcvx.harness.trial import Trial, versions
+from robustcvx.harness.trial import Trial, data_settings, merged, versions
 
-DATA_KEYS = ("inliers", "eps", "attack", "given", "label")
+DATA_KEYS = ("inliers", "eps", "contamination", "attack", "given", "label", "worst_over")
 
 
 @dataclass(frozen=True)
@@ -71,9 +71,12 @@ def _data_points(task: Task, blocks: list[dict[str, Any]]) -> list[DataPoint]:
     for index, block in enumerate(blocks):
         with located(f"data.{index}" if len(blocks) > 1 else "data"):
             _label(block)
-            for settings in expand(block):
+            axes: dict[str, Any] = {}
+            for settings in expand({key: block[key] for key in block if key != "worst_over"}):
                 point = _data_point(task, index, settings)
                 points[digest(index, asdict(point.recipe), point.given)] = point
+                axes |= merged(data_settings(point.recipe), "given", point.given)
+            require_known("axis in worst_over", worst_over(block), axes)
     return list(points.values())
 
 
@@ -83,7 +86,8 @@ def _data_point(task: Task, block: int, settings: dict[str, Any]) -> DataPoint:
     require_known(f"{inliers} key", settings, [*DATA_KEYS, *option_names(task.laws[inliers])])
     require_keys(settings, ["eps", "attack"])
     options = {key: value for key, value in settings.items() if key not in DATA_KEYS}
-    recipe = Recipe.checked(inliers, settings["eps"], settings["attack"], options)
+    model = settings.get("contamination", DEFAULT_MODEL)
+    recipe = Recipe.checked(inliers, settings["eps"], settings["attack"], options, model)
     recipe.rehearse()
     given = settings.get("given", {})
     if not isinstance(given, dict):

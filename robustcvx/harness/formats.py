@@ -10,7 +10,7 @@ from rich.text import Text
 
 from robustcvx.harness.tables import Figure, TextTable
 
-LATEX_COLUMNS = 5  # as many as fit the text width of an article
+LATEX_CHARACTERS = 78  # as many as fit across the text of an article
 LATEX_ESCAPES = str.maketrans(
     {character: "\\" + character for character in "&%$#_{}"}
     | {character: "{" + character + "}" for character in "[]*"}  # \\ would take them as arguments
@@ -23,6 +23,8 @@ LATEX_ESCAPES = str.maketrans(
         "|": r"\textbar{}",
         "±": r"$\pm$",
         "†": r"$^\dagger$",
+        "‡": r"$^\ddagger$",
+        "√": r"$\surd$",
         "–": "--",
         "ε": r"$\varepsilon$",
         "σ": r"$\sigma$",
@@ -37,12 +39,12 @@ HTML_ESCAPES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 def for_terminal(table: TextTable, console: Console) -> Iterator[RenderableType]:
     """The table between its title and its note, in as many parts as the console's width needs."""
     unlimited = console.options.update_width(10_000)
-    for most in range(len(table.columns), 0, -1):
-        parts = [_rich_table(part) for part in table.split(most)]
-        if all(console.measure(part, options=unlimited).maximum <= console.width for part in parts):
-            break
+
+    def fits(part: TextTable) -> bool:
+        return console.measure(_rich_table(part), options=unlimited).maximum <= console.width
+
     yield Text(table.title, style="bold")
-    yield from parts
+    yield from map(_rich_table, table.split(fits))
     yield Text(table.note + "\n", style="dim")
 
 
@@ -63,7 +65,7 @@ def as_markdown(table: TextTable) -> str:
 
 def as_latex(table: TextTable) -> str:
     """A `table` environment, which needs only the booktabs package."""
-    tabulars = [_tabular(part) for part in table.split(LATEX_COLUMNS)]
+    tabulars = [_tabular(part) for part in table.split(_fits_page)]
     lines = [
         r"\begin{table}",
         r"\centering\footnotesize\setlength{\tabcolsep}{4pt}",
@@ -72,6 +74,14 @@ def as_latex(table: TextTable) -> str:
         r"\end{table}",
     ]
     return "\n".join(lines) + "\n"
+
+
+def _fits_page(table: TextTable) -> bool:
+    width = max(map(len, table.labels))
+    for column in table.columns:
+        texts = [*column.heading, *(one.value + _after_value(one) for one in column.figures)]
+        width += max(map(len, texts)) + 2
+    return width <= LATEX_CHARACTERS
 
 
 def _escape_latex(text: str) -> str:
@@ -85,7 +95,7 @@ def _tabular(table: TextTable) -> str:
     lines = [rf"\begin{{tabular}}{{l{'r' * len(table.columns)}}}", r"\toprule"]
     lines += [" & ".join(map(_escape_latex, row)) + r" \\" for row in zip(*stacked, strict=True)]
     for index, row in enumerate(_body(table, _escape_latex, bold=r"\textbf{{{}}}")):
-        if index == 0 or table.is_first_oracle(index):
+        if index == 0 or table.is_first_reference(index):
             lines.append(r"\midrule")
         lines.append(" & ".join(row) + r" \\")
     return "\n".join([*lines, r"\bottomrule", r"\end{tabular}"])
@@ -117,5 +127,5 @@ def _rich_table(table: TextTable) -> Table:
         drawn.add_column(Text("\n".join(column.heading)), justify="right", overflow="fold")
     for index, label in enumerate(table.labels):
         figures = (write(column.figures[index]) for column in table.columns)
-        drawn.add_row(Text(label), *figures, end_section=table.is_first_oracle(index + 1))
+        drawn.add_row(Text(label), *figures, end_section=table.is_first_reference(index + 1))
     return drawn

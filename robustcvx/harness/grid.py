@@ -38,6 +38,9 @@ def spell(key: str, value: Any) -> str:
     """A setting as a heading shows it: "d=50", but "shell" for a law or an attack."""
     if key in ("inliers", "attack"):
         return str(value)
+    if key == "contamination":
+        return f"{value} contamination"
+    key = key.replace("given.", "given ")
     return f"{key}={value:.12g}" if isinstance(value, float) else f"{key}={value}"
 
 

@@ -1,6 +1,7 @@
 """The figure: error against each data block's numeric axis, or by setting where it has none."""
 
 import math
+import re
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,34 +15,18 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
+from robustcvx.core.arrays import Array
 from robustcvx.datasets.options import CLASS_OPTIONS
+from robustcvx.harness import styles
 from robustcvx.harness.grid import spell
+from robustcvx.harness.styles import Style
 from robustcvx.harness.summary import Panel, Series
 from robustcvx.harness.tables import ORACLE_MARK
 
-# Okabe and Ito's colours, then Tol's; markers tell the methods apart in grey.
-COLOURS = [
-    "#0072B2",
-    "#D55E00",
-    "#009E73",
-    "#CC79A7",
-    "#E69F00",
-    "#56B4E9",
-    "#882255",
-    "#999933",
-    "#332288",
-]
-MARKERS = "osD^vPX<>h"
 FACETS_ACROSS = 3
+MOST_TICKS = 8
 TALLEST = 1e100  # an axis that reached much further would overflow
-STYLE: dict[Any, Any] = {
-    "text.parse_math": False,  # a label such as $x$ is text
-    "font.size": 8,
-    "axes.titlesize": 8,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "pdf.fonttype": 42,  # publishers refuse the default, Type 3
-}
+LEGEND_CHARACTERS_AN_INCH = 15
 
 
 @dataclass(frozen=True)
@@ -57,19 +42,22 @@ class Facet:
 def save_plot(panels: list[Panel], paths: list[Path]) -> None:
     """Draw the panels, and save the figure in the format that each path's suffix names."""
     facets = [facet for panel in panels for facet in _facets(panel)]
-    methods = {one.label: one for panel in panels for one in panel.series}
-    styles = {label: _style(index, one) for index, (label, one) in enumerate(methods.items())}
+    legend = _legend(panels)
     across = 2 if len(facets) == 4 else min(len(facets), FACETS_ACROSS)
+    width = max(3.3 * across, 4.5)
+    entry = max(map(len, legend)) + 4  # with the sample of its line
+    legend_rows = math.ceil(len(legend) / max(1, LEGEND_CHARACTERS_AN_INCH * width // entry))
     down = math.ceil(len(facets) / across)
-    with matplotlib.rc_context(STYLE):
-        figure = Figure(figsize=(max(3 * across, 4.5), 2.7 * down + 0.5), layout="constrained")
+    with matplotlib.rc_context(styles.PAGE):
+        figure = Figure(figsize=(width, 3.1 * down + 0.17 * legend_rows), layout="constrained")
         for index, facet in enumerate(facets):
-            _draw(figure.add_subplot(down, across, index + 1), facet, styles)
+            _draw(figure.add_subplot(down, across, index + 1), facet, legend)
         figure.legend(
-            [Line2D([], [], **style) for style in styles.values()],
-            [label + ORACLE_MARK * one.is_oracle for label, one in methods.items()],
+            [Line2D([], [], **style) for style in legend.values()],
+            list(legend),
             loc="outside lower center",
-            ncols=min(len(methods), across + 2),
+            ncols=math.ceil(len(legend) / legend_rows),
+            handlelength=3,
             frameon=False,
         )
         for path in paths:
@@ -98,51 +86,85 @@ def _longest_numeric_axis(panel: Panel) -> str | None:
     return max(values, key=lambda key: len(values[key]), default=None)
 
 
-def _style(index: int, series: Series) -> dict[str, Any]:
-    if series.is_oracle:
-        return {"color": "black", "marker": "*", "markersize": 4, "linestyle": "--", "linewidth": 1}
-    colour, marker = COLOURS[index % len(COLOURS)], MARKERS[index % len(MARKERS)]
-    return {"color": colour, "marker": marker, "markersize": 3.5, "linewidth": 1}
+def _legend(panels: list[Panel]) -> dict[str, Style]:
+    """The style of everything that is drawn, by its name in the legend."""
+    series = [one for panel in panels for one in panel.series]
+    methods = dict.fromkeys(one.label for one in series if not one.is_oracle)
+    legend = {label: styles.method_style(index) for index, label in enumerate(methods)}
+    legend |= {_name(one): styles.ORACLE for one in series if one.is_oracle}
+    if any(panel.floors for panel in panels):
+        legend["information-theoretic floor"] = styles.FLOOR
+    if any(cell.errors and cell.setbacks for one in series for cell in one.cells):
+        legend["leaves out unfinished trials"] = styles.INCOMPLETE
+    return legend
 
 
-def _draw(axes: Axes, facet: Facet, styles: dict[str, dict[str, Any]]) -> None:
+def _name(series: Series) -> str:
+    return series.label + ORACLE_MARK * series.is_oracle
+
+
+def _draw(axes: Axes, facet: Facet, legend: dict[str, Style]) -> None:
     panel, axis = facet.panel, facet.axis
     columns = sorted(facet.columns, key=lambda column: panel.settings[column][axis] if axis else 0)
     settings = [panel.settings[column] for column in columns]
     x = np.array([setting[axis] for setting in settings] if axis else range(len(columns)), float)
     for index, series in enumerate(panel.series):
         cells = [series.cells[column] for column in columns]
-        means = [cell.mean if cell.mean < TALLEST else math.nan for cell in cells]
+        means = np.array([cell.mean if cell.mean < TALLEST else math.nan for cell in cells])
         bars = [cell.standard_error for cell in cells]
-        style: dict[str, Any] = styles[series.label] | ({} if axis else {"linestyle": "none"})
-        dodge = 0 if axis else 0.7 * ((index + 0.5) / len(panel.series) - 0.5)
-        axes.errorbar(x + dodge, means, bars, elinewidth=0.6, **style)
+        style: Style = legend[_name(series)] | ({} if axis else {"ls": "none"})
+        dodged = x + (0 if axis else 0.8 * ((index + 0.5) / len(panel.series) - 0.5))
+        axes.errorbar(dodged, means, bars, elinewidth=0.6, **style)
+        incomplete = [bool(cell.setbacks) for cell in cells]
+        axes.plot(dodged[incomplete], means[incomplete], **styles.INCOMPLETE)
+    floors = [panel.floors[one].value if one in panel.floors else math.nan for one in columns]
     if axis:
-        if x[0] > 0 and x[-1] >= 10 * x[0]:
-            axes.set_xscale("log")
-            axes.minorticks_off()
-        axes.set_xticks(x, [f"{value:g}" for value in x])
-        axes.set_xlabel(axis)
+        axes.plot(x, floors, **styles.FLOOR)
+        _label_numbers(axes, x, axis)
     else:
-        axes.set_xticks(x, ["\n".join(spell(*item) for item in one.items()) for one in settings])
-        if len(x) > 4:
-            axes.tick_params(axis="x", labelrotation=90)
-        axes.set_xlim(-0.5, len(x) - 0.5)
-        for boundary in x[1:] - 0.5:
-            axes.axvline(boundary, color="0.85", linewidth=0.5)
+        axes.plot([x - 0.5, x + 0.5], [floors, floors], **styles.FLOOR)
+        _label_settings(axes, x, settings)
     _scale_errors(axes, panel)
     heading = ": ".join(filter(None, [panel.label, facet.subtitle]))
-    shared = panel.shared.replace("given ", "given\N{NO-BREAK SPACE}")
-    axes.set_title("\n".join([*wrap(heading, 40), *wrap(shared, 40)]))
-    axes.set_ylabel(panel.error_name)
+    shared = re.sub("(?<!,) ", "\N{NO-BREAK SPACE}", panel.shared)  # break between settings
+    axes.set_title("\n".join([*wrap(heading, 44), *wrap(shared, 44)]))
+    axes.set_ylabel("\n".join(wrap(panel.error_name, 36)))
     axes.grid(axis="y", color="0.9", linewidth=0.5)
+    axes.set_axisbelow(True)
+
+
+def _label_numbers(axes: Axes, x: Array, name: str) -> None:
+    """A logarithmic axis where that spaces the points more evenly, with ticks at the points."""
+    position = x
+    if x[0] > 0 and x[-1] >= 10 * x[0]:
+        logs = np.log(x)
+        if np.diff(logs).max() / np.ptp(logs) <= np.diff(x).max() / np.ptp(x):
+            position = logs
+            axes.set_xscale("log")
+            axes.minorticks_off()
+    ticks = [0]
+    for index in range(1, len(x)):
+        if position[index] - position[ticks[-1]] >= np.ptp(position) / (MOST_TICKS + 1):
+            ticks.append(index)
+    axes.set_xticks(x[ticks], [f"{value:g}" for value in x[ticks]])
+    axes.set_xlabel(name)
+
+
+def _label_settings(axes: Axes, x: Array, settings: list[dict[str, Any]]) -> None:
+    axes.set_xticks(x, ["\n".join(spell(*item) for item in one.items()) for one in settings])
+    if len(x) > 4:
+        axes.tick_params(axis="x", labelrotation=90)
+    axes.set_xlim(-0.5, len(x) - 0.5)
+    for boundary in x[1:] - 0.5:
+        axes.axvline(boundary, color="0.85", linewidth=0.5)
 
 
 def _scale_errors(axes: Axes, panel: Panel) -> None:
     """One scale for all of a panel's facets: from zero, unless small errors would be lost."""
     cells = [cell for series in panel.series for cell in series.cells if cell.mean < TALLEST]
-    heights = [cell.mean for cell in cells] or [0.0]
-    top = max((cell.mean + np.nan_to_num(cell.standard_error) for cell in cells), default=0) or 1
+    floors = [floor.value for floor in panel.floors.values()]
+    heights = [cell.mean for cell in cells] + floors or [0.0]
+    top = max([cell.mean + np.nan_to_num(cell.standard_error) for cell in cells] + heights) or 1
     if not 0 < 6 * min(heights) < max(heights):
         axes.set_ylim(0, 1.05 * top)
         return

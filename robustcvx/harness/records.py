@@ -21,6 +21,7 @@ class Outcome(Stored):
     reason: str | None = None
     seconds: float | None = None
     shape: tuple[int, int] | None = None
+    told_eps: float | None = None
     metrics: dict[str, float] = {}
     estimate_status: str | None = None
     error_bound: float | None = None

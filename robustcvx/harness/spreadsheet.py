@@ -43,6 +43,7 @@ def _outcome_columns(result: Result) -> dict[str, Any]:
         "seconds": outcome.seconds,
         **outcome.metrics,
         **outcome.model_dump(include={"estimate_status", "rounds"}),
+        "told_eps": outcome.told_eps,
         "error_bound": outcome.error_bound,
         "reason": outcome.reason,
         "data_seed": result.record.data_seed,

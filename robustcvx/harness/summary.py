@@ -2,11 +2,15 @@
 
 import math
 from collections import Counter, defaultdict
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from robustcvx.core.checks import option_names
+from robustcvx.datasets import ATTACKS, DEFAULT_MODEL
+from robustcvx.harness.config import worst_over
+from robustcvx.harness.floors import Floor
 from robustcvx.harness.grid import digest, spell, varying
 from robustcvx.harness.records import Manifest, Outcome, Record, Slot
 from robustcvx.harness.tasks import ORACLE, TASKS
@@ -22,9 +26,27 @@ class Result(NamedTuple):
 
 @dataclass(frozen=True)
 class Cell:
-    """One method's trials at one data setting."""
+    """One method's trials at one data setting.
+
+    Attributes:
+        outcomes: The trials that the error is taken from.
+        milder: If the setting is the worst of several, the trials at the others.
+    """
 
     outcomes: list[Outcome]
+    milder: list[Outcome] = field(default_factory=list)
+
+    @classmethod
+    def worst(cls, cells: list[Self]) -> Self:
+        """The cell of largest mean error. The others' failures and times still count."""
+        worst = max(cells, key=lambda cell: cell.mean if cell.errors else -math.inf)
+        return cls(
+            worst.outcomes, [o for cell in cells if cell is not worst for o in cell.outcomes]
+        )
+
+    @property
+    def everything(self) -> list[Outcome]:
+        return self.outcomes + self.milder
 
     @property
     def errors(self) -> list[float]:
@@ -47,7 +69,7 @@ class Cell:
     @property
     def setbacks(self) -> Counter[str]:
         """How many trials failed, timed out or were skipped."""
-        return Counter(outcome.status for outcome in self.outcomes if outcome.status != "ok")
+        return Counter(outcome.status for outcome in self.everything if outcome.status != "ok")
 
 
 @dataclass(frozen=True)
@@ -61,7 +83,7 @@ class Series:
     @property
     def seconds(self) -> float:
         """The median time of a trial, or NaN if none ended well."""
-        times = [o.seconds for cell in self.cells for o in cell.outcomes if o.seconds is not None]
+        times = [o.seconds for cell in self.cells for o in cell.everything if o.seconds is not None]
         return float(np.median(times)) if times else math.nan
 
 
@@ -76,6 +98,7 @@ class Panel:
         series: One a method, the oracle last.
         error_name: What the cells measure.
         trials: How many a cell should have.
+        floors: The information-theoretic floor, by column, for those to which one applies.
     """
 
     label: str
@@ -84,6 +107,7 @@ class Panel:
     series: list[Series]
     error_name: str
     trials: int
+    floors: dict[int, Floor] = field(default_factory=dict)
 
 
 def summarize(manifest: Manifest, results: list[Result]) -> list[Panel]:
@@ -93,30 +117,51 @@ def summarize(manifest: Manifest, results: list[Result]) -> list[Panel]:
 
 
 def _panel(manifest: Manifest, results: list[Result]) -> Panel:
+    task, first = TASKS[manifest.config["task"]], results[0].slot
+    block = manifest.config["data"][first.block]
+    hidden = worst_over(block)
     columns, is_oracle = {}, {}
+    cases: dict[str, dict[str, dict[str, Any]]] = defaultdict(dict)  # the settings under a column
     outcomes = defaultdict(list)
     for slot, record in results:
         settings = merged(record.data, "given", slot.given)
-        column = digest(settings)
-        columns[column] = settings
+        shown = _without(settings, hidden)
+        column, case = digest(shown), digest(settings)
+        columns[column], cases[column][case] = shown, settings
         is_oracle[slot.method] = record.method == ORACLE
-        outcomes[slot.method, column].append(record.outcome)
+        outcomes[slot.method, case].append(record.outcome)
+
+    def cell(label: str, column: str) -> Cell:
+        return Cell.worst([Cell(outcomes[label, case]) for case in cases[column]])
+
     points = list(columns.values())
-    axes = varying(points) or ["attack"]  # a lone column needs a heading too
-    first = results[0].slot
+    # A lone column needs a heading too.
+    axes = varying(points) or [key for key in ("attack", "eps", "inliers") if key in points[0]][:1]
     shared = [
-        ("given " if key in first.given else "") + spell(key, value)
+        "given " * (key in first.given and key not in results[0].record.data) + spell(key, value)
         for key, value in points[0].items()
-        if key not in axes
+        if key not in axes and (key, value) != ("contamination", DEFAULT_MODEL)
     ]
+    floors = {
+        index: task.floor and task.floor(list(cases[column].values()), "attack" in hidden)
+        for index, column in enumerate(columns)
+    }
     return Panel(
-        label=manifest.config["data"][first.block].get("label", ""),
+        label=block.get("label", ""),
         shared=", ".join(shared),
         settings=[{key: point[key] for key in axes if key in point} for point in points],
         series=[
-            Series(label, oracle, [Cell(outcomes[label, column]) for column in columns])
+            Series(label, oracle, [cell(label, column) for column in columns])
             for label, oracle in sorted(is_oracle.items(), key=lambda item: item[1])
         ],
-        error_name=TASKS[manifest.config["task"]].error_name,
+        error_name=task.error_name + (f", worst over {' and '.join(hidden)}" if hidden else ""),
         trials=manifest.config["trials"],
+        floors={index: floor for index, floor in floors.items() if floor},
     )
+
+
+def _without(settings: dict[str, Any], hidden: list[str]) -> dict[str, Any]:
+    """The settings that head a column. A hidden attack takes its options with it."""
+    if "attack" in hidden and settings["attack"] in ATTACKS:
+        hidden = hidden + option_names(ATTACKS[settings["attack"]])
+    return {key: value for key, value in settings.items() if key not in hidden}

@@ -1,13 +1,15 @@
 """A panel laid out as text, ready for any of the formats."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 from robustcvx.harness.grid import spell
-from robustcvx.harness.summary import Cell, Panel, Series
+from robustcvx.harness.summary import Cell, Panel
 
 ORACLE_MARK = "†"
+FLOOR_LABEL = "floor‡"
 ABSENT = "–"
 
 
@@ -33,42 +35,51 @@ class TextTable:
     title: str
     note: str
     labels: list[str]
-    oracle_rows: int
+    reference_rows: int  # the last rows, which are not ranked: the oracle and the floor
     columns: list[TextColumn]
 
-    def is_first_oracle(self, row: int) -> bool:
+    def is_first_reference(self, row: int) -> bool:
         """Whether a rule goes above this row."""
-        return 0 < row == len(self.labels) - self.oracle_rows
+        return 0 < row == len(self.labels) - self.reference_rows
 
-    def split(self, most: int) -> list[Self]:
-        """As few tables as have at most this many columns each, evenly filled."""
-        parts = math.ceil(len(self.columns) / most)
-        size = math.ceil(len(self.columns) / parts)
-        starts = range(0, len(self.columns), size)
-        return [replace(self, columns=self.columns[start : start + size]) for start in starts]
+    def split(self, fits: Callable[[Self], bool]) -> list[Self]:
+        """As few tables as fit, evenly filled, or else one for each column."""
+        for count in range(1, len(self.columns) + 1):
+            size = math.ceil(len(self.columns) / count)
+            starts = range(0, len(self.columns), size)
+            parts = [replace(self, columns=self.columns[start : start + size]) for start in starts]
+            if all(map(fits, parts)):
+                break
+        return parts
 
 
 def lay_out(panel: Panel) -> TextTable:
     """The panel's table, with each column's best marked."""
     series = panel.series
     columns = [
-        TextColumn([spell(*item) for item in setting.items()], _figures(series, index))
+        TextColumn([spell(*item) for item in setting.items()], _figures(panel, index))
         for index, setting in enumerate(panel.settings)
     ]
     times = [Figure(_rounded(1000 * one.seconds, 1)) for one in series]
-    oracle_rows = sum(one.is_oracle for one in series)
+    oracle_rows, floor_rows = sum(one.is_oracle for one in series), bool(panel.floors)
     over = f"mean ± standard error of {panel.trials} trials" if panel.trials > 1 else "one trial"
     note = f"{panel.error_name}, {over}; the best is bold. Time is the median."
+    if oracle_rows:
+        note += f" {ORACLE_MARK} Knows which rows are inliers."
+    if scopes := dict.fromkeys(floor.scope for floor in panel.floors.values()):
+        note += f" ‡ No method's worst case is lower, for {' or '.join(scopes)}."
     return TextTable(
         title=f"{panel.label}: {panel.shared}" if panel.label else panel.shared,
-        note=note + (f" {ORACLE_MARK} Knows which rows are inliers." if oracle_rows else ""),
-        labels=[one.label + ORACLE_MARK * one.is_oracle for one in series],
-        oracle_rows=oracle_rows,
-        columns=[*columns, TextColumn(["time", "(ms)"], times)],
+        note=note,
+        labels=[one.label + ORACLE_MARK * one.is_oracle for one in series]
+        + [FLOOR_LABEL] * floor_rows,
+        reference_rows=oracle_rows + floor_rows,
+        columns=[*columns, TextColumn(["time", "(ms)"], times + [Figure(ABSENT)] * floor_rows)],
     )
 
 
-def _figures(series: list[Series], index: int) -> list[Figure]:
+def _figures(panel: Panel, index: int) -> list[Figure]:
+    series = panel.series
     cells = [one.cells[index] for one in series]
     # A mean that leaves out failed trials can't win.
     rivals = [
@@ -79,11 +90,15 @@ def _figures(series: list[Series], index: int) -> list[Figure]:
     least = min((cell.mean for cell in rivals), default=1.0)
     decimals = _decimals(least)
     winners = [c for c in rivals if _rounded(c.mean, decimals) == _rounded(least, decimals)]
-    return [_figure(cell, decimals, any(cell is winner for winner in winners)) for cell in cells]
+    figures = [_figure(cell, decimals, any(cell is one for one in winners)) for cell in cells]
+    if panel.floors:
+        floor = panel.floors.get(index)
+        figures.append(Figure(_rounded(floor.value, decimals) if floor else ABSENT))
+    return figures
 
 
 def _figure(cell: Cell, decimals: int, best: bool) -> Figure:
-    if cell.outcomes and not cell.errors:
+    if cell.setbacks and not cell.errors:
         return Figure(", ".join(cell.setbacks))
     return Figure(
         value=_rounded(cell.mean, decimals),

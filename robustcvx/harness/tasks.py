@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from robustcvx.core.checks import option_names
 from robustcvx.core.estimate import Estimate
 from robustcvx.datasets import INLIER_LAWS, Dataset, Inliers
 from robustcvx.estimators.mean import MEAN_METHODS, robust_mean
+from robustcvx.harness.floors import Floor, mean_floor
 
 ORACLE = "oracle"
 
@@ -26,6 +28,8 @@ class Task:
         truth: What an estimate aims at, and the shape that it must have.
         measure: An estimate's metrics by name. "error" is the main one.
         error_name: What tables and plots call that error.
+        floor: The least error possible, where one is known, from a column's settings and
+            whether it shows the worst attack.
     """
 
     estimate: Callable[..., Estimate]
@@ -35,11 +39,13 @@ class Task:
     truth: Callable[[Dataset], Array]
     measure: Callable[[Estimate, Dataset], dict[str, float]]
     error_name: str
+    floor: Callable[[list[dict[str, Any]], bool], Floor | None] | None = None
 
     @property
     def shared_options(self) -> list[str]:
         """The options that every built-in method takes."""
-        return [name for name in option_names(self.estimate) if name not in ("method", "rng")]
+        keywords = [name for name in option_names(self.estimate) if name not in ("method", "rng")]
+        return ["eps", *keywords]
 
     def options_of(self, method: str) -> list[str]:
         """All the options of a built-in method or the oracle."""
@@ -67,5 +73,6 @@ TASKS: dict[str, Task] = {
         truth=lambda data: data.mean,
         measure=_measure_mean,
         error_name="Euclidean error",
+        floor=mean_floor,
     ),
 }

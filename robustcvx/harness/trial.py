@@ -63,14 +63,11 @@ class Trial:
 
     def record(self, outcome: Outcome) -> Record:
         """The outcome with the settings that led to it."""
-        recipe = self.recipe
-        data = {"inliers": recipe.inliers, **recipe.inlier_options}
-        data |= {"eps": recipe.eps, "attack": recipe.attack}
         return Record(
             key=self.key,
             method=self.method.name,
             options=self.method.options,
-            data=merged(data, "attack", recipe.attack_options),
+            data=data_settings(self.recipe),
             trial=self.number,
             data_seed=self.data_seed,
             outcome=outcome,
@@ -83,18 +80,26 @@ class Trial:
         rng = np.random.default_rng(method_seed)
         np.random.seed(method_seed % 2**32)  # noqa: NPY002  (users' code may draw from it)
         start = time.perf_counter()
-        answer = self.method.run(task, data, self.recipe.eps, rng)
+        answer = self.method.run(task, data, rng)
         seconds = time.perf_counter() - start
         estimate = _as_estimate(answer, task.truth(data))
         return Outcome(
             status="ok",
             seconds=seconds,
             shape=(len(data.is_inlier), len(data.mean)),
+            told_eps=self.method.eps_for(data),
             metrics=task.measure(estimate, data),
             estimate_status=str(estimate.status),
             error_bound=estimate.certificate.error_bound if estimate.certificate else None,
             rounds=len(estimate.history) or None,
         )
+
+
+def data_settings(recipe: Recipe) -> dict[str, Any]:
+    """A recipe as one flat table."""
+    data = {"inliers": recipe.inliers, **recipe.inlier_options, "eps": recipe.eps}
+    data |= {"contamination": recipe.contamination, "attack": recipe.attack}
+    return merged(data, "attack", recipe.attack_options)
 
 
 def merged(settings: dict[str, Any], owner: str, options: dict[str, Any]) -> dict[str, Any]:

@@ -37,6 +37,13 @@ def test_json_stays_strict_when_there_is_no_bound(robustcvx, X, tmp_path):
     assert answer["error_bound"] is None
 
 
+def test_the_adaptive_filter_needs_no_eps(robustcvx, X, tmp_path):
+    np.save(tmp_path / "x.npy", X)
+    options = ["--sigma", 1, "--method", "adaptive_filter", "--json"]
+    answer = strict_json(robustcvx("estimate", tmp_path / "x.npy", *options).stdout)
+    assert answer["value"] == pytest.approx([10] * 3, abs=0.2)
+
+
 def test_plain_output_shows_names_as_they_are(robustcvx, tmp_path):
     (tmp_path / "x.csv").write_text("[red]x,town\n1.5,a\n2.5,b\n900,c\n2,d\n")
     options = ["--eps", 0.25, "--method", "pruning", "--drop", "town"]
@@ -50,6 +57,7 @@ def test_plain_output_shows_names_as_they_are(robustcvx, tmp_path):
     ("name", "options", "message"),
     [
         ("x.npy", ["--eps", 0.7], "eps"),
+        ("x.npy", [], "needs eps"),
         ("x.npy", ["--eps", 0.1, "--method", "prunin"], "Did you mean 'pruning'"),
         ("x.npy", ["--eps", 0.1, "--drop", "1"], "only to text files"),
         ("absent.csv", ["--eps", 0.1], "absent.csv: No such file"),

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from robustcvx.datasets import ATTACKS, INLIER_LAWS, contaminated
+from robustcvx.datasets import ATTACKS, INLIER_LAWS, MODELS, contaminated
 from robustcvx.estimators.mean import MEAN_METHODS
 
 ROOT = Path(__file__).parents[2]
@@ -195,7 +195,7 @@ def test_the_command_starts_without_the_slow_libraries():
 
 def test_list_shows_every_name_and_option(robustcvx):
     shown = robustcvx("list").stdout
-    assert {*MEAN_METHODS, *INLIER_LAWS, *ATTACKS, "oracle"} <= set(shown.split())
+    assert {*MEAN_METHODS, *INLIER_LAWS, *ATTACKS, *MODELS, "oracle"} <= set(shown.split())
     assert "distance=3.0" in shown
 
 

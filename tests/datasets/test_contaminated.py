@@ -1,3 +1,6 @@
+import re
+from pathlib import Path
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -5,14 +8,21 @@ from hypothesis import strategies as st
 from sklearn.datasets import load_digits
 
 from robustcvx import InputError
-from robustcvx.datasets import ATTACKS, Corruption, contaminated
+from robustcvx.datasets import (
+    ADDITIVE_ATTACKS,
+    ATTACKS,
+    INLIER_LAWS,
+    MODELS,
+    Corruption,
+    contaminated,
+)
 
 
 @given(
     n=st.integers(1, 300),
     d=st.integers(1, 8),
     percent=st.integers(0, 49),
-    attack=st.sampled_from(["cluster", "shell"]),
+    attack=st.sampled_from(sorted({*ADDITIVE_ATTACKS, "tail_swap"} - {"none", "other_class"})),
     seed=st.integers(0, 2**32),
 )
 def test_an_attack_spends_exactly_its_budget_and_repeats(n, d, percent, attack, seed):
@@ -67,6 +77,20 @@ def test_an_attack_may_inspect_and_remove_inliers_within_its_budget(monkeypatch)
 
 
 @pytest.mark.parametrize(
+    ("model", "attack"), [("huber", "cluster"), ("total_variation", "tail_swap")]
+)
+def test_a_random_count_is_binomial_and_stays_under_the_eps_that_methods_are_told(model, attack):
+    draws = [
+        contaminated(n=400, d=1, eps=0.1, attack=attack, contamination=model, rng=seed)
+        for seed in range(400)
+    ]
+    counts = np.array([np.count_nonzero(~data.is_inlier) for data in draws])
+    assert (counts.mean(), counts.std()) == pytest.approx((40, 6), abs=0.8)
+    assert np.count_nonzero(counts > 400 * draws[0].eps) <= 2
+    assert draws[0].eps < 0.16
+
+
+@pytest.mark.parametrize(
     ("change", "message"),
     [
         ({"attack": "shel"}, "Did you mean 'shell'"),
@@ -74,8 +98,28 @@ def test_an_attack_may_inspect_and_remove_inliers_within_its_budget(monkeypatch)
         ({"n": 0}, "n should be greater than or equal to 1"),
         ({"distance": np.inf}, "distance should be a finite number"),
         ({"attack": "other_class"}, "needs labelled data"),
+        ({"direction": "up"}, "direction should be 'random', 'diagonal'"),
+        ({"attack": "many_scales", "nearest": 0}, "0 < nearest <= farthest"),
+        ({"attack": "indistinguishable", "inliers": "pareto"}, "only for inliers = 'gaussian'"),
+        ({"attack": "tail_swap", "covariance": np.zeros((2, 2))}, "don't vary"),
+        ({"attack": "tail_swap", "contamination": "huber"}, "removes chosen rows"),
+        ({"attack": "tail_removal", "contamination": "additive"}, "removes chosen rows"),
+        ({"contamination": "subtractive"}, "adds rows"),
+        ({"inliers": "student_t", "dof": 2}, "dof should be greater than 2"),
+        ({"covariance": [[1, 2], [2, 1]]}, "eigenvalue -1"),
+        ({"covariance": [[1, 1], [0, 1]]}, "symmetric"),
+        ({"covariance": np.eye(3)}, r"shape \(2, 2\)"),
+        ({"covariance": np.eye(2), "rotate": True}, "leave out"),
+        ({"mean": [1, 2, 3]}, r"mean must have shape \(2,\)"),
     ],
 )
 def test_mistakes_are_named(change, message):
     with pytest.raises(InputError, match=message):
         contaminated(**{"n": np.int64(10), "d": 2, "eps": 0.1, "attack": "cluster"} | change)
+
+
+def test_the_manual_names_everything_and_its_examples_run():
+    page = (Path(__file__).parents[2] / "docs" / "data.md").read_text(encoding="utf-8")
+    for name in (*INLIER_LAWS, *MODELS, *ATTACKS):
+        assert f"| `{name}`" in page
+    exec("".join(re.findall("```python\n(.*?)```", page, re.DOTALL)), {})

@@ -1,5 +1,4 @@
 import math
-from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -128,6 +127,14 @@ def test_a_config_saved_on_windows_is_the_same_config(load):
         ("data.attack={distance=1}", "needs a 'name'"),
         ("data.given.sigm=1", "Did you mean 'sigma'"),
         ("data.given.sigma=0", r"given sigma=0\): sigma must be"),
+        ("data.given.eps=0.7", r"given eps=0.7\): eps .* got 0.7"),
+        ("methods.1.eps=-1", "methods.1: eps .* got -1"),
+        ("data.contamination=hubert", "Did you mean 'huber'"),
+        ("data.contamination=subtractive", "shell under subtractive contamination: It adds rows"),
+        (
+            "data.worst_over=['attack', 'distanse']",
+            "worst_over 'distanse'. Did you mean 'distance'",
+        ),
         ("methods.0.name=prunning", "methods.0: .* Did you mean 'pruning'"),
         ("methods.0.max_round=3", "Did you mean 'max_rounds'"),
         ("methods.0.max_rounds=0", "methods.0: max_rounds must be"),
@@ -154,6 +161,19 @@ def test_broken_toml_names_its_line(load):
         load(text="trials = 2\ntask = mean")
 
 
-@pytest.mark.parametrize("path", sorted(Path(__file__).parents[2].glob("configs/*.toml")))
-def test_bundled_configs_are_valid(path):
-    assert "oracle" in labels(load_experiment(path))
+@pytest.mark.parametrize(
+    ("changes", "told"),
+    [
+        ([], 0.1),
+        (["data.given.eps=0.3"], 0.3),
+        (["data.given.eps=0.3", "methods.1.eps=0.2"], 0.2),
+        (["methods.1.eps=unknown"], None),
+        (["data.contamination=huber"], 14 / 60),  # the 0.999 quantile of Binomial(60, 0.1)
+    ],
+)
+def test_the_eps_that_a_method_is_told(load, tmp_path, changes, told):
+    (tmp_path / "idea.py").write_text(
+        f"def estimate(X, share): assert share == {told}; return X[0]"
+    )
+    outcome = load(*changes).trials[1].run()
+    assert (outcome.status, outcome.told_eps) == ("ok", told)

@@ -1,7 +1,12 @@
+import shutil
+import subprocess
+from dataclasses import replace
+
 import pytest
 from markdown_it import MarkdownIt
 from rich.console import Console
 
+from robustcvx.harness.floors import Floor
 from robustcvx.harness.formats import as_latex, as_markdown, for_terminal
 from robustcvx.harness.plots import save_plot
 from robustcvx.harness.records import Outcome
@@ -66,6 +71,22 @@ def test_a_wide_table_is_split_and_loses_nothing():
     table = lay_out(panel({"method": cell(0.2, 0.4)}, columns=12))
     assert in_terminal(table, 50).count("0.300±0.100") == 12
     assert as_latex(table).count(r"\textbf{0.300} $\pm$ 0.100") == 12
+
+
+def test_a_failure_at_a_milder_setting_is_not_hidden_by_the_worst_case():
+    worst = Cell.worst([cell(0.1, 0.1), cell(0.2, 0.4), cell("timeout", "timeout"), cell(0.0, 0.5)])
+    figures = lay_out(panel({"flaky": worst, "steady": cell(0.9, 0.9)})).columns[0].figures
+    assert figures == [Figure("0.300", "0.100", "2 timeout"), Figure("0.900", "0.000", best=True)]
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs LaTeX")
+def test_the_latex_compiles_and_fits_the_page(tmp_path):
+    cells = dict.fromkeys([*LABELS, "a long name (with=an option)", "oracle"], cell(0.2, 0.4))
+    table = lay_out(replace(panel(cells, columns=7), floors={0: Floor(0.14, "Gaussians")}))
+    preamble = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
+    (tmp_path / "page.tex").write_text(preamble + as_latex(table) + r"\end{document}")
+    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "page.tex"]
+    assert "Overfull" not in subprocess.check_output(command, cwd=tmp_path, text=True)
 
 
 @pytest.mark.parametrize("errors", [(0.0, 0.0), (1e-9, 1e300), ("failed", "failed"), (1e-3, 50.0)])

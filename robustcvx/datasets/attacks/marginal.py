@@ -30,7 +30,7 @@ class Marginal:
     def along(cls, target: Target, direction: Direction) -> Self:
         inliers, v = target.inliers, target.direction(direction)
         pull = inliers.covariance() @ v
-        deviation = math.sqrt(max(v @ pull, 0))
+        deviation = math.sqrt(max(float(v @ pull), 0))
         if deviation <= NO_SPREAD * inliers.scale:
             raise InputError(f"The inliers don't vary in the direction {direction!r}.")
         return cls(inliers.rows, (inliers.rows - inliers.mean) @ v / deviation, pull / deviation)

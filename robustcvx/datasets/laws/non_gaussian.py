@@ -61,6 +61,7 @@ def bernoulli(
 
 
 def _at_random_mean(rng: np.random.Generator, standardised: Array) -> Inliers:
-    mean = rng.standard_normal(standardised.shape[1])
+    d: int = standardised.shape[1]
+    mean = rng.standard_normal(d)
     standardised += mean
-    return Inliers(standardised, mean, scale=1.0, covariance=lambda: np.eye(len(mean)))
+    return Inliers(standardised, mean, scale=1.0, covariance=lambda: np.eye(d))

@@ -39,6 +39,7 @@ def gaussian(
         covariance: Any positive semidefinite d × d matrix, in place of falling variances.
     """
     center = rng.standard_normal(d) if mean is None else _as_mean(mean, d)
+    axes: Array | None
     if covariance is not None:
         if least_variance != 1 or rotate:
             raise InputError("covariance settles Σ, so leave out least_variance and rotate.")
@@ -65,7 +66,7 @@ def random_axes(rng: np.random.Generator, count: int, d: int) -> Array:
 
 
 def _as_mean(mean: Any, d: int) -> Array:
-    return as_vector([mean] * d if np.isscalar(mean) else mean, d, "mean")
+    return as_vector(np.full(d, mean) if np.isscalar(mean) else mean, d, "mean")
 
 
 def _spectrum(covariance: Any, d: int) -> tuple[Array, Array]:
