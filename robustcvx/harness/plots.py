@@ -24,6 +24,7 @@ from robustcvx.harness.summary import Panel, Series
 from robustcvx.harness.tables import ORACLE_MARK
 
 FACETS_ACROSS = 3
+CROWD = 10  # more curves than this get a larger figure
 MOST_TICKS = 8
 TALLEST = 1e100  # an axis that reached much further would overflow
 LEGEND_CHARACTERS_AN_INCH = 15
@@ -44,12 +45,14 @@ def save_plot(panels: list[Panel], paths: list[Path]) -> None:
     facets = [facet for panel in panels for facet in _facets(panel)]
     legend = _legend(panels)
     across = 2 if len(facets) == 4 else min(len(facets), FACETS_ACROSS)
-    width = max(3.3 * across, 4.5)
+    room = 1.7 if len(legend) > CROWD else 1
+    width = max(3.3 * across, 4.5 * room)
     entry = max(map(len, legend)) + 4  # with the sample of its line
     legend_rows = math.ceil(len(legend) / max(1, LEGEND_CHARACTERS_AN_INCH * width // entry))
     down = math.ceil(len(facets) / across)
+    height = 3.1 * room * down + 0.17 * legend_rows
     with matplotlib.rc_context(styles.PAGE):
-        figure = Figure(figsize=(width, 3.1 * down + 0.17 * legend_rows), layout="constrained")
+        figure = Figure(figsize=(width, height), layout="constrained")
         for index, facet in enumerate(facets):
             _draw(figure.add_subplot(down, across, index + 1), facet, legend)
         figure.legend(
