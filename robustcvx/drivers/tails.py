@@ -47,7 +47,7 @@ def tail_filter(search: Search, *, tails: str = "gaussian") -> None:
 
     def rule(violation: Violation, kept: Array) -> Iterator[Array]:
         for squares in _squared_deviations(search, violation):
-            for filtered in _cut_tail(squares, kept, TAILS[tails], excess=2):
+            for filtered in _cut_tail(search, squares, kept, TAILS[tails], excess=2):
                 yield (kept := filtered)
 
     run_filter(search, rule)
@@ -62,7 +62,7 @@ def subspace_filter(search: Search) -> None:
     def rule(violation: Violation, kept: Array) -> Iterator[Array]:
         squares = _squared_deviations(search, violation)
         tail = partial(_chi_square_tail, len(squares))
-        return _cut_tail(squares.sum(axis=0), kept, tail, excess=1 / max(search.eps, 1e-9))
+        return _cut_tail(search, squares.sum(axis=0), kept, tail, excess=1 / max(search.eps, 1e-9))
 
     run_filter(search, rule)
 
@@ -76,10 +76,12 @@ def _squared_deviations(search: Search, violation: Violation) -> Array:
 
 
 def _cut_tail(
-    squares: Array, kept: Array, bound: Callable[[Array], Array], excess: float
+    search: Search, squares: Array, kept: Array, bound: Callable[[Array], Array], excess: float
 ) -> Iterator[Array]:
-    """Yields the weights less the tail that most exceeds `excess` times its bound, if any does."""
+    """Yields the weights less the affordable tail that most exceeds `excess` times its bound."""
     order = np.argsort(-squares)
-    surplus = np.cumsum(kept[order]) - excess * kept.sum() * bound(squares[order])
+    dropped = np.cumsum(kept[order])
+    surplus = dropped - excess * kept.sum() * bound(squares[order])
+    surplus[dropped > kept.sum() - (1 - search.budget) * len(kept)] = 0
     if surplus.max() > 0:
         yield np.where(squares >= squares[order[surplus.argmax()]], 0.0, kept)

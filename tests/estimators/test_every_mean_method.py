@@ -72,6 +72,13 @@ def test_small_integers_on_a_plane_get_an_answer_or_the_requirement(method, shap
             assert value[-2] == pytest.approx(value[:-2].sum(), abs=1e-5)
 
 
+@every_robust_method
+def test_most_rows_equal_but_more_others_than_eps_allows(method):
+    X = planted("clean", n=40, d=3)
+    X[:28] = 0
+    assert np.linalg.norm(estimate(X, 0.05, method).value) < 0.3
+
+
 @every_method
 def test_cells_that_are_not_finite_are_named(method):
     with pytest.raises(rcx.InputError, match="rows 1, 3"):

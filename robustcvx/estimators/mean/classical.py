@@ -11,6 +11,7 @@ from robustcvx.core.checks import as_count, as_positive
 from robustcvx.core.errors import InputError, TooLargeError
 from robustcvx.core.estimate import Estimate
 from robustcvx.core.moments import squared_norms, weighted_mean
+from robustcvx.core.scaling import column_medians
 from robustcvx.core.univariate import NORMAL, central_variance, tightest_window
 from robustcvx.estimators.mean.hull import in_hull, tamed_rows
 from robustcvx.estimators.mean.problem import MeanProblem
@@ -78,6 +79,11 @@ def min_cov_det(problem: MeanProblem, *, support_fraction: float | None = None) 
             return _univariate_min_cov_det(rows[:, 0], support_fraction)
         from sklearn.covariance import MinCovDet
 
+        center = column_medians(rows)
+        if 2 * np.isclose(rows, center).all(axis=1).sum() > len(
+            rows
+        ):  # an exact fit, which it refuses
+            return center
         seed = int(problem.rng.integers(2**32))
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # about singular subsets, which it goes on to handle
@@ -94,7 +100,7 @@ def min_cov_det(problem: MeanProblem, *, support_fraction: float | None = None) 
 
 def _univariate_min_cov_det(values: Array, support_fraction: float | None) -> Array:
     """The exact optimum, then the usual reweighting to the central 97.5%."""
-    share = support_fraction or min(0.5 + 1 / len(values), 1)
+    share = support_fraction or (len(values) // 2 + 1) / len(values)
     center, variance = tightest_window(values, share)
     reach = NORMAL.inv_cdf(0.9875) * math.sqrt(variance / central_variance(share))
     return np.array([values[np.abs(values - center) <= reach + 1e-12].mean()])

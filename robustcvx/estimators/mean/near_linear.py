@@ -1,7 +1,7 @@
 """The filter in near-linear time, on data that is only ever multiplied by thin matrices."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from robustcvx.core.lanczos import (
 from robustcvx.core.scaling import Frame
 from robustcvx.core.streamed import StreamedRows, median_row
 from robustcvx.drivers import Search, universal_filter
+from robustcvx.drivers.search import Attempt
 from robustcvx.estimators.mean.driven import FAR, MAX_ROUNDS, budget_left, conclude
 from robustcvx.estimators.mean.problem import MeanProblem
 from robustcvx.estimators.mean.targets import inlier_target
@@ -34,7 +35,7 @@ def near_linear(
     The book filters along Σ^(log d) g for one Gaussian g. We start from sixteen, and take the best
     polynomial in Σ in place of the power (block Lanczos). Random mixtures see outliers in any
     number of directions at once, so the rounds stay few. The certificate's value bounds the top
-    eigenvalue except with probability 1e-9 a round, and is up to 11% above it.
+    eigenvalue except with probability 1e-9 a round, and is up to 11% above it, as is the threshold.
 
     Args:
         removal: As for the universal filter.
@@ -56,7 +57,9 @@ def near_linear(
     best = search.best
     if best.value > best.target:  # its Lanczos run may have been cut short
         proof = LanczosBound(int(problem.rng.integers(2**63)))
-        search.best = replace(best, value=proof(data, best.weights), proof=proof)
+        pairs = covariance_pairs(data, best.weights, proof.seed)
+        value, target = pairs.slack * float(pairs.values[0]), pairs.slack * best.target
+        search.best = Attempt(best.weights, value, target, proof)
 
     weights = np.zeros(len(near))
     weights[near] = best.weights
@@ -70,11 +73,12 @@ class _SketchedSearch(Search):
     """A search whose `rows` are the data's projections on each round's Ritz vectors."""
 
     data: StreamedRows
+    # Lanczos may stop once it is clearly above this.
     last_target: float = 0.0
 
     def ask_oracle(self, weights: Array) -> tuple[Separation, float]:
         seed = int(self.rng.integers(2**63))
-        pairs = covariance_pairs(self.data, weights, seed, enough=2 * self.last_target)
+        pairs = covariance_pairs(self.data, weights, seed, enough=1.1 * self.last_target)
         sketch = self.data.project(pairs.axes)
         self.last_target = target = self.target(sketch - weights @ sketch, weights)
         self.rows = sketch[:, : max(np.count_nonzero(pairs.values > target), 1)]

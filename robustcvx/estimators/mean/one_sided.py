@@ -56,11 +56,12 @@ def subtractive(problem: MeanProblem) -> Estimate:
 
 def _median_move(problem: MeanProblem, weights: Array, mean: Array, *, too_wide: bool) -> Array:
     """From the mean to the directional median, within the axes that are too wide or too narrow."""
-    rows = problem.X[weights > 0] - mean
+    kept = weights > weights.max() / 2
+    rows = problem.X[kept] - mean
     unit = max(float(np.abs(rows).max()), problem.sigma or 0.0)
     rows /= unit
     n, d = rows.shape
-    variances, axes = principal_axes(rows, weights[weights > 0])
+    variances, axes = principal_axes(rows, np.full(n, 1 / n))
     deviations, sigma = np.sqrt(variances), (problem.sigma or 0.0) / unit
     edge = math.sqrt(Spectral().threshold(n, d))  # the lower edge mirrors it about 1
     if too_wide:

@@ -40,7 +40,7 @@ def tukey_median(
     The points of a given depth form a polytope, so we bisect on the depth with one LP a step.
     Depth is exact for d = 1, and for d = 2 with n ≤ 100, where we take the normal of every line
     through two rows. Elsewhere it is the least over sampled directions, which can only overstate
-    it, and beyond 1,024 rows it is resolved to about n/1,000.
+    it, and beyond 1,000 rows it is resolved to about n/1,000.
 
     Args:
         directions: How many to sample. By default 150·d.

@@ -12,7 +12,7 @@ from robustcvx.estimators.mean.problem import MeanProblem
 
 
 def median(problem: MeanProblem) -> Estimate:
-    """The median, which errs by O(σ eps) for a Gaussian (book Corollary 1.15). No method beats it.
+    """The median, which errs by O(σ eps) for a Gaussian (book Corollary 1.15).
 
     With d columns it is the coordinate median, whose worst error is √d times that.
     """
