@@ -51,7 +51,7 @@ def universal_filter(search: Search, *, removal: str = "weighted") -> None:
         removal: "weighted" scales the weights down. "threshold" drops all rows above one random
             score. "independent" drops each row by its own coin.
     """
-    run_filter(search, _by_score(removal, search.rng, tail=lambda kept: search.eps))
+    run_filter(search, down_weighting(removal, search.rng, tail=lambda kept: search.eps))
 
 
 def adaptive_filter(search: Search, *, removal: str = "weighted") -> None:
@@ -68,10 +68,10 @@ def adaptive_filter(search: Search, *, removal: str = "weighted") -> None:
     def guess(kept: Array) -> float:
         return min(max(removed_share(kept), _FIRST_GUESS), search.eps)
 
-    run_filter(search, _by_score(removal, search.rng, tail=guess))
+    run_filter(search, down_weighting(removal, search.rng, tail=guess))
 
 
-def _by_score(removal: str, rng: np.random.Generator, tail: Callable[[Array], float]) -> Rule:
+def down_weighting(removal: str, rng: np.random.Generator, tail: Callable[[Array], float]) -> Rule:
     """The rule that down-weights the `tail` share of highest score."""
     require_known("removal", [removal], REMOVALS)
 

@@ -1,7 +1,9 @@
 """The filter in near-linear time, on data that is only ever multiplied by thin matrices."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -16,12 +18,16 @@ from robustcvx.core.lanczos import (
 )
 from robustcvx.core.scaling import Frame
 from robustcvx.core.streamed import StreamedRows, median_row
-from robustcvx.drivers import Search, universal_filter
+from robustcvx.drivers import Search, Violation, run_filter
+from robustcvx.drivers.filter import Rule, down_weighting
 from robustcvx.drivers.search import Attempt
 from robustcvx.estimators.mean.driven import FAR, MAX_ROUNDS, budget_left, conclude
 from robustcvx.estimators.mean.problem import MeanProblem
 from robustcvx.estimators.mean.targets import inlier_target
 from robustcvx.relaxations import Separation, Spectral
+
+_MAX_REPEATS = 20
+_CLEAR = 1.3  # times the target; nearer calls are left to a fresh sketch
 
 
 def near_linear(
@@ -53,7 +59,8 @@ def near_linear(
         max_rounds=rounds,
         data=data,
     )
-    universal_filter(search, removal=removal)
+    rule = down_weighting(removal, problem.rng, tail=lambda kept: problem.eps)
+    run_filter(search, partial(_exhaust_sketch, search, rule))
     best = search.best
     if best.value > best.target:  # its Lanczos run may have been cut short
         proof = LanczosBound(int(problem.rng.integers(2**63)))
@@ -89,6 +96,20 @@ class _SketchedSearch(Search):
                 return self.ask_oracle(weights)
             value, target = pairs.slack * value, pairs.slack * target
         return Separation(value, lambda rows: rows.T**2, LanczosBound(seed)), target
+
+
+def _exhaust_sketch(
+    search: Search, rule: Rule, violation: Violation, kept: Array
+) -> Iterator[Array]:
+    """Repeat a rule while the sketch still shows a clear violation, which costs no pass over X."""
+    for _ in range(_MAX_REPEATS):
+        for filtered in rule(violation, kept):
+            yield (kept := filtered)
+        weights = kept / kept.sum()
+        found, target = Search.ask_oracle(search, weights)
+        if found.value <= _CLEAR * max(target, violation.target):
+            return
+        violation = replace(violation, weights=weights, cuts=found.cuts)
 
 
 def _near_rows(problem: MeanProblem) -> tuple[StreamedRows, Mask]:
