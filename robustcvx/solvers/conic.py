@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from robustcvx.core.checks import require_known
+from robustcvx.core.checks import as_positive, require_known
 from robustcvx.core.errors import SolverError, TooLargeError
 
 if TYPE_CHECKING:
@@ -57,7 +57,8 @@ def solve(
     import cvxpy as cp
 
     name = choose_solver(problem, solver)
-    options = _options(name, tol, time_limit)
+    seconds = None if time_limit is None else as_positive(time_limit, "time_limit")
+    options = _options(name, as_positive(tol, "tol"), seconds)
     for variable in problem.variables():
         variable.value = None  # a failure must not leave the previous answer behind
     data, chain, inverse = problem.get_problem_data(name, solver_opts=dict(options))
@@ -94,13 +95,19 @@ def choose_solver(problem: "cp.Problem", solver: str | None = None) -> str:
     memory = _CLARABEL_BYTES_PER_ENTRY * sum((side * (side + 1) / 2) ** 2 for side in sides)
     if solver is None:
         return "CLARABEL" if memory <= _CLARABEL_PREFERRED_BYTES else "SCS"
-    name = str(solver).upper()
-    require_known("solver", [name], SOLVERS)
+    name = solver_name(solver)
     if name == "CLARABEL" and memory > _CLARABEL_MAX_BYTES:
         raise TooLargeError(
             f"Clarabel would need about {memory / 1e9:.0f} GB for a PSD cone of side "
             f"{max(sides)}; the limit is {_CLARABEL_MAX_BYTES / 1e9:.0f} GB. Use SCS."
         )
+    return name
+
+
+def solver_name(solver: str) -> str:
+    """The name as cvxpy spells it. Raises for any solver but ours."""
+    name = str(solver).upper()
+    require_known("solver", [name], SOLVERS)
     return name
 
 

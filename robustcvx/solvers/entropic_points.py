@@ -35,13 +35,13 @@ class Fill:
     @classmethod
     def near(cls, shares: Array, mobility: Array, total: float, accuracy: float) -> Self:
         """An interior point close to these shares, which needn't sum to `total`."""
-        inside = np.clip(shares, _FLOOR**2, 1 - _FLOOR)
+        inside = np.clip(shares, _FLOOR**2, 1 - min(_FLOOR, accuracy))
         logits = np.log(inside / (1 - inside))
         level = cls(inside, logits, np.ones_like(logits), total, accuracy).stepped(0 * logits, 1)
         return replace(level, mobility=mobility, price=0.0)
 
     def stepped(self, scores: Array, step: float) -> Self:
-        """Move away from high scores. Safeguarded Newton steps find the price that keeps the sum."""
+        """Move away from high scores. Guarded Newton steps find the price that keeps the sum."""
         rates = step / 2 * self.mobility
         halves = self.logits / 2 - rates * scores
         goal = 2 * self.total - len(scores)

@@ -1,5 +1,6 @@
 """The reweighting SDP: its four cvxpy statements, the maps between them, and its solution."""
 
+import sys
 from dataclasses import dataclass, field
 from functools import cached_property
 from types import ModuleType
@@ -10,9 +11,17 @@ from numpy.typing import ArrayLike
 
 from robustcvx.core.arrays import Array
 from robustcvx.core.capped_simplex import lightest_weights, make_feasible, weight_cap
-from robustcvx.core.checks import as_eps, as_positive, as_samples, as_vector, require_known
+from robustcvx.core.checks import (
+    as_eps,
+    as_positive,
+    as_samples,
+    as_symmetric,
+    as_vector,
+    require_known,
+)
 from robustcvx.core.errors import InputError
 from robustcvx.core.scaling import Frame
+from robustcvx.solvers import conic
 from robustcvx.solvers.bracket import density_factor
 from robustcvx.solvers.outer_products import OuterProducts
 from robustcvx.solvers.saddle import minimize_top_eigenvalue
@@ -77,7 +86,7 @@ class ReweightingSDP:
         frame = Frame.around(samples, self.eps, origin=as_vector(center, self.d, "center"))
         reach = FAR * max(frame.radius, 1)
         self._terms = OuterProducts(frame.clipped(samples, reach), frame.distances > reach)
-        self._scale = frame.unit * frame.unit
+        self._unit, self._scale = frame.unit, frame.unit * frame.unit
         self._is_exact_fit = frame.radius == 0
 
     def primal(self) -> "cp.Problem":
@@ -90,16 +99,16 @@ class ReweightingSDP:
 
     def packing(self, rho: float) -> "cp.Problem":
         """max Σ wᵢ with 0 ≤ wᵢ ≤ cap and ρ Σ wᵢ yᵢ yᵢᵀ ⪯ I. It reaches 1 when ρ ≤ 1/optimum."""
-        return _forms().packing(self._terms, self.eps, as_positive(rho, "rho") * self._scale)
+        return _forms().packing(self._terms, self.eps, self._scaled_rho(rho))
 
     def covering(self, rho: float) -> "cp.Problem":
         """min tr M + cap Σ sᵢ with ρ yᵢᵀ M yᵢ + sᵢ ≥ 1, M ⪰ 0, s ≥ 0: the packing SDP's dual."""
-        return _forms().covering(self._terms, self.eps, as_positive(rho, "rho") * self._scale)
+        return _forms().covering(self._terms, self.eps, self._scaled_rho(rho))
 
     def packing_from_primal(self, weights: ArrayLike, rho: float) -> Array:
         """A point of `packing(rho)` of value min(1, 1/(ρ λ)), from weights of objective λ."""
         feasible = self.primal_from_packing(weights)
-        load = rho * self._scale * np.linalg.eigvalsh(self._terms.moment(feasible))[-1]
+        load = self._scaled_rho(rho) * np.linalg.eigvalsh(self._terms.moment(feasible))[-1]
         return feasible / max(1.0, float(load))
 
     def primal_from_packing(self, weights: ArrayLike) -> Array:
@@ -108,14 +117,14 @@ class ReweightingSDP:
 
     def covering_from_dual(self, witness: ArrayLike, rho: float) -> tuple[Array, Array]:
         """(M, s) of `covering(rho)`, of value below 1 if the witness's objective is above 1/ρ."""
-        factor = density_factor(self._as_matrix(witness))
-        scores = as_positive(rho, "rho") * self._scale * self._terms.scores(factor)
+        factor = self._density_factor(witness, "witness")
+        scores = self._scaled_rho(rho) * self._terms.scores(factor)
         level = max(float(scores[lightest_weights(scores, self.eps) > 0].max()), 1.0)
         return factor @ factor.T / level, np.maximum(1 - scores / level, 0)
 
     def dual_from_covering(self, matrix: ArrayLike) -> Array:
         """A witness from a covering matrix. Its objective is above 1/ρ if that value is below 1."""
-        factor = density_factor(self._as_matrix(matrix))
+        factor = self._density_factor(matrix, "matrix")
         return factor @ factor.T
 
     def solve(
@@ -132,23 +141,33 @@ class ReweightingSDP:
         """
         tol = as_positive(tol, "tol")
         require_known("form", [form], FORMS)
+        solver = None if solver is None else conic.solver_name(solver)
         if solver is None and form != "primal":
             raise InputError(f"form={form!r} needs solver='CLARABEL' or solver='SCS'.")
         if solver is None or self._is_exact_fit:  # an optimum of 0 has no ρ to search for
             bracket = minimize_top_eigenvalue(self._terms, self.eps, tol)
         else:
             bracket = _forms().solve_form(self._terms, self.eps, form, solver, tol)
+        # Values beyond the range of floats are rounded outward, so that they remain bounds.
+        lower = min(bracket.lower * self._unit * self._unit, sys.float_info.max)
+        upper = max(bracket.upper * self._unit * self._unit, sys.float_info.min)
         return ReweightingSolution(
             weights=bracket.weights,
             factor=bracket.factor,
-            lower=bracket.lower * self._scale,
-            upper=bracket.upper * self._scale,
+            lower=lower,
+            upper=upper if bracket.upper else 0.0,
             gap=bracket.gap,
             converged=bracket.gap <= tol,
         )
 
-    def _as_matrix(self, values: ArrayLike) -> Array:
-        return as_vector(np.ravel(values), self.d**2, "The flattened matrix").reshape(self.d, -1)
+    def _scaled_rho(self, rho: float) -> float:
+        return as_positive(rho, "rho") * self._unit * self._unit
+
+    def _density_factor(self, values: ArrayLike, name: str) -> Array:
+        matrix = as_symmetric(values, name)
+        if len(matrix) != self.d:
+            raise InputError(f"{name} must have shape {self.d, self.d}, not {matrix.shape}.")
+        return density_factor(matrix)
 
 
 def _forms() -> ModuleType:

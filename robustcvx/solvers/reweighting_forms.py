@@ -4,16 +4,41 @@ A weight is stated as its share of the cap, wᵢ = cap·shareᵢ. With variables
 SCS is over ten times faster and far more accurate.
 """
 
+import sys
+from typing import Any, Self
+
 import cvxpy as cp
 import numpy as np
 
 from robustcvx.core.arrays import Array
 from robustcvx.core.capped_simplex import lightest_weights, weight_cap
+from robustcvx.core.errors import InputError
 from robustcvx.solvers import conic
 from robustcvx.solvers.bracket import Bracket
 from robustcvx.solvers.outer_products import OuterProducts
 
 _MAX_SEARCH_STEPS = 30
+
+
+class _ProblemInUnits(cp.Problem):  # type: ignore[misc]
+    """An objective in the data's units, which reaches the solver at unit size.
+
+    Solvers have absolute tolerances, so they call any point optimal if the objective is tiny. The
+    value is unchanged, and the multipliers are those of the objective divided by `scale`.
+    """
+
+    scale = 1.0
+
+    def in_units(self, scale: float) -> Self:
+        if not sys.float_info.min <= scale < np.inf:
+            raise InputError("The squares of this data don't fit in a float64. Rescale it.")
+        self.scale = scale
+        return self
+
+    def get_problem_data(self, *args: Any, **options: Any) -> Any:
+        data, chain, inverse = super().get_problem_data(*args, **options)
+        data[cp.settings.C] = data[cp.settings.C] / self.scale
+        return data, chain, inverse
 
 
 def primal(terms: OuterProducts, eps: float, scale: float = 1.0) -> cp.Problem:
@@ -22,7 +47,7 @@ def primal(terms: OuterProducts, eps: float, scale: float = 1.0) -> cp.Problem:
     share, t = cp.Variable(terms.count, name="share"), cp.Variable(name="t")
     spectral = t * np.eye(terms.side) - cap * moment(terms, share) >> 0
     feasible = [share >= 0, share <= 1, cp.sum(share) == 1 / cap]
-    return cp.Problem(cp.Minimize(scale * t), [spectral, *feasible])
+    return _ProblemInUnits(cp.Minimize(scale * t), [spectral, *feasible]).in_units(scale)
 
 
 def dual(terms: OuterProducts, eps: float, scale: float = 1.0) -> cp.Problem:
@@ -31,7 +56,7 @@ def dual(terms: OuterProducts, eps: float, scale: float = 1.0) -> cp.Problem:
     level, s = cp.Variable(name="level"), cp.Variable(terms.count, name="s")
     trimmed_mean = level - weight_cap(terms.count, eps) * cp.sum(s)
     constraints = [scores(terms, M) + s >= level, s >= 0, M >> 0, cp.trace(M) <= 1]
-    return cp.Problem(cp.Maximize(scale * trimmed_mean), constraints)
+    return _ProblemInUnits(cp.Maximize(scale * trimmed_mean), constraints).in_units(scale)
 
 
 def packing(terms: OuterProducts, eps: float, rho: float) -> cp.Problem:
@@ -72,11 +97,12 @@ def _solve_to_gap(
     problem: cp.Problem, terms: OuterProducts, eps: float, solver: str, tol: float
 ) -> Bracket:
     # A solver's tolerance is on residuals, which only loosely control the true gap.
+    best = _first_bracket(terms, eps)
     for margin in (1e-2, 1e-3, 1e-4):
-        bracket = _bracket(problem, terms, eps, solver, max(margin * tol, 1e-10))
-        if bracket.gap <= tol:
+        best = _bracket(problem, terms, eps, solver, max(margin * tol, 1e-10)).tightened(best)
+        if best.gap <= tol:
             break
-    return bracket
+    return best
 
 
 def _search_over_rho(
@@ -87,8 +113,8 @@ def _search_over_rho(
     Bisection would gain one bit a solve. Here each ρ is 1 over the best lower bound, and the
     covering matrix at that ρ gives a better bound, which converges like Newton's method.
     """
-    best = Bracket.of(terms, eps, lightest_weights(terms.traces, eps), np.eye(terms.side))
-    accuracy = 1e-2 * tol
+    best = _first_bracket(terms, eps)
+    accuracy = max(1e-2 * tol, 1e-10)
     for _ in range(_MAX_SEARCH_STEPS):
         if best.gap <= tol or accuracy < 1e-11:
             break
@@ -98,6 +124,11 @@ def _search_over_rho(
             accuracy /= 10
         best = best.tightened(found)
     return best
+
+
+def _first_bracket(terms: OuterProducts, eps: float) -> Bracket:
+    """From the shortest rows and the uniform witness. Its ends are within a factor d."""
+    return Bracket.of(terms, eps, lightest_weights(terms.traces, eps), np.eye(terms.side))
 
 
 def _bracket(

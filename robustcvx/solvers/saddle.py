@@ -21,12 +21,14 @@ from robustcvx.solvers.outer_products import OuterProducts
 
 MAX_STEPS = 20_000
 _SINGLE_PRECISION_TOL = 1e-4  # float32 products resolve any gap from here up
+_USUAL_LEVERAGE = 5  # the working accuracy has this much to spare
 _WEIGHT_PACE = 0.45  # the weights' step is multiplied by this, and the witness's divided
 _OVERSHOOT = 1.5  # forecasting the scores more than one step ahead damps oscillations
 
 
 def minimize_top_eigenvalue(terms: OuterProducts, eps: float, tol: float) -> Bracket:
     """Bracket the optimum to a relative gap of `tol`, or as closely as `MAX_STEPS` allow."""
+    eps = min(eps, 1 - 1 / terms.count)  # a cap above 1 binds nothing
     if terms.side > len(terms.rows):  # the rows' span is all that matters
         basis, triangle = np.linalg.qr(terms.rows.T)
         bracket = minimize_top_eigenvalue(replace(terms, rows=triangle.T.copy()), eps, tol)
@@ -54,7 +56,8 @@ def _play(terms: OuterProducts, eps: float, tol: float) -> Bracket:
             best.consider(point, average)
             if best.gap < 0.7 * mark:
                 stalled_since, mark = steps, best.gap
-            if best.gap <= 0.98 * tol or steps - stalled_since > max(14, 0.3 * steps):
+            has_stalled = steps - stalled_since > max(14, 0.3 * steps)
+            if best.gap <= 0.98 * tol or has_stalled or steps >= MAX_STEPS:
                 break
         if best.gap <= 0.98 * tol or steps >= MAX_STEPS:
             bracket = Bracket.of(terms, eps, cap * best.shares, best.witness)
@@ -145,14 +148,16 @@ def _steps(
 ) -> Iterator[_Point]:
     """The iterates from `start`, without end."""
     cap = weight_cap(terms.count, eps)
-    fill = Fill.near(start.shares, mobility, 1 / cap, max(0.01 * tol, 1e-13))
+    share_tol = tol / _leverage(terms, eps)
+    fill = Fill.near(start.shares, mobility, 1 / cap, max(0.01 * share_tol, 1e-13))
     density = Density.near(start.witness)
     applied, moment = fill.shares, terms.moment(cap * fill.shares)
     scores = earlier = terms.scores(density.factor)
     level = max(trimmed_score(scores, eps), 1e-3 * float(start.scores @ start.shares) * cap, 1e-30)
     longest = float(terms.traces.max())
     # Most weights sit at 0 or at the cap, and most witness axes near 0: skip what can't matter.
-    least_change = 0.02 * tol * np.minimum(1, np.median(terms.traces) / (terms.traces + 1e-30))
+    shortness = np.median(terms.traces) / (terms.traces + 1e-30)
+    least_change = 0.02 * np.minimum(share_tol, tol * shortness)
     while True:
         weight_step, witness_step = pace.step * _WEIGHT_PACE, pace.step / _WEIGHT_PACE
         forecast = scores + (scores - earlier) * (_OVERSHOOT * pace.step / pace.previous)
@@ -174,6 +179,13 @@ def _steps(
         earlier, scores = scores, terms.scores(factor)
         level = max(level, min(cap * float(applied @ scores), fill.price))
         yield _Point(applied, moment, density.matrix, scores)
+
+
+def _leverage(terms: OuterProducts, eps: float) -> float:
+    """How much an error in the weights' sum is magnified, if far rows must make up the weight."""
+    shortest = lightest_weights(terms.traces, eps)
+    marginal = terms.traces[shortest > 0].max()
+    return max(1.0, float(marginal / (shortest @ terms.traces)) / _USUAL_LEVERAGE)
 
 
 def _leading_columns(factor: Array, least_mass: float) -> Array:

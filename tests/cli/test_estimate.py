@@ -67,3 +67,10 @@ def test_plain_output_shows_names_as_they_are(robustcvx, tmp_path):
 def test_mistakes_get_a_message(robustcvx, X, tmp_path, name, options, message):
     np.save(tmp_path / "x.npy", X)
     assert message in robustcvx("estimate", tmp_path / name, *options, status=2).stderr
+
+
+def test_a_certified_estimate_with_no_finite_bound_says_so(robustcvx, X, tmp_path):
+    np.save(tmp_path / "x.npy", X[:3])
+    shown = robustcvx("estimate", tmp_path / "x.npy", "--eps", 0.1, "--method", "filter").stdout
+    assert "Status: certified" in shown
+    assert "none is finite" in shown

@@ -52,3 +52,10 @@ def test_an_interrupted_scs_stays_an_interrupt(monkeypatch):
     monkeypatch.setattr(scs, "solve", lambda *args, **kwargs: {"info": {"status_val": scs.SIGINT}})
     with pytest.raises(KeyboardInterrupt):
         conic.solve(top_eigenvalue_problem(3)[0], solver="SCS")
+
+
+@pytest.mark.parametrize("option", ["tol", "time_limit"])
+@pytest.mark.parametrize("value", [0, -1, np.nan])
+def test_a_bad_tolerance_or_time_limit_is_named(option, value):
+    with pytest.raises(rcx.InputError, match=option):
+        conic.solve(top_eigenvalue_problem(2)[0], **{option: value})

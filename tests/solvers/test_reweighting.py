@@ -143,3 +143,57 @@ def test_bad_input_is_named(X, sdp):
         sdp.solve(solver="clarable")
     with pytest.raises(ValueError, match="needs solver"):
         sdp.solve(form="packing")
+
+
+@pytest.mark.parametrize("solver", ["CLARABEL", "SCS"])
+@pytest.mark.parametrize("scale", [1e-8, 1e-4, 1e8])
+def test_statements_solved_by_the_user_are_right_in_any_units(X, optimum, solver, scale):
+    sdp = rcx.ReweightingSDP(scale * X, np.full(4, scale), EPS)
+    primal = sdp.primal()
+    for problem in (primal, sdp.dual(), primal):  # a second solve starts from cached data
+        assert problem.solve(solver=solver) / scale**2 == pytest.approx(optimum, rel=1e-3)
+    assert np.trace(primal.constraints[0].dual_value) == pytest.approx(1, rel=1e-3)
+
+
+@pytest.mark.parametrize(("shift", "stretch", "eps"), [(1e6, 1, EPS - 1e-7), (0, 1e3, EPS - 1e-4)])
+def test_far_rows_that_must_keep_a_sliver_of_weight(shift, stretch, eps):
+    X = np.random.default_rng(0).standard_normal((300, 10))
+    X[:30] = stretch * X[:30] + shift
+    solution = rcx.ReweightingSDP(X, np.zeros(10), eps).solve()
+    assert solution.converged
+    assert top_eigenvalue(X, solution.weights, 0) == pytest.approx(solution.upper)
+
+
+def test_an_eps_that_leaves_less_than_a_row():
+    X = np.random.default_rng(0).standard_normal((60, 4))
+    assert_certified(rcx.ReweightingSDP(X, np.zeros(4), 0.99999).solve(), X, 0, 0.99999, 1e-3)
+
+
+def test_bounds_beyond_the_range_of_floats_are_rounded_outward(X):
+    huge, tiny = (rcx.ReweightingSDP(scale * X, np.zeros(4), EPS) for scale in (1e170, 1e-170))
+    assert huge.solve().lower < np.inf == huge.solve().upper
+    assert tiny.solve().lower == 0 < tiny.solve().upper
+    for statement in (huge.primal, tiny.dual):
+        with pytest.raises(rcx.InputError, match="Rescale"):
+            statement()
+
+
+def test_options_are_checked_where_they_would_go_unused(sdp):
+    with pytest.raises(rcx.InputError, match="Unknown solver"):
+        rcx.ReweightingSDP(np.zeros((3, 2)), [0, 0], EPS).solve(solver="MOSEK")
+    with pytest.raises(rcx.InputError, match="rho"):
+        sdp.packing_from_primal(np.full(sdp.n, 1 / sdp.n), -1)
+    for shape in [(2, 8), (3, 3)]:
+        with pytest.raises(rcx.InputError, match="shape"):
+            sdp.dual_from_covering(np.ones(shape))
+
+
+def test_the_search_over_rho_tries_a_tolerance_that_it_cannot_reach(sdp):
+    assert sdp.solve(1e-12, solver="CLARABEL", form="packing").gap < 1e-6
+
+
+def test_the_step_limit_holds_between_restarts(sdp, optimum, monkeypatch):
+    monkeypatch.setattr("robustcvx.solvers.saddle.MAX_STEPS", 5)
+    solution = sdp.solve(1e-3)
+    assert not solution.converged
+    assert solution.lower <= optimum <= solution.upper

@@ -35,7 +35,10 @@ class InlierModel(ABC):
     tail_allowance: ClassVar[float]
 
     def error_bound(self, spread: float, removed: float, /) -> float:
-        """A bound on the error of a weighted mean, which holds with probability about 0.98."""
+        """A bound on the error of a weighted mean, which holds with probability about 0.97.
+
+        It is infinite when eps and `removed` leave too few rows to say anything.
+        """
         outlier_share, missing = self.eps / (1 - removed), self.eps + removed
         if missing >= 1:
             return math.inf
@@ -73,7 +76,7 @@ class KnownCovariance(InlierModel):
     tail_allowance = 1.0
 
     def __str__(self) -> str:
-        return f"sub-Gaussian inliers with covariance {self.sigma:g}² I"
+        return f"inliers with covariance {self.sigma:g}² I and tails no heavier than a Gaussian's"
 
     def _sigma(self, spread: float, outlier_share: float, missing: float) -> float:
         return self.sigma
