@@ -5,6 +5,7 @@ from robustcvx.core.certificate import Certificate
 from robustcvx.core.errors import InputError, RobustcvxError, SolverError, TooLargeError
 from robustcvx.core.estimate import Estimate, Round, Status
 from robustcvx.core.robust_scale import robust_scale
+from robustcvx.estimators.diagnostics import error_floor, stability
 from robustcvx.estimators.mean import outlier_scores, robust_mean
 from robustcvx.relaxations import Relaxation
 from robustcvx.solvers.reweighting import ReweightingSDP, ReweightingSolution
@@ -21,8 +22,10 @@ __all__ = [
     "SolverError",
     "Status",
     "TooLargeError",
+    "error_floor",
     "outlier_scores",
     "relaxations",
     "robust_mean",
     "robust_scale",
+    "stability",
 ]

@@ -109,8 +109,6 @@ def _show(summary: dict[str, Any]) -> None:
     output.print(summary["message"])
     if summary["error_bound"] is not None:
         output.print(f"Error bound: {summary['error_bound']:.4g}")
-    elif summary["status"] == "certified":
-        output.print("Error bound: none is finite. It needs more rows, or a smaller eps.")
     if summary["status"] == "certified":
         output.print(f"Assumption: {summary['assumption']}")
     if summary["least_weight"]:

@@ -24,6 +24,11 @@ class Proof(Protocol):
 class Assumption(Protocol):
     """What is taken for granted about the inliers. `str` states it in words."""
 
+    @property
+    def n(self) -> int:
+        """The number of rows that the bound is stated for."""
+        ...
+
     def error_bound(self, spread: float, removed: float, /) -> float:
         """How far a weighted mean can be from the true mean.
 
@@ -95,7 +100,8 @@ class Certificate:
 
     def _is_feasible(self, weights: Array) -> bool:
         return bool(
-            (weights >= 0).all()
+            len(weights) == self.assumption.n
+            and (weights >= 0).all()
             and abs(weights.sum() - 1) <= 1e-9
             and removed_share(weights) <= self.max_removed + 1e-9
         )

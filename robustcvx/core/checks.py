@@ -66,7 +66,7 @@ def as_symmetric(values: ArrayLike, name: str) -> Array:
 
 def as_eps(eps: object, below: float = 0.5) -> float:
     """The corrupted share, in [0, below)."""
-    if not (isinstance(eps, numbers.Real) and 0 <= float(eps) < below):
+    if isinstance(eps, bool) or not (isinstance(eps, numbers.Real) and 0 <= float(eps) < below):
         raise InputError(
             f"eps is the largest share of rows that may be corrupted, and must be a number "
             f"with 0 <= eps < {below:g}; got {eps!r}."

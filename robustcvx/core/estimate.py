@@ -1,5 +1,6 @@
 """What every estimator returns."""
 
+import math
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -38,6 +39,10 @@ _MESSAGES = {
         "Not certified: this method gives no certificate. Use method='auto' to get one."
     ),
 }
+_NO_FINITE_BOUND = (
+    "The weighted data spreads no more than clean data would, but there are too few rows for a "
+    "finite error bound at this eps. Give sigma, or more rows."
+)
 
 
 @dataclass(frozen=True)
@@ -74,4 +79,7 @@ class Estimate:
     @property
     def message(self) -> str:
         """What the status means, and what to do about it."""
+        is_unbounded = self.certificate is not None and self.certificate.error_bound == math.inf
+        if self.status == Status.CERTIFIED and is_unbounded:
+            return _NO_FINITE_BOUND
         return self.status.message

@@ -25,6 +25,7 @@ def cutting_plane(search: Search, *, solver: str | None = None) -> None:
     Args:
         solver: "CLARABEL" (the default) or "SCS", for the master problem.
     """
+    solver = solver and conic.solver_name(solver)
     weights: Array = np.ones(len(search.rows))
     pool: list[Cuts] = []
     while (violation := search.check(weights)) and search.budget > 0:

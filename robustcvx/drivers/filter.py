@@ -26,7 +26,7 @@ _FIRST_GUESS = 0.01
 
 def run_filter(search: Search, rule: Rule) -> None:
     """Apply a rule to each violation, until none is left, the rule idles or the budget is spent."""
-    kept: Array = np.ones(len(search.rows))
+    kept = np.ones(len(search.rows)) if search.start is None else search.start
     while violation := search.check(kept):
         before = kept
         for filtered in rule(violation, kept):

@@ -86,6 +86,7 @@ class Search:
         budget: The share of the weight that the driver may remove.
         rng: The only source of randomness.
         max_rounds: How many times the oracle may be asked.
+        start: Weights, at most 1 a row, for a filter to continue from.
         attempts: (value, share removed) for each round so far.
         best: The weights that reached the target or, failing that, had the least value.
     """
@@ -97,6 +98,7 @@ class Search:
     budget: float
     rng: np.random.Generator
     max_rounds: int
+    start: Array | None = None
     attempts: list[tuple[float, float]] = field(default_factory=list, init=False)
     best: Attempt = field(init=False)
 

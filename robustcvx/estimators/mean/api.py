@@ -26,6 +26,7 @@ from robustcvx.estimators.mean import (
     small_dimension,
     univariate,
 )
+from robustcvx.estimators.mean.auto import auto
 from robustcvx.estimators.mean.dimension_halving import dimension_halving
 from robustcvx.estimators.mean.driven import driven_by
 from robustcvx.estimators.mean.median_of_means import median_of_means
@@ -34,7 +35,7 @@ from robustcvx.estimators.mean.problem import Assume, MeanProblem
 
 # A method takes a MeanProblem, and its own options as keyword-only parameters.
 MEAN_METHODS: dict[str, Callable[..., Estimate]] = {
-    "auto": driven_by(universal_filter, loses_inliers=True),
+    "auto": auto,
     "filter": driven_by(universal_filter, loses_inliers=True),
     "cutting_plane": driven_by(cutting_plane),
     "primal_dual": driven_by(primal_dual),
@@ -82,7 +83,8 @@ def robust_mean(
             does without it.
         sigma: The inliers' standard deviation in each direction. Leave it out if their
             covariance is unknown.
-        assume: "subgaussian", or "bounded" if all you know is covariance ⪯ sigma² I.
+        assume: "subgaussian" (tails no heavier than a Gaussian's), or "bounded" if all you know is
+            covariance ⪯ sigma² I.
         method: A name in `MEAN_METHODS`.
         rng: A seed or a generator. The default makes calls repeatable; None draws a fresh seed.
         **options: The method's own options, which its docstring lists.

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from robustcvx.core.arrays import Mask
+from robustcvx.core.arrays import Array, Mask
 from robustcvx.core.checks import as_count
 from robustcvx.core.errors import InputError
 from robustcvx.core.estimate import Estimate, Status
@@ -72,7 +72,8 @@ def run_driver(
     relaxation: Relaxation,
     budget: float,
     *,
-    max_rounds: int,
+    max_rounds: int = MAX_ROUNDS,
+    start: Array | None = None,
     target: Callable[[MeanProblem, Relaxation, float], Target] = inlier_target,
 ) -> Estimate:
     """Centre and scale the data, drop its very far rows, run the driver and certify its weights."""
@@ -85,6 +86,7 @@ def run_driver(
         budget=budget_left(budget, near),
         rng=problem.rng,
         max_rounds=max_rounds,
+        start=None if start is None else start[near],
     )
     driver(search)
     return conclude(problem, search, near, unit=frame.unit, budget=budget)

@@ -47,6 +47,11 @@ class MeanProblem:
         return model(n, d, self.eps, self.sigma)
 
     @property
+    def is_spherical(self) -> bool:
+        """Whether the inliers are known to have covariance sigma² I and light tails."""
+        return self.sigma is not None and self.assume == "subgaussian"
+
+    @property
     def wide_budget(self) -> float:
         """The share that a method may remove if it can lose an inlier for each outlier."""
         return min(2 * self.eps, 0.5)

@@ -1,0 +1,5 @@
+"""The default mean estimator."""
+
+from robustcvx.estimators.mean.auto.estimator import auto
+
+__all__ = ["auto"]
