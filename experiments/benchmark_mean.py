@@ -1,11 +1,12 @@
 """The default mean estimator's accuracy under every additive attack, on real data, and its speed.
 
-Run it on a quiet machine: python experiments/benchmark_mean.py [FOLDER_OF_EMBEDDINGS]
+python experiments/benchmark_mean.py speed       (on a quiet machine)
+python experiments/benchmark_mean.py accuracy [--embeddings FOLDER]
 """
 
+import argparse
 import itertools
 import math
-import sys
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
@@ -95,15 +96,26 @@ def speed(n: int, d: int) -> None:
         print_row(attack, np.array(seconds) / gram_seconds(X), digits=1)
 
 
-if __name__ == "__main__":
-    speed(100_000, 200)
+def accuracy(embeddings: str | None) -> None:
     cost_of_caution(0.3)
     print("\n| | " + " | ".join(METHODS) + " | inliers' mean |\n|---" + "|--:" * 7 + "|")
     polluted = partial(contaminated, eps=EPS, attack="other_class")
     pairs = itertools.permutations(range(10), 2)
     real("digits", (polluted("digits", digit=a, polluter=b, rng=10 * a + b) for a, b in pairs))
-    for folder, sense in itertools.product(sys.argv[1:], (1, 2)):
-        draws = (polluted("embeddings", folder=folder, sense=sense, rng=seed) for seed in SEEDS)
+    for sense in (1, 2) if embeddings else ():
+        draws = (polluted("embeddings", folder=embeddings, sense=sense, rng=seed) for seed in SEEDS)
         real(f"embeddings, sense {sense}", draws)
     synthetic("sigma known", {"n": 40_000, "d": 40}, 1.0)
     synthetic("unknown", {"n": 10_000, "d": 50, "least_variance": 0.01, "rotate": True}, None)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser()
+    parser.add_argument("part", choices=["speed", "accuracy"])
+    parser.add_argument("--embeddings", metavar="FOLDER")
+    arguments = parser.parse_args()
+    if arguments.part == "speed":
+        speed(100_000, 200)
+        speed(10_000, 100)
+    else:
+        accuracy(arguments.embeddings)

@@ -11,6 +11,8 @@ import numpy as np
 from robustcvx.core.arrays import Array, Indices, Mask
 from robustcvx.core.moments import squared_norms
 from robustcvx.core.univariate import MAD_OF_NORMAL
+from robustcvx.estimators.mean.auto.gaps import beyond_a_gap
+from robustcvx.estimators.mean.auto.marginal import Marginal
 from robustcvx.estimators.mean.auto.sample import WeightedSample
 
 _RIDGE = 0.15  # of the top variance
@@ -20,10 +22,11 @@ _SEARCH_ROWS = 3000
 _SEARCH_AXES = 24
 _AXIS_STARTS = 3
 _STEPS = 4
+_GROUP_SLACK = 1.2  # a few inliers may lie on the far side of a gap
 
 
 def concentrated_weights(sample: WeightedSample, pilot: Indices, eps: float) -> Array:
-    """The sample's weights with at most an eps share of all rows at zero."""
+    """The sample's weights, with about an eps share of all rows at zero at the most."""
     alive = sample.weights > 0
     spare = max(0, math.floor(eps * len(alive) + 1e-9) - int(np.sum(~alive)))
     kept_share = 1 - spare / int(alive.sum())
@@ -31,19 +34,28 @@ def concentrated_weights(sample: WeightedSample, pilot: Indices, eps: float) -> 
     chosen = chosen[:: math.ceil(len(chosen) / _SEARCH_ROWS)]
     axes = np.linalg.eigh(sample.covariance)[1][:, ::-1]
     rows = sample.project(axes, chosen).astype(float)
+    center, whitener = _ridge_ellipsoid(rows[_tightest_subset(rows, kept_share)])
 
-    subset: Indices | Mask = _tightest_subset(rows, math.ceil(kept_share * len(rows)))
-    for _ in range(3):
-        center, whitener = _ridge_ellipsoid(rows[subset])
-        subset = _inside_fence(squared_norms((rows - center) @ whitener), kept_share)
+    # If the rest form a group, it can be too near for the fence and still lie beyond a gap.
+    toward_rest = axes @ whitener @ (whitener.T @ (rows.mean(axis=0) - center))
+    along = sample.project(toward_rest / (np.linalg.norm(toward_rest) + 1e-300))
+    group_share = (1 - kept_share) * min(_GROUP_SLACK, 0.5 / max(eps, 1e-9))
+    apart = beyond_a_gap(Marginal(along, sample.weights), group_share)
+
+    for _ in range(2):
+        distances = squared_norms((rows - center) @ whitener)
+        center, whitener = _ridge_ellipsoid(
+            rows[_inside_fence(distances, apart[chosen], kept_share)]
+        )
     distances = sample.squared_lengths(axes @ whitener, sample.mean + axes @ center)
     weights = sample.weights.copy()
-    weights[alive] *= _inside_fence(distances[alive], kept_share)
+    weights[alive] *= _inside_fence(distances[alive], apart[alive], kept_share)
     return weights
 
 
-def _tightest_subset(rows: Array, size: int) -> Indices:
+def _tightest_subset(rows: Array, share: float) -> Indices:
     """Concentration steps from several starts. The rows are in principal coordinates."""
+    size = math.ceil(share * len(rows) - 1e-9)
     variances = rows.var(axis=0)
     ridge = _RIDGE * variances[0] + 1e-300
     head, tail = rows[:, :_SEARCH_AXES], rows[:, _SEARCH_AXES:]
@@ -68,10 +80,11 @@ def _ridge_ellipsoid(rows: Array, ridge: float | None = None) -> tuple[Array, Ar
     return center, axes / np.sqrt(np.maximum(variances, 0) + ridge)
 
 
-def _inside_fence(distances: Array, kept_share: float) -> Mask:
-    logs = np.log(distances + 1e-30)
+def _inside_fence(distances: Array, apart: Mask, kept_share: float) -> Mask:
+    """At least `kept_share` of the rows, less any more that are known to be apart."""
+    logs = np.log(np.where(apart, 1e30, distances + 1e-30))
     middle = np.median(logs)
     spread = np.median(np.abs(logs - middle)) / MAD_OF_NORMAL
     fence = middle + max(_FENCE * spread, _LEAST_FENCE)
     rank = math.ceil(kept_share * len(logs) - 1e-9) - 1
-    return np.asarray(logs <= max(fence, np.partition(logs, rank)[rank]))
+    return np.asarray((logs <= max(fence, np.partition(logs, rank)[rank])) & ~apart)

@@ -13,10 +13,11 @@ from functools import cache
 import numpy as np
 
 from robustcvx.core.arrays import Array, Indices
+from robustcvx.estimators.mean.auto.gaps import beyond_a_gap
 from robustcvx.estimators.mean.auto.marginal import GAUSSIAN, STUDENT, Bell, Marginal
 
 _REACH = 6.0  # scales from the centre; all beyond it is excess
-_MARGIN = 2.0  # standard errors by which a count may fall short of the curve
+_MARGIN = 3.0  # standard errors by which any of a hundred counts may fall short of the curve
 _SIGNIFICANT = 6.0  # the Poisson deviance from which a bin's excess is removed
 _TOLERATED = 1.3  # times eps: a larger excess refutes the curve
 _FENCE = 1.5  # times the width of the bulk
@@ -36,10 +37,13 @@ class Core:
 def shares_to_keep(values: Array, weights: Array, eps: float, sigma: float | None) -> Array:
     """The share of each row's weight that the inliers can account for, along one direction.
 
-    If neither a Gaussian nor a Student curve fits, only values far outside the bulk are removed.
+    A minority beyond a clear gap needs no curve, and simply goes. If neither a Gaussian nor a
+    Student curve fits, only values far outside the bulk are removed.
     """
     marginal = Marginal(values, weights)
     suspect = min(_TOLERATED * eps + 1 / math.sqrt(marginal.total), (eps + 0.5) / 2)
+    if (apart := beyond_a_gap(marginal, suspect)).any():
+        return np.where(apart, 0.0, 1.0)
     for bell, scale in ((GAUSSIAN, sigma), (STUDENT, None)):
         core = fit_core(marginal, bell, eps, scale)
         if core is not None and core.share >= 1 - suspect:
@@ -70,7 +74,7 @@ def fit_core(marginal: Marginal, bell: Bell, eps: float, sigma: float | None) ->
         shares = _fitting_shares(marginal, bell, edges, centers, scales)
         best = min(float(shares.max()), 1.0)
         # An eps far above the visible excess would only blur the answer.
-        level = min(max(1 - eps, 1 - 1.5 * (1 - best)), best - noise) - noise / 2
+        level = min(max(1 - eps, 1 - 1.5 * (1 - best)), best - noise) - 2 * noise
         belief = np.clip(shares - level, 0, noise)
         along_centers, along_scales = belief.sum(axis=1), belief.sum(axis=0)
         core = Core(

@@ -79,8 +79,7 @@ class View:
         usual = min(1.0, float(np.median(bulk_shares[1:]))) if len(axes) > 1 else 1.0
         margin = _INFLATED + 4 / np.sqrt(weights.sum())
         count = int(np.cumprod(bulk_shares * margin < usual).sum())
-        next_variance = self.variances[count] if count < len(self.variances) else 0
-        axes = axes[:count][self.variances[:count] > margin * next_variance]
+        axes = axes[:count][self.variances[:count] > margin * np.append(self.variances, 0)[count]]
         return axes, np.full(len(axes), FIXED_DIRECTION)
 
 

@@ -1,0 +1,164 @@
+"""What the default does beyond the promises that all certifying methods share."""
+
+import itertools
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import stats
+from sklearn.datasets import load_digits
+
+import robustcvx as rcx
+from robustcvx.datasets import contaminated
+from robustcvx.estimators.mean.auto.excess import shares_to_keep
+from robustcvx.estimators.mean.auto.normality import misfit, pursued_threshold
+from robustcvx.estimators.mean.auto.pursuit import pursue
+from robustcvx.estimators.mean.auto.sample import WeightedSample
+from tests.planted import planted
+
+EMBEDDINGS = Path(__file__).parents[3] / "shared" / "data" / "embeddings"
+FLOOR = stats.norm.ppf(1 / 1.8)
+ATTACKS = [("cluster", r) for r in (1, 1.5, 2, 3, 6, 50)] + [("point", r) for r in (1, 1.5, 2, 6)]
+ATTACKS += [("directions", 3), ("directions", 6), ("scales", 1)]
+
+
+def error(X, eps=0.1, truth=0, **knowledge):
+    result = rcx.robust_mean(X, eps, **knowledge)
+    assert result.status == "certified"
+    return np.linalg.norm(result.value - truth)
+
+
+def test_with_sigma_known_it_stays_below_the_floor_and_far_below_on_average():
+    errors = [error(planted(*attack, n=40_000), sigma=1.0) for attack in ATTACKS]
+    assert max(errors) < FLOOR
+    assert np.mean(errors) < 0.06
+
+
+@pytest.mark.parametrize("attack", ATTACKS, ids=str)
+def test_with_any_covariance_it_stays_below_the_floor(attack):
+    assert error(planted(*attack, n=10_000, d=50) * np.geomspace(1, 0.1, 50)) < FLOOR
+
+
+@pytest.mark.parametrize("sigma", [1.0, None])
+def test_the_attack_that_attains_the_floor_gains_no_more(sigma):
+    data = contaminated(n=40_000, d=10, eps=0.1, attack="indistinguishable")
+    assert error(data.X, truth=data.mean, sigma=sigma) < FLOOR + 0.02
+
+
+@pytest.mark.parametrize("sigma", [1.0, None])
+@pytest.mark.parametrize("shape", [(50, 2), (100, 300), (5000, 30)])
+def test_clean_data_costs_nothing_even_with_a_large_eps(sigma, shape):
+    samples = np.random.default_rng(0).standard_normal((12, *shape))
+    errors = [np.linalg.norm(rcx.robust_mean(X, 0.3, sigma=sigma).value) for X in samples]
+    assert np.linalg.norm(errors) < 1.05 * np.linalg.norm(samples.mean(axis=1))
+
+
+@pytest.mark.parametrize("sigma", [1.0, None])
+@pytest.mark.parametrize(("share", "told"), [(0.45, 0.45), (0.02, 0.45)])
+@pytest.mark.parametrize("attack", [("cluster", 5), ("point", 3), ("scales", 3)], ids=str)
+def test_large_and_overstated_eps(sigma, share, told, attack):
+    assert error(planted(*attack, n=6000, d=12, eps=share), told, sigma=sigma) < 0.13
+
+
+@pytest.mark.parametrize("sigma", [1.0, None])
+def test_more_columns_than_rows(sigma):
+    X = planted("cluster", 20, n=200, d=500)
+    assert error(X, truth=X[20:].mean(axis=0), sigma=sigma) < 0.1
+
+
+def test_outliers_in_a_column_of_tiny_units_are_found():
+    units = np.geomspace(1e6, 1e-6, 10)
+    X = planted("clean", n=5000, d=10)
+    X[:500, -1] += 6
+    assert np.linalg.norm(rcx.robust_mean(X * units, 0.1).value / units) < 0.08
+
+
+@pytest.mark.parametrize(
+    "law",
+    [
+        {"inliers": "student_t"},
+        {"inliers": "log_concave", "marginal": "exponential"},
+        {"inliers": "pareto", "tail": 4},
+        {"inliers": "bernoulli"},
+    ],
+    ids=lambda law: law["inliers"],
+)
+@pytest.mark.parametrize("attack", ["none", "shell"])
+def test_the_inliers_own_shape_is_not_mistaken_for_an_attack(law, attack):
+    data = contaminated(n=5000, d=25, eps=0.1, attack=attack, **law)
+    oracle = np.linalg.norm(data.X[data.is_inlier].mean(axis=0) - data.mean)
+    assert error(data.X, truth=data.mean) < 1.7 * oracle
+
+
+def bias_left(X, inliers):
+    truth = inliers.mean(axis=0)
+    return np.linalg.norm(rcx.robust_mean(X, 0.1).value - truth) / np.linalg.norm(X.mean(0) - truth)
+
+
+def test_one_digit_polluted_by_another():
+    images, labels = load_digits(return_X_y=True)
+    pairs = itertools.permutations([images[labels == digit] for digit in range(10)], 2)
+    assert np.mean([bias_left(np.vstack([a, b[: len(a) // 9]]), a) for a, b in pairs]) < 0.4
+
+
+@pytest.mark.skipif(not EMBEDDINGS.is_dir(), reason="the embeddings are not bundled")
+def test_one_word_sense_polluted_by_another():
+    data = contaminated("embeddings", folder=EMBEDDINGS, sense=2, eps=0.1, attack="other_class")
+    assert bias_left(data.X, data.X[data.is_inlier]) < 0.4
+
+
+@settings(max_examples=150)
+@given(
+    n=st.sampled_from([1, 2, 5, 30, 300]),
+    d=st.sampled_from([1, 2, 9, 40]),
+    eps=st.sampled_from([0, 0.05, 0.3, 0.49]),
+    law=st.sampled_from(["standard_normal", "standard_cauchy", "poisson"]),
+    tied=st.sampled_from([1, 0, 1e-25]),
+    exponent=st.sampled_from([-150, 0, 150]),
+    knowledge=st.sampled_from([{}, {"sigma": 1.0}, {"sigma": 1.0, "assume": "bounded"}]),
+)
+def test_the_status_is_honest_on_awkward_data(n, d, eps, law, tied, exponent, knowledge):
+    X = getattr(np.random.default_rng(n + d), law)(size=(n, d)) * 10.0**exponent
+    X[: int(0.6 * n)] *= tied
+    X[n - int(eps * n / 2) :] = 1e300
+    result = rcx.robust_mean(X, eps, **knowledge)
+    assert np.abs(result.value).max() < 1e200
+    assert result.certificate.verify(X) == (result.status == "certified")
+
+
+def test_row_order_does_not_matter():
+    X = planted("cluster", 3, n=3000, d=6)
+    forward, backward = rcx.robust_mean(X, 0.1), rcx.robust_mean(X[::-1], 0.1)
+    np.testing.assert_allclose(forward.value, backward.value, atol=2e-3)
+
+
+class TestParts:
+    def test_removal_follows_the_true_density_ratio(self):
+        values = planted("clean", n=100_000, d=1)[:, 0]
+        values[:10_000] += 3.5
+        keep = shares_to_keep(values, np.ones_like(values), 0.1, 1.0)
+        inlier, outlier = 0.9 * stats.norm.pdf(values), 0.1 * stats.norm.pdf(values, 3.5)
+        assert np.abs(keep - inlier / (inlier + outlier)).mean() < 0.01
+
+    @pytest.mark.parametrize("share", [0.01, 0.21, 0.5])
+    def test_pursuit_finds_a_cluster_that_whitening_hides(self, share):
+        X = planted("clean", n=10_000, d=20)
+        X[: int(share * len(X)), 7] += 6
+        Z = np.float32(np.linalg.qr(X - X.mean(axis=0))[0] * len(X) ** 0.5)
+        assert np.abs(pursue(Z, np.ones(len(Z)))[:, 7]).max() > 0.98
+
+    @pytest.mark.parametrize("shape", [(200, 16), (2000, 2), (2000, 60)])
+    def test_pursuit_on_gaussian_rows_stays_below_its_threshold(self, shape):
+        for X in np.random.default_rng(1).standard_normal((10, *shape)):
+            Z, weights = np.float32(np.linalg.qr(X - X.mean(0))[0] * len(X) ** 0.5), np.ones(len(X))
+            assert misfit(pursue(Z, weights) @ Z.T, weights).max() < pursued_threshold(shape[1])
+
+    def test_updated_moments_match_fresh_ones(self):
+        rng, X = np.random.default_rng(0), planted("scales", 1, n=3000, d=5)
+        sample = WeightedSample(X, 0.1, 0.0, 10, rng)
+        for _ in range(3):
+            sample.reweight(sample.weights * rng.choice([0, 0.5, 1], len(X), p=[0.1, 0.1, 0.8]))
+        fresh = np.cov(X.T, aweights=sample.weights, ddof=0)
+        np.testing.assert_allclose(sample.covariance * sample.unit**2, fresh, atol=1e-4)
