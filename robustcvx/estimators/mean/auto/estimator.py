@@ -161,4 +161,5 @@ def _narrowed(problem: MeanProblem) -> Array:
         return problem.X
     frame, _ = near_rows(problem)
     rows = frame.clipped(problem.X, radius=10 * FAR * max(frame.radius, math.sqrt(d)))
-    return np.multiply(np.asarray(np.linalg.qr(rows.T, mode="r")).T, frame.unit, order="C")
+    triangle = np.asarray(np.linalg.qr(rows.T, mode="r"))
+    return np.ascontiguousarray(frame.unit * triangle.T)
