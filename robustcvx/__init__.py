@@ -8,12 +8,15 @@ from robustcvx.core.robust_scale import robust_scale
 from robustcvx.estimators.diagnostics import error_floor, stability
 from robustcvx.estimators.mean import outlier_scores, robust_mean
 from robustcvx.relaxations import Relaxation
+from robustcvx.solvers.packing import PackingSDP, PackingSolution
 from robustcvx.solvers.reweighting import ReweightingSDP, ReweightingSolution
 
 __all__ = [
     "Certificate",
     "Estimate",
     "InputError",
+    "PackingSDP",
+    "PackingSolution",
     "Relaxation",
     "ReweightingSDP",
     "ReweightingSolution",

@@ -1,26 +1,29 @@
-"""The linear map w ↦ Σ wᵢ rᵢ rᵢᵀ and its adjoint: all that the structured solver needs."""
+"""The linear map w ↦ Σ wᵢ Aᵢ and its adjoint: all that the structured solver needs."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from robustcvx.core.arrays import Array, Mask
+from robustcvx.core.arrays import Array, Indices, Mask
 from robustcvx.core.moments import row_blocks, squared_norms
 
 
 @dataclass(frozen=True, eq=False)
 class OuterProducts:
-    """The PSD matrices Aᵢ = rᵢ rᵢᵀ, held as their rows and never formed.
+    """The PSD matrices Aᵢ = Σ r rᵀ over the i-th group of rows, which are never formed.
 
     Attributes:
-        rows: Shape (count, side).
-        barred: Rows that stand in for farther ones. An answer must give them no weight.
+        rows: One group after another, shape (rows, side).
+        barred: Matrices that stand in for larger ones. An answer must give them no weight.
+        ranks: How many rows each group has, at least 1. By default each row is a group.
     """
 
     rows: Array
     barred: Mask | bool = False
+    ranks: Indices | None = None
 
     @property
     def count(self) -> int:
@@ -35,11 +38,12 @@ class OuterProducts:
     @cached_property
     def traces(self) -> Array:
         """tr Aᵢ for each i."""
-        return squared_norms(self.rows).astype(np.float64)
+        return self._by_group(squared_norms(self.rows).astype(np.float64))
 
     def moment(self, weights: Array) -> Array:
         """Σ wᵢ Aᵢ, for weights of either sign. Zero weights cost nothing."""
         total = np.zeros((self.side, self.side))
+        weights = self._by_row(weights)
         used = weights.nonzero()[0]
         for block in row_blocks(len(used), self.side):
             rows = self.rows.take(used[block], axis=0)
@@ -52,7 +56,16 @@ class OuterProducts:
         scores = np.empty(len(self.rows))
         for block in row_blocks(len(self.rows), factor.shape[1] // 4):
             scores[block] = squared_norms(self.rows[block] @ factor)
-        return scores
+        return self._by_group(scores)
+
+    def scaled(self, multipliers: Array) -> Self:
+        """The matrices cᵢ Aᵢ, for cᵢ ≥ 0."""
+        return replace(self, rows=self.rows * self._by_row(np.sqrt(multipliers))[:, None])
+
+    def selected(self, chosen: Mask) -> Self:
+        """Only the chosen matrices, none of them barred."""
+        ranks = None if self.ranks is None else self.ranks[chosen]
+        return type(self)(self.rows[self._by_row(chosen)], ranks=ranks)
 
     def in_single_precision(self) -> Self:
         """The same matrices in float32, which halves the cost of both maps."""
@@ -60,4 +73,15 @@ class OuterProducts:
 
     def flattened(self) -> Array:
         """Each Aᵢ as a row of side² entries, for a cvxpy statement."""
-        return (self.rows[:, :, None] * self.rows[:, None, :]).reshape(len(self.rows), -1)
+        if self.ranks is None:
+            return (self.rows[:, :, None] * self.rows[:, None, :]).reshape(len(self.rows), -1)
+        groups = np.split(self.rows, np.cumsum(self.ranks)[:-1])
+        return np.array([(group.T @ group).ravel() for group in groups])
+
+    def _by_row(self, values: NDArray[Any]) -> NDArray[Any]:
+        return values if self.ranks is None else np.repeat(values, self.ranks)
+
+    def _by_group(self, values: Array) -> Array:
+        if self.ranks is None:
+            return values
+        return np.add.reduceat(values, np.cumsum(self.ranks) - self.ranks)

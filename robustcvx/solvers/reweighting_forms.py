@@ -20,7 +20,7 @@ from robustcvx.solvers.outer_products import OuterProducts
 _MAX_SEARCH_STEPS = 30
 
 
-class _ProblemInUnits(cp.Problem):  # type: ignore[misc]
+class ProblemInUnits(cp.Problem):  # type: ignore[misc]
     """An objective in the data's units, which reaches the solver at unit size.
 
     Solvers have absolute tolerances, so they call any point optimal if the objective is tiny. The
@@ -46,8 +46,8 @@ def primal(terms: OuterProducts, eps: float, scale: float = 1.0) -> cp.Problem:
     cap = weight_cap(terms.count, eps)
     share, t = cp.Variable(terms.count, name="share"), cp.Variable(name="t")
     spectral = t * np.eye(terms.side) - cap * moment(terms, share) >> 0
-    feasible = [share >= 0, share <= 1, cp.sum(share) == 1 / cap]
-    return _ProblemInUnits(cp.Minimize(scale * t), [spectral, *feasible]).in_units(scale)
+    feasible = [*_share_bounds(terms, eps, share), cp.sum(share) == 1 / cap]
+    return ProblemInUnits(cp.Minimize(scale * t), [spectral, *feasible]).in_units(scale)
 
 
 def dual(terms: OuterProducts, eps: float, scale: float = 1.0) -> cp.Problem:
@@ -56,7 +56,7 @@ def dual(terms: OuterProducts, eps: float, scale: float = 1.0) -> cp.Problem:
     level, s = cp.Variable(name="level"), cp.Variable(terms.count, name="s")
     trimmed_mean = level - weight_cap(terms.count, eps) * cp.sum(s)
     constraints = [scores(terms, M) + s >= level, s >= 0, M >> 0, cp.trace(M) <= 1]
-    return _ProblemInUnits(cp.Maximize(scale * trimmed_mean), constraints).in_units(scale)
+    return ProblemInUnits(cp.Maximize(scale * trimmed_mean), constraints).in_units(scale)
 
 
 def packing(terms: OuterProducts, eps: float, rho: float) -> cp.Problem:
@@ -64,7 +64,9 @@ def packing(terms: OuterProducts, eps: float, rho: float) -> cp.Problem:
     cap = weight_cap(terms.count, eps)
     share = cp.Variable(terms.count, name="share")
     spectral = np.eye(terms.side) - rho * cap * moment(terms, share) >> 0
-    return cp.Problem(cp.Maximize(cap * cp.sum(share)), [spectral, share >= 0, share <= 1])
+    return cp.Problem(
+        cp.Maximize(cap * cp.sum(share)), [spectral, *_share_bounds(terms, eps, share)]
+    )
 
 
 def covering(terms: OuterProducts, eps: float, rho: float) -> cp.Problem:
@@ -93,13 +95,17 @@ def solve_form(terms: OuterProducts, eps: float, form: str, solver: str, tol: fl
     return _search_over_rho(terms, eps, form, solver, tol)
 
 
+def accuracies(tol: float) -> list[float]:
+    """Tolerances to try in turn. They are on residuals, which only loosely control the true gap."""
+    return [max(margin * tol, 1e-10) for margin in (1e-2, 1e-3, 1e-4)]
+
+
 def _solve_to_gap(
     problem: cp.Problem, terms: OuterProducts, eps: float, solver: str, tol: float
 ) -> Bracket:
-    # A solver's tolerance is on residuals, which only loosely control the true gap.
     best = _first_bracket(terms, eps)
-    for margin in (1e-2, 1e-3, 1e-4):
-        best = _bracket(problem, terms, eps, solver, max(margin * tol, 1e-10)).tightened(best)
+    for accuracy in accuracies(tol):
+        best = _bracket(problem, terms, eps, solver, accuracy).tightened(best)
         if best.gap <= tol:
             break
     return best
@@ -141,6 +147,17 @@ def _bracket(
         weights = weight_cap(terms.count, eps) * variables["share"].value
         return Bracket.of(terms, eps, weights, np.atleast_2d(multiplier))
     return Bracket.of(terms, eps, np.atleast_1d(multiplier), variables["M"].value)
+
+
+def _share_bounds(terms: OuterProducts, eps: float, share: cp.Variable) -> list[cp.Constraint]:
+    """0 ≤ share ≤ 1, with a far row's lower bound stated in units of that row's trace.
+
+    A share a hair below 0 on a far row would cancel the bulk's spread. Unless its residual counts
+    for that much, SCS wanders among such points for minutes.
+    """
+    bulk = float(np.quantile(terms.traces, 1 - eps, method="lower"))
+    sizes = np.maximum(terms.traces / bulk, 1) if bulk > 0 else np.ones(terms.count)
+    return [cp.multiply(sizes, share) >= 0, share <= 1]
 
 
 def _flattened(terms: OuterProducts) -> Array:

@@ -18,11 +18,13 @@ from robustcvx.core.capped_simplex import lightest_weights, trimmed_score, weigh
 from robustcvx.solvers.bracket import Bracket, density_factor, relative_gap
 from robustcvx.solvers.entropic_points import Density, Fill
 from robustcvx.solvers.outer_products import OuterProducts
+from robustcvx.solvers.pace import Pace
 
 MAX_STEPS = 20_000
 _SINGLE_PRECISION_TOL = 1e-4  # float32 products resolve any gap from here up
 _USUAL_LEVERAGE = 5  # the working accuracy has this much to spare
 _WEIGHT_PACE = 0.45  # the weights' step is multiplied by this, and the witness's divided
+_UNCAPPED_WEIGHT_PACE = 3.0  # with no cap, the weights have much farther to travel
 _OVERSHOOT = 1.5  # forecasting the scores more than one step ahead damps oscillations
 
 
@@ -43,8 +45,9 @@ def minimize_top_eigenvalue(terms: OuterProducts, eps: float, tol: float) -> Bra
 def _play(terms: OuterProducts, eps: float, tol: float) -> Bracket:
     fast = terms.in_single_precision() if tol >= _SINGLE_PRECISION_TOL else terms
     cap = weight_cap(terms.count, eps)
-    (start, mobility), pace = _first_point(fast, eps), _Pace()
-    best = _Best(eps)
+    (start, mobility), pace = _first_point(fast, eps), Pace()
+    blends = (0.1 * min(tol, 1), 0.4 * min(tol, 1)) if _is_uncapped(terms, eps) else ()
+    best = _Best(terms, eps, blends)
     steps = 0
     while True:
         average, stalled_since, mark = start, steps, math.inf
@@ -63,7 +66,7 @@ def _play(terms: OuterProducts, eps: float, tol: float) -> Bracket:
             bracket = Bracket.of(terms, eps, cap * best.shares, best.witness)
             if bracket.gap <= tol or steps >= MAX_STEPS:
                 return bracket
-            best, fast = _Best(eps), terms  # rounding flattered the bounds
+            best, fast = _Best(terms, eps, blends), terms  # rounding flattered the bounds
         start = average
         pace.calm()
 
@@ -83,13 +86,18 @@ class _Point:
 
 
 class _Best:
-    """The best strategy seen on each side, by the working precision's estimate."""
+    """The best strategy seen on each side, by the working precision's estimate.
+
+    With no cap, one matrix of low score spoils the lower bound. Blending a little of the uniform
+    witness in covers the large ones, on which the witness itself is slow to settle.
+    """
 
     shares: Array
     witness: Array
 
-    def __init__(self, eps: float) -> None:
-        self.eps, self.lower, self.upper = eps, -math.inf, math.inf
+    def __init__(self, terms: OuterProducts, eps: float, blends: tuple[float, ...]) -> None:
+        self.terms, self.eps, self.blends = terms, eps, blends
+        self.lower, self.upper = -math.inf, math.inf
 
     def consider(self, *points: _Point) -> None:
         for point in points:
@@ -97,54 +105,48 @@ class _Best:
                 self.upper, self.shares = upper, point.shares
             if (lower := trimmed_score(point.scores, self.eps)) > self.lower:
                 self.lower, self.witness = lower, point.witness
+            for blend in self.blends:
+                side = self.terms.side
+                scores = (1 - blend) * point.scores + blend / side * self.terms.traces
+                if (lower := trimmed_score(scores, self.eps)) > self.lower:
+                    self.lower = lower
+                    self.witness = (1 - blend) * point.witness + blend / side * np.eye(side)
 
     @property
     def gap(self) -> float:
         return relative_gap(self.lower, self.upper)
 
 
-class _Pace:
-    """The step length, kept where the players' coupling is just below their own curvature."""
-
-    def __init__(self) -> None:
-        self.step = self.previous = self.typical = 2.0
-        self.limit = 0.67
-
-    def accepts(self, strain: float) -> bool:
-        """Adapt to a trial move. False if it must be retried with the new, shorter step."""
-        if strain > 2.5 * self.limit and self.step > 1e-6:
-            self.step /= 2
-            return False
-        self.previous = self.step
-        self.typical *= (self.step / self.typical) ** 0.15
-        self.step = min(self.step * min(1.3, max(0.7, self.limit / (strain + 1e-9))), 1e9)
-        return True
-
-    def calm(self) -> None:
-        """Begin a restart more cautiously."""
-        self.step = self.previous = self.typical / 2
-        self.limit = max(0.8 * self.limit, 0.1)
-
-
 def _first_point(terms: OuterProducts, eps: float) -> tuple[_Point, Array]:
-    """Uniform strategies, but for far or crowded rows, and each row's mobility.
-
-    Rows that point the same way act as one heavy row, so they start light and take short steps.
-    """
+    """Uniform strategies, but for far or crowded rows, and each row's mobility."""
     traces, side = terms.traces, terms.side
     cap = weight_cap(terms.count, eps)
+    if _is_uncapped(terms, eps):
+        odds, mobility = traces.min() / traces, np.ones(terms.count)
+    else:
+        odds, mobility = _crowd_averse_odds(terms, eps)
+    shares = Fill.near(odds / (1 + odds), mobility, 1 / cap, 1e-6).shares
+    return _Point(shares, terms.moment(cap * shares), np.eye(side) / side, traces / side), mobility
+
+
+def _crowd_averse_odds(terms: OuterProducts, eps: float) -> tuple[Array, Array]:
+    """Rows that point the same way act as one heavy row, so they start light and move slowly."""
+    traces, side = terms.traces, terms.side
     bulk = max(float(np.quantile(traces, 1 - eps, method="lower")), float(traces.max()) * 1e-12)
     odds = np.maximum(traces / bulk, 1) ** -2.0
     alignment = terms.scores(density_factor(terms.moment(odds))) / (traces + 1e-30 * bulk)
     crowding = np.maximum(alignment / max(float(np.median(alignment)), 0.1 / side), 1)
     odds *= np.maximum(crowding**-8.0, 1e-5)
-    mobility = np.maximum(crowding**-1.5, 0.02)
-    shares = Fill.near(odds / (1 + odds), mobility, 1 / cap, 1e-6).shares
-    return _Point(shares, terms.moment(cap * shares), np.eye(side) / side, traces / side), mobility
+    return odds, np.maximum(crowding**-1.5, 0.02)
+
+
+def _is_uncapped(terms: OuterProducts, eps: float) -> bool:
+    """Whether the weights range over the whole simplex, as in a general packing SDP."""
+    return weight_cap(terms.count, eps) > 0.999
 
 
 def _steps(
-    terms: OuterProducts, start: _Point, mobility: Array, eps: float, tol: float, pace: _Pace
+    terms: OuterProducts, start: _Point, mobility: Array, eps: float, tol: float, pace: Pace
 ) -> Iterator[_Point]:
     """The iterates from `start`, without end."""
     cap = weight_cap(terms.count, eps)
@@ -156,10 +158,14 @@ def _steps(
     level = max(trimmed_score(scores, eps), 1e-3 * float(start.scores @ start.shares) * cap, 1e-30)
     longest = float(terms.traces.max())
     # Most weights sit at 0 or at the cap, and most witness axes near 0: skip what can't matter.
-    shortness = np.median(terms.traces) / (terms.traces + 1e-30)
-    least_change = 0.02 * np.minimum(share_tol, tol * shortness)
+    if _is_uncapped(terms, eps):
+        least_change = 0.02 * tol * np.minimum(1 / terms.count, level / terms.traces)
+        balance = _UNCAPPED_WEIGHT_PACE
+    else:
+        shortness = np.median(terms.traces) / (terms.traces + 1e-30)
+        least_change, balance = 0.02 * np.minimum(share_tol, tol * shortness), _WEIGHT_PACE
     while True:
-        weight_step, witness_step = pace.step * _WEIGHT_PACE, pace.step / _WEIGHT_PACE
+        weight_step, witness_step = pace.step * balance, pace.step / balance
         forecast = scores + (scores - earlier) * (_OVERSHOOT * pace.step / pace.previous)
         new_fill = fill.stepped(forecast, weight_step / level)
         change = new_fill.shares - applied

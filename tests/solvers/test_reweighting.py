@@ -197,3 +197,13 @@ def test_the_step_limit_holds_between_restarts(sdp, optimum, monkeypatch):
     solution = sdp.solve(1e-3)
     assert not solution.converged
     assert solution.lower <= optimum <= solution.upper
+
+
+def test_a_far_cluster_costs_scs_few_iterations():
+    X = np.random.default_rng(0).standard_normal((400, 8))
+    X[:40, 0] += 100
+    sdp = rcx.ReweightingSDP(X, np.zeros(8), 0.1)
+    problem = sdp.primal()
+    value = problem.solve(solver="SCS", max_iters=2000)
+    assert problem.status == "optimal"
+    assert value == pytest.approx(sdp.solve(1e-4).upper, rel=1e-3)
