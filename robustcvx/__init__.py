@@ -5,6 +5,7 @@ from robustcvx.core.certificate import Certificate
 from robustcvx.core.errors import InputError, RobustcvxError, SolverError, TooLargeError
 from robustcvx.core.estimate import Estimate, Round, Status
 from robustcvx.core.robust_scale import robust_scale
+from robustcvx.drivers import Search, Violation
 from robustcvx.estimators.diagnostics import error_floor, stability
 from robustcvx.estimators.mean import outlier_scores, robust_mean
 from robustcvx.relaxations import Relaxation
@@ -22,9 +23,11 @@ __all__ = [
     "ReweightingSolution",
     "RobustcvxError",
     "Round",
+    "Search",
     "SolverError",
     "Status",
     "TooLargeError",
+    "Violation",
     "error_floor",
     "outlier_scores",
     "relaxations",
