@@ -150,7 +150,7 @@ def _as_rows(factor: ArrayLike, index: int) -> Array:
         raise InputError(
             f"factors[{index}] must be a finite real array of shape (d,) or (d, rank), rank ≥ 1."
         ) from None
-    return np.linalg.qr(rows, mode="r") if len(rows) > rows.shape[1] else rows
+    return np.asarray(np.linalg.qr(rows, mode="r")) if len(rows) > rows.shape[1] else rows
 
 
 def _forms() -> ModuleType:

@@ -18,6 +18,7 @@ from robustcvx.solvers.bracket import Bracket
 from robustcvx.solvers.outer_products import OuterProducts
 
 _MAX_SEARCH_STEPS = 30
+_FAR_TRACE = 4
 
 
 class ProblemInUnits(cp.Problem):  # type: ignore[misc]
@@ -45,8 +46,13 @@ def primal(terms: OuterProducts, eps: float, scale: float = 1.0) -> cp.Problem:
     """min scale·t with Σ wᵢ Aᵢ ⪯ t I, over the capped simplex."""
     cap = weight_cap(terms.count, eps)
     share, t = cp.Variable(terms.count, name="share"), cp.Variable(name="t")
-    spectral = t * np.eye(terms.side) - cap * moment(terms, share) >> 0
-    feasible = [*_share_bounds(terms, eps, share), cp.sum(share) == 1 / cap]
+    sizes, scaled, feasible = _sizes(terms, eps), share, [share >= 0]
+    if sizes.max() > 1:  # the other constraints then see a variable of unit effect
+        load = cp.Variable(terms.count, name="load")
+        scaled = cp.multiply(1 / sizes, load)
+        feasible = [load >= 0, share == scaled]
+    spectral = t * np.eye(terms.side) - cap * moment(terms, scaled) >> 0
+    feasible += [scaled <= 1, cp.sum(scaled) == 1 / cap]
     return ProblemInUnits(cp.Minimize(scale * t), [spectral, *feasible]).in_units(scale)
 
 
@@ -64,9 +70,8 @@ def packing(terms: OuterProducts, eps: float, rho: float) -> cp.Problem:
     cap = weight_cap(terms.count, eps)
     share = cp.Variable(terms.count, name="share")
     spectral = np.eye(terms.side) - rho * cap * moment(terms, share) >> 0
-    return cp.Problem(
-        cp.Maximize(cap * cp.sum(share)), [spectral, *_share_bounds(terms, eps, share)]
-    )
+    feasible = [cp.multiply(_sizes(terms, eps), share) >= 0, share <= 1]
+    return cp.Problem(cp.Maximize(cap * cp.sum(share)), [spectral, *feasible])
 
 
 def covering(terms: OuterProducts, eps: float, rho: float) -> cp.Problem:
@@ -149,15 +154,15 @@ def _bracket(
     return Bracket.of(terms, eps, np.atleast_1d(multiplier), variables["M"].value)
 
 
-def _share_bounds(terms: OuterProducts, eps: float, share: cp.Variable) -> list[cp.Constraint]:
-    """0 ≤ share ≤ 1, with a far row's lower bound stated in units of that row's trace.
+def _sizes(terms: OuterProducts, eps: float) -> Array:
+    """How many times the bulk's trace each row has, at least 1; all 1 if no row is far.
 
-    A share a hair below 0 on a far row would cancel the bulk's spread. Unless its residual counts
-    for that much, SCS wanders among such points for minutes.
+    A share a hair below 0 on a far row would cancel the bulk's spread. Unless the solver's
+    residuals count it for that much, SCS wanders among such points for minutes.
     """
     bulk = float(np.quantile(terms.traces, 1 - eps, method="lower"))
-    sizes = np.maximum(terms.traces / bulk, 1) if bulk > 0 else np.ones(terms.count)
-    return [cp.multiply(sizes, share) >= 0, share <= 1]
+    sizes = terms.traces / bulk if bulk > 0 else np.ones(terms.count)
+    return np.maximum(sizes, 1) if sizes.max() > _FAR_TRACE else np.ones(terms.count)
 
 
 def _flattened(terms: OuterProducts) -> Array:

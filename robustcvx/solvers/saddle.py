@@ -121,6 +121,7 @@ def _first_point(terms: OuterProducts, eps: float) -> tuple[_Point, Array]:
     """Uniform strategies, but for far or crowded rows, and each row's mobility."""
     traces, side = terms.traces, terms.side
     cap = weight_cap(terms.count, eps)
+    mobility: Array
     if _is_uncapped(terms, eps):
         odds, mobility = traces.min() / traces, np.ones(terms.count)
     else:

@@ -199,9 +199,10 @@ def test_the_step_limit_holds_between_restarts(sdp, optimum, monkeypatch):
     assert solution.lower <= optimum <= solution.upper
 
 
-def test_a_far_cluster_costs_scs_few_iterations():
+@pytest.mark.parametrize("distance", [100, 3000])
+def test_a_far_cluster_costs_scs_few_iterations(distance):
     X = np.random.default_rng(0).standard_normal((400, 8))
-    X[:40, 0] += 100
+    X[:40, 0] += distance
     sdp = rcx.ReweightingSDP(X, np.zeros(8), 0.1)
     problem = sdp.primal()
     value = problem.solve(solver="SCS", max_iters=2000)
