@@ -62,7 +62,7 @@ def report(
 
 
 def list_names() -> None:
-    """List the methods, inlier laws, attacks and contamination models, with their options."""
+    """List the methods, relaxations, laws, attacks and contamination models, with their options."""
     from rich.table import Table
 
     from robustcvx.harness.catalogue import catalogue

@@ -1,21 +1,24 @@
 """A law and an attack, put together into a data set."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
 from robustcvx.core.arrays import Array, Mask, Seed
 from robustcvx.core.checks import as_eps, as_generator, option_names, require_known
 from robustcvx.core.errors import InputError
-from robustcvx.datasets.attacks import ATTACKS, Target
+from robustcvx.core.plugin import Plugin
+from robustcvx.datasets.answers import as_corruption, as_inliers
+from robustcvx.datasets.attacks import ATTACKS, Corruption, Target
 from robustcvx.datasets.contamination import DEFAULT_MODEL, MODELS
-from robustcvx.datasets.laws import INLIER_LAWS
+from robustcvx.datasets.laws import INLIER_LAWS, Inliers
 from robustcvx.datasets.located import located
-from robustcvx.datasets.options import checked_options
+from robustcvx.datasets.options import checked_options, name_and_options
 
 REHEARSAL_ROWS = 50
+Choice: TypeAlias = str | Callable[..., Any]  # a built-in's name, or the user's function
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +41,7 @@ class Dataset:
 
 @dataclass(frozen=True)
 class Recipe:
-    """Checked settings from which data sets are drawn."""
+    """Checked settings from which data sets are drawn. `own` has the user's law or attack."""
 
     inliers: str
     inlier_options: dict[str, Any]
@@ -46,41 +49,45 @@ class Recipe:
     attack: str
     attack_options: dict[str, Any]
     contamination: str
+    own: dict[str, Plugin] = field(default_factory=dict)
 
     @classmethod
     def checked(
         cls,
-        inliers: str,
+        inliers: Choice,
         eps: float,
-        attack: str | Mapping[str, Any],
+        attack: Choice | Mapping[str, Any],
         options: Mapping[str, Any],
         contamination: str = DEFAULT_MODEL,
     ) -> Self:
         """A recipe from settings as a config gives them. `options` are the law's."""
-        attack_options = dict(attack) if isinstance(attack, Mapping) else {"name": attack}
-        if "name" not in attack_options:
-            raise InputError(f"An attack's table needs a 'name'; it has {list(attack_options)}.")
-        name = attack_options.pop("name")
-        require_known("inliers", [inliers], INLIER_LAWS)
-        require_known("attack", [name], ATTACKS)
+        chosen, attack_options = name_and_options("attack", attack)
+        law, corrupt = find_law(inliers), find_attack(chosen)
         require_known("contamination", [contamination], MODELS)
+        own = {found.kind: found for found in (law, corrupt) if isinstance(found, Plugin)}
+        law_name, attack_name = str(own.get("law", inliers)), str(own.get("attack", chosen))
         return cls(
-            inliers,
-            checked_options(inliers, INLIER_LAWS[inliers], options),
+            law_name,
+            checked_options(law_name, law, options),
             as_eps(eps),
-            name,
-            checked_options(name, ATTACKS[name], attack_options),
+            attack_name,
+            checked_options(attack_name, corrupt, attack_options),
             contamination,
+            own,
         )
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The recipe as plain data, in which the user's functions have only their names."""
+        return {key: value for key, value in vars(self).items() if key != "own"}
 
     def draw(self, rng: Seed) -> Dataset:
         """One data set. The same seed gives the same rows."""
         generator = as_generator(rng)
-        clean = INLIER_LAWS[self.inliers](generator, **self.inlier_options)
+        clean = self._inliers(generator)
         model, n = MODELS[self.contamination], len(clean.rows)
         budget = model.budget(n, self.eps, generator)
-        target = Target(clean, self.eps, budget, generator)
-        corruption = ATTACKS[self.attack](target, **self.attack_options)
+        corruption = self._corruption(Target(clean, self.eps, budget, generator))
         with located(f"The attack {self.attack} under {self.contamination} contamination"):
             model.require_allowed(corruption)
         added = corruption.added
@@ -92,17 +99,53 @@ class Recipe:
         is_inlier = order < len(rows) - len(added)
         return Dataset(rows[order], clean.mean, is_inlier, model.share_bound(n, self.eps))
 
-    def rehearse(self) -> None:
+    def rehearse(self) -> Dataset:
         """Draw a few rows, which raises if the law and the attack don't fit together."""
         few = {"n": REHEARSAL_ROWS} if "n" in self.inlier_options else {}
-        replace(self, inlier_options=self.inlier_options | few).draw(0)
+        try:
+            return replace(self, inlier_options=self.inlier_options | few).draw(0)
+        except Exception:
+            if not (self.own and few):
+                raise
+        return self.draw(0)  # the user's function may need its full number of rows
+
+    def _inliers(self, rng: np.random.Generator) -> Inliers:
+        if "law" not in self.own:
+            return INLIER_LAWS[self.inliers](rng, **self.inlier_options)
+        with located(f"The law {self.inliers}"):
+            return as_inliers(self.own["law"](rng, **self.inlier_options), rng)
+
+    def _corruption(self, target: Target) -> Corruption:
+        if "attack" not in self.own:
+            return ATTACKS[self.attack](target, **self.attack_options)
+        clean = target.inliers  # an attack that edits these in place must not move the truth
+        spare = replace(clean, rows=clean.rows.copy(), mean=clean.mean.copy())
+        with located(f"The attack {self.attack}"):
+            answer = self.own["attack"](replace(target, inliers=spare), **self.attack_options)
+            return as_corruption(answer, target)
+
+
+def find_law(choice: Choice) -> Callable[..., Any]:
+    """The built-in law of this name, or the user's function."""
+    if callable(choice):
+        return Plugin("law", choice)
+    require_known("inliers", [choice], INLIER_LAWS)
+    return INLIER_LAWS[choice]
+
+
+def find_attack(choice: Choice) -> Callable[..., Any]:
+    """The built-in attack of this name, or the user's function."""
+    if callable(choice):
+        return Plugin("attack", choice)
+    require_known("attack", [choice], ATTACKS)
+    return ATTACKS[choice]
 
 
 def contaminated(
-    inliers: str = "gaussian",
+    inliers: Choice = "gaussian",
     *,
     eps: float,
-    attack: str,
+    attack: Choice,
     contamination: str = DEFAULT_MODEL,
     rng: Seed = 0,
     **options: Any,
@@ -110,9 +153,9 @@ def contaminated(
     """Draw a data set in which an attack has corrupted an `eps` share of the rows.
 
     Args:
-        inliers: A name in `INLIER_LAWS`.
+        inliers: A name in `INLIER_LAWS`, or a function `law(rng, ...) -> (rows, true mean)`.
         eps: The corrupted share, below 0.5.
-        attack: A name in `ATTACKS`.
+        attack: A name in `ATTACKS`, or a function `attack(target, ...) -> outliers`.
         contamination: A name in `MODELS`, which says what the attack may do.
         rng: A seed or a generator.
         **options: The law's options and the attack's, which `robustcvx list` shows.
@@ -122,10 +165,9 @@ def contaminated(
         >>> data.X.shape, int(data.is_inlier.sum())
         ((1000, 20), 900)
     """
-    require_known("inliers", [inliers], INLIER_LAWS)
-    require_known("attack", [attack], ATTACKS)
-    of_attack = option_names(ATTACKS[attack])
-    require_known("option", options, option_names(INLIER_LAWS[inliers]) + of_attack)
-    attack_table = {name: options.pop(name) for name in of_attack if name in options}
+    of_law, of_attack = option_names(find_law(inliers)), option_names(find_attack(attack))
+    require_known("option", options, of_law + of_attack)
+    attack_table = {name: options[name] for name in of_attack if name in options}
+    options = {name: options[name] for name in of_law if name in options}
     recipe = Recipe.checked(inliers, eps, {"name": attack, **attack_table}, options, contamination)
     return recipe.draw(rng)

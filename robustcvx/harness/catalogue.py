@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from robustcvx.core.checks import option_names
 from robustcvx.datasets import ATTACKS, INLIER_LAWS, MODELS
 from robustcvx.harness.tasks import ORACLE, TASKS
+from robustcvx.harness.witness_sets import built_in_relaxations, constructor_options
 
 
 class Item(NamedTuple):
@@ -16,12 +17,13 @@ class Item(NamedTuple):
 
 
 def catalogue() -> dict[str, list[Item]]:
-    """The methods of each task, the inlier laws, the attacks and the models, by heading."""
+    """The methods of each task, and the relaxations, laws, attacks and models, by heading."""
     oracle = Item(ORACLE, [], "Knows which rows are inliers. In configs only.")
     sections = {}
     for name, task in TASKS.items():
         heading = f"Methods for the task {name} (all take {', '.join(task.shared_options)})"
         sections[heading] = [*_items(task.methods), oracle]
+    sections["Relaxations"] = _items(built_in_relaxations())
     sections |= {"Inliers": _items(INLIER_LAWS), "Attacks": _items(ATTACKS)}
     models = [Item(name, [], model.summary) for name, model in MODELS.items()]
     return sections | {"Contamination models": models}
@@ -36,7 +38,8 @@ def _items(registry: Mapping[str, Callable[..., Any]]) -> list[Item]:
 
 def _options(function: Callable[..., Any]) -> list[str]:
     parameters = inspect.signature(function).parameters
-    defaults = {name: parameters[name].default for name in option_names(function)}
+    names = constructor_options(function) if isinstance(function, type) else option_names(function)
+    defaults = {name: parameters[name].default for name in names}
     return [
         f"{name}={default}" if isinstance(default, int | float | str) else name
         for name, default in defaults.items()

@@ -27,6 +27,8 @@ class Config(BaseModel):
     seed: int = 0
     timeout: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None
     threads: Count = 1
+    metrics: list[Any] = []
+    figure: str = "error"
     data: Tables
     methods: Tables
 
@@ -34,6 +36,11 @@ class Config(BaseModel):
     @classmethod
     def _allow_one_table(cls, value: object) -> object:
         return [value] if isinstance(value, dict) else value
+
+    @field_validator("metrics", mode="before")
+    @classmethod
+    def _allow_one_metric(cls, value: object) -> object:
+        return value if isinstance(value, list) else [value]
 
 
 def read_config(path: Path, changes: Iterable[str] = ()) -> Config:

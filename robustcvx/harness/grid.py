@@ -34,6 +34,12 @@ def varying(points: Sequence[Mapping[str, Any]]) -> list[str]:
     return [key for key in keys if any(point.get(key) != points[0].get(key) for point in points)]
 
 
+def merged(settings: dict[str, Any], owner: str, options: dict[str, Any]) -> dict[str, Any]:
+    """Settings and options side by side. An option whose name is taken becomes "owner.name"."""
+    renamed = {f"{owner}.{key}" if key in settings else key: options[key] for key in options}
+    return settings | renamed
+
+
 def spell(key: str, value: Any) -> str:
     """A setting as a heading shows it: "d=50", but "shell" for a law or an attack."""
     if key in ("inliers", "attack"):

@@ -1,4 +1,4 @@
-"""A config's methods: built in, the oracle, or the user's own."""
+"""A config's methods: built in, the oracle, or the user's own estimator or driver."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -8,11 +8,16 @@ from typing import Any, Self
 
 import numpy as np
 
-from robustcvx.core.checks import as_eps, require_known
+from robustcvx.core.checks import as_eps, option_names, require_known
 from robustcvx.core.errors import InputError, SolverError, TooLargeError
+from robustcvx.core.plugin import Plugin
 from robustcvx.datasets import Dataset, contaminated
+from robustcvx.datasets.options import checked_options, name_and_options
+from robustcvx.harness.grid import merged
 from robustcvx.harness.tasks import ORACLE, Task
-from robustcvx.harness.user_code import UserFunction
+from robustcvx.harness.user_code import UserFunction, blamed_on, is_reference
+from robustcvx.harness.witness_sets import WitnessSet
+from robustcvx.relaxations import Spectral
 
 UNKNOWN_EPS = "unknown"  # TOML has no None
 
@@ -24,37 +29,61 @@ class Method:
     name: str
     options: dict[str, Any]
     own: UserFunction | None = None
+    relaxation: WitnessSet | None = None
 
     @classmethod
     def checked(cls, task: Task, name: object, options: dict[str, Any], folder: Path) -> Self:
         """A method from a config in this folder. Raises for a wrong name, option or value."""
         name = str(name)
-        if ":" in name or name.endswith(".py"):
-            own = UserFunction.find(name, folder)
-            return cls(name, options, own)
-        require_known("method", [name], [*task.methods, ORACLE])
-        require_known(f"{name} option", options, task.options_of(name))
-        return cls(name, options)
+        if not is_reference(name):
+            require_known("method", [name], [*task.methods, ORACLE])
+        method = cls(name, options, UserFunction.find(name, folder) if is_reference(name) else None)
+        valid = method._option_names(task)
+        if "relaxation" in options and "relaxation" in valid:
+            method = method._with_relaxation(valid, folder)
+        if not method._is_own_estimator:
+            parameters = method.relaxation.parameters if method.relaxation else []
+            require_known(f"{name} option", method.options, valid + parameters)
+        return method
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Its options, its relaxation's name and that set's parameters, as one flat table."""
+        if self.relaxation is None:
+            return self.options
+        named = self.options | {"relaxation": self.relaxation.name}
+        return merged(named, "relaxation", self.relaxation.values)
+
+    @property
+    def user_code(self) -> list[UserFunction]:
+        """What it needs from the user's files."""
+        return [own for own in (self.own, self.relaxation and self.relaxation.own) if own]
 
     def told(self, given: Mapping[str, Any]) -> Self:
         """This method with what all are told about some data. Its own options win."""
+        picky = self.own if self._is_own_estimator else None
         taken = {
-            key: value
-            for key, value in given.items()
-            if key == "eps" or not self.own or self.own.accepts(key)
+            key: given[key] for key in given if key == "eps" or not picky or picky.accepts(key)
         }
         return replace(self, options=taken | self.options)
 
     def rehearse(self, task: Task) -> None:
         """Raise for options that a call would refuse. Built-in methods check their own values."""
         data = contaminated(n=40, d=2, eps=0.1, attack="cluster", distance=10)
+        rng = np.random.default_rng(0)
         self.eps_for(data)
-        if self.own:
-            self.own.check_call(self._keywords(np.random.default_rng(0)))
+        with blamed_on(self.user_code):
+            keywords = self._keywords(rng)
+        if self.own and self._is_own_estimator:
+            self.own.check_call(keywords)
             return
+        if self.relaxation:  # the real one may not exist in two dimensions
+            keywords["relaxation"] = Spectral()
         try:
             with suppress(SolverError, TooLargeError):  # these say nothing about the real data
-                self.run(task, data, np.random.default_rng(0))
+                if self.name != ORACLE:
+                    method = self._idle_driver(self.own) if self.own else self.name
+                    task.estimate(data.X, self.eps_for(data), method=method, **keywords)
         except (TypeError, AttributeError) as error:
             raise InputError(
                 f"{self.name} can't use the options {self.options}: {error}."
@@ -68,12 +97,49 @@ class Method:
     def run(self, task: Task, data: Dataset, rng: np.random.Generator) -> object:
         """Call the method. Only the oracle gets more of the data set than X."""
         eps = self.eps_for(data)
-        if self.own:
-            return self.own.load()(data.X, eps, **self._keywords(rng))
+        if self.own and self._is_own_estimator:
+            return self.own(data.X, eps, **self._keywords(rng))
         if self.name == ORACLE:
             return task.oracle(data)
-        return task.estimate(data.X, eps, method=self.name, **self._keywords(rng))
+        return task.estimate(data.X, eps, method=self.own or self.name, **self._keywords(rng))
+
+    @property
+    def _is_own_estimator(self) -> bool:
+        """A driver is told from an estimator by its first parameter's name."""
+        return self.own is not None and self.own.parameters[:1] != ["search"]
+
+    def _option_names(self, task: Task) -> list[str]:
+        if self.own is None:
+            return task.options_of(self.name)
+        if self._is_own_estimator:
+            return self.own.parameters[2:]
+        of_driver = option_names(Plugin("driver", self.own))
+        return [*task.shared_options, "relaxation", "max_rounds", *of_driver]
+
+    def _with_relaxation(self, valid: list[str], folder: Path) -> Self:
+        """The set's parameters stand in a table with its name, or beside the method's options."""
+        options = dict(self.options)
+        name, values = name_and_options("relaxation", options.pop("relaxation"))
+        found = WitnessSet.find(str(name), folder)
+        beside = [key for key in options if key in found.parameters and key not in valid]
+        values = {key: options.pop(key) for key in beside} | values
+        return replace(self, options=options, relaxation=found.bound(values))
+
+    def _idle_driver(self, own: UserFunction) -> Any:
+        """A stand-in with the driver's options, because the user's own loop might never end."""
+        plugin = Plugin("driver", own)
+        given = {key: self.options[key] for key in option_names(plugin) if key in self.options}
+        checked_options(self.name, plugin, given)
+
+        def idle(search: Any, **options: Any) -> object:
+            return np.ones(len(search.rows))
+
+        idle.__name__, vars(idle)["__signature__"] = self.name, plugin.__signature__
+        return idle
 
     def _keywords(self, rng: np.random.Generator) -> dict[str, Any]:
-        seed = {"rng": rng} if not self.own or self.own.declares("rng") else {}
-        return seed | {key: value for key, value in self.options.items() if key != "eps"}
+        keywords = {key: value for key, value in self.options.items() if key != "eps"}
+        if self.relaxation:
+            keywords["relaxation"] = self.relaxation.build()
+        is_seedless = self.own and self._is_own_estimator and "rng" not in self.own.parameters
+        return keywords if is_seedless else {"rng": rng} | keywords

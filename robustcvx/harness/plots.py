@@ -169,7 +169,7 @@ def _scale_errors(axes: Axes, panel: Panel) -> None:
     heights = [cell.mean for cell in cells] + floors or [0.0]
     top = max([cell.mean + np.nan_to_num(cell.standard_error) for cell in cells] + heights) or 1
     if not 0 < 6 * min(heights) < max(heights):
-        axes.set_ylim(0, 1.05 * top)
+        axes.set_ylim(1.2 * min(0, *heights), 1.05 * max(top, 0))  # a user's metric may be below 0
         return
     axes.set_yscale("log")
     axes.set_ylim(min(heights) / 1.25, 1.25 * top)

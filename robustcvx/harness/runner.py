@@ -33,7 +33,7 @@ def run_trials(experiment: Experiment, jobs: int | None = None) -> Iterator[Reco
     pool = ProcessPool(
         max_workers=min(as_count(jobs, "jobs"), len(trials)),
         initializer=_prepare_worker,
-        initargs=[{trial.method.own for trial in trials if trial.method.own}, config.threads],
+        initargs=[{own for trial in trials for own in trial.user_code}, config.threads],
         context=_process_context(),
     )
     try:

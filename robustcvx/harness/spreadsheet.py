@@ -4,10 +4,14 @@ import csv
 from pathlib import Path
 from typing import Any
 
+from robustcvx.harness.grid import merged
 from robustcvx.harness.summary import Result
-from robustcvx.harness.trial import merged
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+FIXED_COLUMNS = (
+    *("method", "method_name", "trial", "block", "n", "d", "status", "reason", "seconds"),
+    *("estimate_status", "rounds", "told_eps", "error_bound", "data_seed"),
+)
 
 
 def write_csv(results: list[Result], path: Path) -> None:

@@ -7,14 +7,12 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from robustcvx.core.checks import option_names
-from robustcvx.datasets import ATTACKS, DEFAULT_MODEL
+from robustcvx.datasets import DEFAULT_MODEL
 from robustcvx.harness.config import worst_over
 from robustcvx.harness.floors import Floor
-from robustcvx.harness.grid import digest, spell, varying
+from robustcvx.harness.grid import digest, merged, spell, varying
 from robustcvx.harness.records import Manifest, Outcome, Record, Slot
 from robustcvx.harness.tasks import ORACLE, TASKS
-from robustcvx.harness.trial import merged
 
 
 class Result(NamedTuple):
@@ -31,18 +29,19 @@ class Cell:
     Attributes:
         outcomes: The trials that the error is taken from.
         milder: If the setting is the worst of several, the trials at the others.
+        figure: The metric that stands as the error.
     """
 
     outcomes: list[Outcome]
     milder: list[Outcome] = field(default_factory=list)
+    figure: str = "error"
 
     @classmethod
     def worst(cls, cells: list[Self]) -> Self:
         """The cell of largest mean error. The others' failures and times still count."""
         worst = max(cells, key=lambda cell: cell.mean if cell.errors else -math.inf)
-        return cls(
-            worst.outcomes, [o for cell in cells if cell is not worst for o in cell.outcomes]
-        )
+        milder = [o for cell in cells if cell is not worst for o in cell.outcomes]
+        return cls(worst.outcomes, milder, worst.figure)
 
     @property
     def everything(self) -> list[Outcome]:
@@ -50,7 +49,7 @@ class Cell:
 
     @property
     def errors(self) -> list[float]:
-        return [outcome.metrics["error"] for outcome in self.outcomes if outcome.status == "ok"]
+        return [o.metrics[self.figure] for o in self.outcomes if self.figure in o.metrics]
 
     @property
     def mean(self) -> float:
@@ -119,20 +118,21 @@ def summarize(manifest: Manifest, results: list[Result]) -> list[Panel]:
 def _panel(manifest: Manifest, results: list[Result]) -> Panel:
     task, first = TASKS[manifest.config["task"]], results[0].slot
     block = manifest.config["data"][first.block]
-    hidden = worst_over(block)
+    hidden, figure = worst_over(block), manifest.config.get("figure", "error")
+    name, floor_of = (task.error_name, task.floor) if figure == "error" else (figure, None)
     columns, is_oracle = {}, {}
     cases: dict[str, dict[str, dict[str, Any]]] = defaultdict(dict)  # the settings under a column
     outcomes = defaultdict(list)
     for slot, record in results:
         settings = merged(record.data, "given", slot.given)
-        shown = _without(settings, hidden)
+        shown = _without(settings, hidden, list(record.data))
         column, case = digest(shown), digest(settings)
         columns[column], cases[column][case] = shown, settings
         is_oracle[slot.method] = record.method == ORACLE
         outcomes[slot.method, case].append(record.outcome)
 
     def cell(label: str, column: str) -> Cell:
-        return Cell.worst([Cell(outcomes[label, case]) for case in cases[column]])
+        return Cell.worst([Cell(outcomes[label, case], figure=figure) for case in cases[column]])
 
     points = list(columns.values())
     # A lone column needs a heading too.
@@ -143,7 +143,7 @@ def _panel(manifest: Manifest, results: list[Result]) -> Panel:
         if key not in axes and (key, value) != ("contamination", DEFAULT_MODEL)
     ]
     floors = {
-        index: task.floor and task.floor(list(cases[column].values()), "attack" in hidden)
+        index: floor_of and floor_of(list(cases[column].values()), "attack" in hidden)
         for index, column in enumerate(columns)
     }
     return Panel(
@@ -154,14 +154,14 @@ def _panel(manifest: Manifest, results: list[Result]) -> Panel:
             Series(label, oracle, [cell(label, column) for column in columns])
             for label, oracle in sorted(is_oracle.items(), key=lambda item: item[1])
         ],
-        error_name=task.error_name + (f", worst over {' and '.join(hidden)}" if hidden else ""),
+        error_name=name + (f", worst over {' and '.join(hidden)}" if hidden else ""),
         trials=manifest.config["trials"],
         floors={index: floor for index, floor in floors.items() if floor},
     )
 
 
-def _without(settings: dict[str, Any], hidden: list[str]) -> dict[str, Any]:
+def _without(settings: dict[str, Any], hidden: list[str], data_keys: list[str]) -> dict[str, Any]:
     """The settings that head a column. A hidden attack takes its options with it."""
-    if "attack" in hidden and settings["attack"] in ATTACKS:
-        hidden = hidden + option_names(ATTACKS[settings["attack"]])
+    if "attack" in hidden:
+        hidden = hidden + data_keys[data_keys.index("attack") :]  # its options follow it
     return {key: value for key, value in settings.items() if key not in hidden}

@@ -1,7 +1,7 @@
 """One method on one data set."""
 
 import time
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib.metadata import version
 from typing import Any
@@ -12,11 +12,12 @@ from robustcvx.core.arrays import Array
 from robustcvx.core.errors import InputError, RobustcvxError, TooLargeError
 from robustcvx.core.estimate import Estimate
 from robustcvx.datasets import Recipe
-from robustcvx.harness.grid import digest
+from robustcvx.harness.grid import digest, merged
 from robustcvx.harness.methods import Method
+from robustcvx.harness.metrics import Metric
 from robustcvx.harness.records import Outcome, Record
 from robustcvx.harness.tasks import TASKS
-from robustcvx.harness.user_code import describe_failure
+from robustcvx.harness.user_code import UserFunction, describe_failure, user_code_of
 
 PACKAGES = ("robustcvx", "numpy", "scipy", "cvxpy", "scs", "clarabel", "scikit-learn")
 
@@ -36,18 +37,26 @@ class Trial:
     method: Method
     seed: int
     number: int
+    metrics: tuple[Metric, ...] = ()
+
+    @property
+    def user_code(self) -> list[UserFunction]:
+        """All that it needs from the user's files."""
+        of_metrics = [metric.own for metric in self.metrics]
+        return self.method.user_code + user_code_of(self.recipe) + of_metrics
 
     @property
     def data_seed(self) -> int:
         """The same for every method, so that comparisons are paired."""
-        return _as_seed(self.seed, self.number, asdict(self.recipe))
+        return _as_seed(self.seed, self.number, self.recipe.settings)
 
     @property
     def key(self) -> str:
         """Names the trial by all that decides its result, never by its place in the config."""
-        method = self.method
-        source = method.own and method.own.source_hash
-        return digest(self.task, self.data_seed, method.name, method.options, source, versions())
+        method = (self.method.name, self.method.settings)
+        sources = [own.source_hash for own in self.user_code]
+        columns = [metric.column for metric in self.metrics]
+        return digest(self.task, self.data_seed, method, sources, columns, versions())
 
     def run(self) -> Outcome:
         """Draw the data, time the method and measure its answer. Failure is an outcome too."""
@@ -58,15 +67,14 @@ class Trial:
         except RobustcvxError as error:
             return Outcome(status="failed", reason=str(error))
         except (Exception, SystemExit) as error:
-            path = self.method.own.path if self.method.own else None
-            return Outcome(status="failed", reason=describe_failure(error, path))
+            return Outcome(status="failed", reason=describe_failure(error, self.user_code))
 
     def record(self, outcome: Outcome) -> Record:
         """The outcome with the settings that led to it."""
         return Record(
             key=self.key,
             method=self.method.name,
-            options=self.method.options,
+            options=self.method.settings,
             data=data_settings(self.recipe),
             trial=self.number,
             data_seed=self.data_seed,
@@ -75,20 +83,24 @@ class Trial:
 
     def _measure(self) -> Outcome:
         task = TASKS[self.task]
+        np.random.seed(self.data_seed % 2**32)  # noqa: NPY002  (users' code may draw from it)
         data = self.recipe.draw(self.data_seed)
         method_seed = _as_seed(self.data_seed, "method")
         rng = np.random.default_rng(method_seed)
-        np.random.seed(method_seed % 2**32)  # noqa: NPY002  (users' code may draw from it)
+        np.random.seed(method_seed % 2**32)  # noqa: NPY002
         start = time.perf_counter()
         answer = self.method.run(task, data, rng)
         seconds = time.perf_counter() - start
         estimate = _as_estimate(answer, task.truth(data))
+        metrics = task.measure(estimate, data)
+        for metric in self.metrics:
+            metrics |= metric.measure(estimate, data)
         return Outcome(
             status="ok",
             seconds=seconds,
             shape=(len(data.is_inlier), len(data.mean)),
             told_eps=self.method.eps_for(data),
-            metrics=task.measure(estimate, data),
+            metrics=metrics,
             estimate_status=str(estimate.status),
             error_bound=estimate.certificate.error_bound if estimate.certificate else None,
             rounds=len(estimate.history) or None,
@@ -100,12 +112,6 @@ def data_settings(recipe: Recipe) -> dict[str, Any]:
     data = {"inliers": recipe.inliers, **recipe.inlier_options, "eps": recipe.eps}
     data |= {"contamination": recipe.contamination, "attack": recipe.attack}
     return merged(data, "attack", recipe.attack_options)
-
-
-def merged(settings: dict[str, Any], owner: str, options: dict[str, Any]) -> dict[str, Any]:
-    """Settings and options side by side. An option whose name is taken becomes "owner.name"."""
-    renamed = {f"{owner}.{key}" if key in settings else key: options[key] for key in options}
-    return settings | renamed
 
 
 def _as_seed(*parts: Any) -> int:

@@ -4,7 +4,8 @@ import importlib.util
 import inspect
 import sys
 import traceback
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -12,14 +13,22 @@ from types import ModuleType
 from typing import Any, Self
 
 from robustcvx.core.checks import require_known
-from robustcvx.core.errors import InputError, unknown_name
+from robustcvx.core.errors import InputError, RobustcvxError, unknown_name
+from robustcvx.datasets import Recipe
 from robustcvx.harness.grid import digest
+from robustcvx.relaxations import Relaxation
+
+
+def is_reference(name: object) -> bool:
+    """Whether a name in a config points into the user's file."""
+    return isinstance(name, str) and (":" in name or name.endswith(".py"))
 
 
 @dataclass(frozen=True)
 class UserFunction:
-    """Where a function is, so that any process can load it, and a hash of its file."""
+    """Stands for a function in any process: it holds where that is, and a hash of its file."""
 
+    reference: str
     path: Path
     name: str
     source_hash: str
@@ -33,9 +42,24 @@ class UserFunction:
         path = (folder / file).resolve()
         if not path.is_file():
             raise unknown_name("file", file, (other.name for other in folder.glob("*.py")))
-        found = cls(path, name, digest(path.read_bytes().hex()))
+        found = cls(reference, path, name, digest(path.read_bytes().hex()))
         found.load()
         return found
+
+    def __call__(self, *inputs: Any, **options: Any) -> Any:
+        return self.load()(*inputs, **options)
+
+    def __str__(self) -> str:
+        return self.reference
+
+    @property
+    def __name__(self) -> str:
+        return self.reference
+
+    @property
+    def __wrapped__(self) -> Callable[..., Any]:
+        """Where `inspect.signature` looks."""
+        return self.load()
 
     def load(self) -> Callable[..., Any]:
         """The function. Its file is imported once a process."""
@@ -44,14 +68,17 @@ class UserFunction:
         require_known(f"function in {self.path.name}", [self.name], functions)
         return functions[self.name]
 
-    def declares(self, option: str) -> bool:
-        """Whether the function has a parameter of this name."""
-        return option in inspect.signature(self.load()).parameters
+    @property
+    def parameters(self) -> list[str]:
+        """The names of the function's parameters."""
+        if isinstance(function := self.load(), Relaxation):
+            raise InputError(f"{self} is a relaxation. Name it as a method's `relaxation`.")
+        return list(inspect.signature(function).parameters)
 
     def accepts(self, option: str) -> bool:
         """Whether the function can be given this option, by name or through **options."""
         parameters = inspect.signature(self.load()).parameters.values()
-        return self.declares(option) or any(p.kind == p.VAR_KEYWORD for p in parameters)
+        return option in self.parameters or any(p.kind == p.VAR_KEYWORD for p in parameters)
 
     def check_call(self, options: Iterable[str]) -> None:
         """Raise unless it can be called with X, eps and these options."""
@@ -61,14 +88,38 @@ class UserFunction:
         try:
             signature.bind("X", "eps", **dict.fromkeys(options))
         except TypeError as error:
-            raise InputError(f"Can't call {self.name}(X, eps, **options): {error}.") from None
+            raise InputError(
+                f"Can't call {self.name}(X, eps, **options): {error}. "
+                f"If it is a driver, name its first parameter search."
+            ) from None
 
 
-def describe_failure(error: BaseException, path: Path | None) -> str:
-    """An exception in one line, with the last line of the user's file that it passed through."""
+def user_code_of(recipe: Recipe) -> list[UserFunction]:
+    """The recipe's law and attack, if they come from the user's files."""
+    functions = [plugin.function for plugin in recipe.own.values()]
+    return [function for function in functions if isinstance(function, UserFunction)]
+
+
+@contextmanager
+def blamed_on(functions: list[UserFunction]) -> Iterator[None]:
+    """Turn any exception into an InputError that gives the user's line, if their code is in use."""
+    try:
+        yield
+    except (Exception, SystemExit) as error:
+        if isinstance(error, RobustcvxError) or not functions:
+            raise
+        raise InputError(describe_failure(error, functions)) from None
+
+
+def describe_failure(error: BaseException, functions: Iterable[UserFunction]) -> str:
+    """An exception in one line, with the last line of the user's files that it passed through."""
+    return _describe(error, {function.path for function in functions})
+
+
+def _describe(error: BaseException, paths: set[Path]) -> str:
     frames = traceback.extract_tb(error.__traceback__)
-    lines = [frame.lineno for frame in frames if Path(frame.filename) == path]
-    where = f" ({path.name}, line {lines[-1]})" if path and lines else ""
+    own = [frame for frame in frames if Path(frame.filename) in paths]
+    where = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
     return f"{type(error).__name__}: {' '.join(str(error).split())}{where}"
 
 
@@ -83,5 +134,5 @@ def _import_file(path: Path, source_hash: str) -> ModuleType:
         # Not through the loader, whose cached bytecode misses an edit made within a second.
         exec(compile(path.read_bytes(), path, "exec"), vars(module))
     except (Exception, SystemExit) as error:
-        raise InputError(f"Can't import {path.name}. {describe_failure(error, path)}") from None
+        raise InputError(f"Can't import {path.name}. {_describe(error, {path})}") from None
     return module

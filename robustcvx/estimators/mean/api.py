@@ -31,6 +31,7 @@ from robustcvx.estimators.mean.dimension_halving import dimension_halving
 from robustcvx.estimators.mean.driven import driven_by
 from robustcvx.estimators.mean.median_of_means import median_of_means
 from robustcvx.estimators.mean.near_linear import near_linear
+from robustcvx.estimators.mean.own_driver import driven_by_own
 from robustcvx.estimators.mean.problem import Assume, MeanProblem
 
 # A method takes a MeanProblem, and its own options as keyword-only parameters.
@@ -70,7 +71,7 @@ def robust_mean(
     *,
     sigma: float | None = None,
     assume: Assume = "subgaussian",
-    method: str = "auto",
+    method: str | Callable[..., Any] = "auto",
     rng: Seed = 0,
     **options: Any,
 ) -> Estimate:
@@ -85,7 +86,7 @@ def robust_mean(
             covariance is unknown.
         assume: "subgaussian" (tails no heavier than a Gaussian's), or "bounded" if all you know is
             covariance ⪯ sigma² I.
-        method: A name in `MEAN_METHODS`.
+        method: A name in `MEAN_METHODS`, or a driver of your own: a function of a `Search`.
         rng: A seed or a generator. The default makes calls repeatable; None draws a fresh seed.
         **options: The method's own options, which its docstring lists.
 
@@ -103,7 +104,11 @@ def robust_mean(
         >>> str(result.status), bool(np.linalg.norm(result.value) < 0.15)
         ('certified', True)
     """
-    require_known("method", [method], MEAN_METHODS)
+    if callable(method):
+        estimator, method = driven_by_own(method, options), "your driver"
+    else:
+        require_known("method", [method], MEAN_METHODS)
+        estimator = MEAN_METHODS[method]
     require_known("assumption", [assume], get_args(Assume))
     if assume == "bounded" and sigma is None:
         raise InputError(
@@ -115,7 +120,6 @@ def robust_mean(
             f"method={method!r} needs eps, an upper bound on the corrupted share. If you know "
             f"sigma instead, method='adaptive_filter' needs no eps."
         )
-    estimator = MEAN_METHODS[method]
     require_known(f"{method} option", options, option_names(estimator))
     problem = MeanProblem(
         X=as_stored_samples(X) if method in STREAMING_METHODS else as_samples(X),
