@@ -76,7 +76,9 @@ def test_the_floor_is_shown_only_where_it_applies(config, changes, floor):
 
 @pytest.mark.parametrize("path", sorted(CONFIGS.glob("*.toml")), ids=lambda path: path.stem)
 def test_every_bundled_config_runs_at_a_tiny_size(path, tmp_path):
-    panels, records = run(path, "trials=1", "data.n=100", "data.d=3", "data.eps=[0.1, 0.2]")
+    is_sparse = 'task = "sparse' in path.read_text()
+    sizes = ["data.d=6", "data.k=2", "data.given.k=2"] if is_sparse else ["data.d=3"]
+    panels, records = run(path, "trials=1", "data.n=100", *sizes, "data.eps=[0.1, 0.2]")
     assert {record.outcome.reason for record in records} == {None}
     assert all(panel.series[-1].is_oracle for panel in panels)
     save_plot(panels, [tmp_path / "plot.pdf"])
