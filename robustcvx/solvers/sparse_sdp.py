@@ -1,0 +1,149 @@
+"""The structured solver for max ⟨S, H⟩ over {H ⪰ 0, tr H ≤ 1, ‖H‖₁ ≤ k}.
+
+A sparse vector gives the first lower bound, and soft thresholding the first upper bound. ADMM
+between the trace set and the ℓ1 ball closes the gap. It runs on a working set of coordinates, which
+grows only while the dual, extended to all of them, fails to prove the working set's value.
+"""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from robustcvx.core.arrays import Array, Indices
+from robustcvx.solvers.sparse_bracket import SparseBracket, clipped_dual
+from robustcvx.solvers.sparse_vectors import largest, promising_columns, truncated_power
+
+MAX_STEPS = 5000
+_STEPS_BETWEEN_BOUNDS = 10
+_OVER_RELAXATION = 1.7
+_HEIGHT_SEARCHES = 8
+_GROWTH = 1.6
+_SHARE_OF_GAP = 0.015
+_SPARE_COLUMNS = 20
+_SPARE_AXES = 6
+
+
+def solve_sparse(
+    S: Array, k: int, tol: float, level: float | None = None, max_steps: int = MAX_STEPS
+) -> SparseBracket:
+    """Bracket the optimum to a relative gap, or until its side of `level` is known.
+
+    S is symmetric, with entries of at most about 1. The bounds hold even if the steps run out.
+    """
+    best = SparseBracket(S, k)
+    best.offer_vector(np.eye(1, len(S), int(np.diag(S).argmax()))[0])
+    leading = leading_vectors(S, k)[1][0]
+    best.offer_vector(leading)
+    _search_heights(best, tol, level)
+
+    working = np.flatnonzero(leading)
+    witness, dual = best.witness(), best.dual
+    while max_steps > 0 and not best.is_settled(tol, level):
+        working = _grown(working, S - dual, k)
+        cells, is_whole = np.ix_(working, working), len(working) == len(S)
+        part = SparseBracket(S[cells], k)
+        part.offer_witness(np.arange(len(working)), best.witness()[cells])
+        # A working set that is far from the whole answer isn't worth solving closely.
+        goal = (tol, level) if is_whole else (max(tol / 2, _SHARE_OF_GAP * best.gap), None)
+        for iterate in _admm(part, witness[cells], dual[cells]):
+            witness[cells], max_steps = iterate, max_steps - _STEPS_BETWEEN_BOUNDS
+            if part.is_settled(*goal) or max_steps <= 0:
+                break
+        best.offer_witness(working[part.support], part.block)
+        dual = clipped_dual(S, float(np.abs(part.dual).max()))
+        dual[cells] = part.dual
+        best.offer_dual(dual)
+    return best
+
+
+def leading_vectors(S: Array, k: int) -> tuple[Array, Array]:
+    """Distinct k-sparse unit vectors that locally maximise vᵀSv, with their values first."""
+    return truncated_power(lambda vectors: vectors @ S, S[promising_columns(S, k)], k)
+
+
+def _search_heights(best: SparseBracket, tol: float, level: float | None) -> None:
+    """Golden-section search for the soft threshold that proves the least bound."""
+    S, ratio = best.S, (math.sqrt(5) - 1) / 2
+    tallest = float(np.abs(S - np.diag(np.diag(S))).max())
+    best.offer_dual(clipped_dual(S, tallest))
+    ends = [0.0, min(tallest, best.upper / best.k)]
+    inner = ratio * ends[1]
+    at_inner = np.inf
+    for search in range(_HEIGHT_SEARCHES):
+        if best.is_settled(tol, level):
+            return
+        probe = sum(ends) - inner if search else inner
+        at_probe = best.offer_dual(clipped_dual(S, probe))
+        if at_probe < at_inner:
+            inner, probe, at_inner = probe, inner, at_probe
+        if search:
+            ends[probe > inner] = probe
+    best.offer_dual(np.zeros_like(S))
+
+
+def _grown(working: Indices, residual: Array, k: int) -> Indices:
+    """The working set, plus the coordinates that weigh most in the top of S - U."""
+    size = int(_GROWTH * max(len(working), k)) + _SPARE_COLUMNS
+    if _GROWTH * size >= len(residual):
+        return np.arange(len(residual))
+    values, axes = np.linalg.eigh(residual)
+    heat = (values - values[-1]) / max(values[-1] - values[-size], 1e-12)
+    weight = axes**2 @ np.exp(8 * heat)
+    weight[working] = np.inf
+    return np.sort(largest(weight, size))
+
+
+def _admm(best: SparseBracket, sparse: Array, dual: Array) -> Iterator[Array]:
+    """Tightens the bracket from a starting pair, and yields the iterate each time."""
+    S, everything = best.S, np.arange(len(best.S))
+    penalty = max(float(np.linalg.norm(S - np.diag(np.diag(S)))), 1e-3)
+    while True:
+        guess = None
+        for _ in range(_STEPS_BETWEEN_BOUNDS):
+            values, axes = _top_eigenpairs(sparse + (S - dual) / penalty, guess)
+            values -= _excess(values, 1.0)
+            guess = axes[:, -(np.count_nonzero(values > 0) + _SPARE_AXES) :]
+            factor = axes[:, values > 0] * np.sqrt(values[values > 0])
+            psd, previous = factor @ factor.T, sparse
+            point = previous + _OVER_RELAXATION * (psd - previous) + dual / penalty
+            height = _excess(np.abs(point), best.k)
+            clipped = np.clip(point, -height, height)
+            sparse, dual = point - clipped, penalty * clipped
+        best.offer_dual(dual)
+        best.offer_witness(everything, psd)
+        best.offer_witness(*_made_psd(sparse))
+        yield sparse
+        disagreement, movement = np.linalg.norm(psd - sparse), np.linalg.norm(sparse - previous)
+        if disagreement > 2 * movement:
+            penalty = min(1.5 * penalty, 1e6)
+        elif movement > 5 * disagreement:
+            penalty = max(penalty / 1.5, 1e-6)
+
+
+def _top_eigenpairs(matrix: Array, guess: Array | None) -> tuple[Array, Array]:
+    """All the eigenpairs or, given a narrow guess at the top ones, those of its Krylov space.
+
+    The witness has low rank and moves slowly, and no bound relies on these being exact.
+    """
+    if guess is None or 5 * guess.shape[1] > len(matrix):
+        return np.linalg.eigh(matrix)
+    basis = np.linalg.qr(np.hstack([guess, matrix @ guess]))[0]
+    values, mixtures = np.linalg.eigh(basis.T @ matrix @ basis)
+    return values, basis @ mixtures
+
+
+def _excess(values: Array, total: float) -> float:
+    """The least t ≥ 0 with Σ max(values - t, 0) ≤ total, by Michelot's iteration."""
+    above, shift = values[values > 0], 0.0
+    while above.size and (raised := float(above.sum() - total) / above.size) > shift:
+        above, shift = above[above > raised], raised
+    return shift
+
+
+def _made_psd(matrix: Array) -> tuple[Indices, Array]:
+    """The matrix on its support, with just enough added to the diagonal to make it PSD."""
+    support = np.flatnonzero(matrix.any(axis=1))
+    block = matrix[np.ix_(support, support)]
+    deficit = -np.linalg.eigvalsh(block).min(initial=0.0)
+    return support, block + deficit * np.eye(len(support))
