@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from robustcvx.datasets.attacks import clusters, hard, mimics, published, scattered, tails
+from robustcvx.datasets.attacks import clusters, hard, mimics, published, scattered, sparse, tails
 from robustcvx.datasets.attacks.base import Corruption, Target
 
 # Their outliers replace random rows, so the inliers that remain are a fair sample.
@@ -20,12 +20,17 @@ ADDITIVE_ATTACKS: dict[str, Callable[..., Corruption]] = {
     "quantum_entropy": published.quantum_entropy,
     "anderson_phillips": published.anderson_phillips,
     "indistinguishable": hard.indistinguishable,
+    "constant_bias": sparse.constant_bias,
+    "linear_hiding": sparse.linear_hiding,
+    "mean_cancelling": sparse.mean_cancelling,
+    "decoy_spike": sparse.decoy_spike,
 }
 SUBTRACTIVE_ATTACKS: dict[str, Callable[..., Corruption]] = {"tail_removal": tails.tail_removal}
 ATTACKS: dict[str, Callable[..., Corruption]] = {
     **ADDITIVE_ATTACKS,
     **SUBTRACTIVE_ATTACKS,
     "tail_swap": tails.tail_swap,
+    "tail_flipping": sparse.tail_flipping,
     "moment_matching": hard.moment_matching,
 }
 

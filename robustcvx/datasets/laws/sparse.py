@@ -1,0 +1,45 @@
+"""Gaussian inliers whose mean or leading component has few non-zeros."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from robustcvx.core.arrays import Array
+from robustcvx.core.errors import InputError
+from robustcvx.datasets.laws.base import Inliers
+from robustcvx.datasets.laws.normal import gaussian
+from robustcvx.datasets.options import Count, Length
+
+_FAINT = 1e-100
+
+
+def sparse_gaussian(
+    rng: np.random.Generator, *, n: Count, d: Count, k: Count, height: Length = 1.0
+) -> Inliers:
+    """N(μ, I), where k random entries of μ equal `height` and the others are zero."""
+    return gaussian(rng, n=n, d=d, mean=height * random_indicator(rng, d, k))
+
+
+def spiked(
+    rng: np.random.Generator, *, n: Count, d: Count, k: Count, strength: Length = 1.0
+) -> Inliers:
+    """N(0, I + strength·vvᵀ), for a unit vector v with k equal entries at random places.
+
+    Its stated mean is v at a length that no sample can show, which is how a data set carries v.
+    """
+    spike = random_indicator(rng, d, k) / math.sqrt(k)
+    noise = gaussian(rng, n=n, d=d, mean=0.0)
+    return replace(
+        noise,
+        rows=noise.rows + np.outer(math.sqrt(strength) * rng.standard_normal(n), spike),
+        mean=_FAINT * spike,
+        covariance=lambda: np.eye(d) + strength * np.outer(spike, spike),
+    )
+
+
+def random_indicator(rng: np.random.Generator, d: int, k: int) -> Array:
+    """A vector of k ones and d - k zeros, in random order."""
+    if k > d:
+        raise InputError(f"k may be at most d = {d}; got {k}.")
+    return np.asarray(rng.permutation(d) < k, float)
