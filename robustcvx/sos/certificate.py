@@ -1,0 +1,229 @@
+"""A proof that a polynomial is at least some number, which stands without any solver."""
+
+import json
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from robustcvx.core.arrays import Array
+from robustcvx.core.checks import as_symmetric, as_vector
+from robustcvx.core.errors import InputError
+from robustcvx.sos import printing
+from robustcvx.sos.checking import Verdict, judge
+from robustcvx.sos.exact import holds_exactly
+from robustcvx.sos.identity import Block, Identity, Rules
+from robustcvx.sos.monomials import as_exponents
+from robustcvx.sos.polynomial import Polynomial, as_known, as_names, constant
+from robustcvx.sos.terms import Names
+
+FORMAT = {"format": "robustcvx.sos.certificate", "version": 1}
+_MAX_PRINTED_CELLS = 10_000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Certificate:
+    """polynomial - bound = Σ g·zᵀGz + Σ h·q with each G ⪰ 0 (book, equation 6.14).
+
+    Each g is 1 or one of `inequalities`, and each h is one of `equalities`, so the polynomial is
+    at least `bound` wherever those hold. Multiples of x² - x and x² - 1 are left implicit.
+
+    Attributes:
+        names: The variables, one for each column of a block's basis.
+        blocks: Each summand's g or h, and its z.
+        unknowns: Each block's G or q.
+
+    Example:
+        >>> x = Polynomial(["x"], [[1]], [1])
+        >>> proof = Certificate.from_gram(x**2 - 2 * x + 2, [[0], [1]], [[2, -1], [-1, 1]])
+        >>> proof.verify(), proof.verify(exact=True)
+        (True, True)
+    """
+
+    polynomial: Polynomial
+    bound: float
+    names: Names
+    blocks: tuple[Block, ...]
+    unknowns: tuple[Array, ...]
+    inequalities: tuple[Polynomial, ...] = ()
+    equalities: tuple[Polynomial, ...] = ()
+
+    @classmethod
+    def from_gram(
+        cls,
+        polynomial: Polynomial,
+        basis: ArrayLike,
+        gram: ArrayLike,
+        *,
+        variables: Iterable[Any] | None = None,
+        bound: float = 0.0,
+    ) -> Self:
+        """The claim polynomial - bound = zᵀ·gram·z, for the monomials z in the rows of `basis`.
+
+        The columns of `basis` are `variables`, by default `polynomial.names`. To verify, the
+        identity must hold to nine digits, and `gram` must be positive by more than what is left.
+        """
+        (polynomial,) = as_known([polynomial], "the polynomial")
+        names = polynomial.names if variables is None else as_names(variables)
+        block, matrix = (
+            Block(constant(1), as_exponents(basis, len(names))),
+            as_symmetric(gram, "gram"),
+        )
+        if len(matrix) != block.side:
+            raise InputError(f"gram has side {len(matrix)}, and basis has {block.side} monomials.")
+        return cls(polynomial, float(bound), names, (block,), (matrix,))
+
+    def verify(self, *, exact: bool = False) -> bool:
+        """Whether the proof holds, to within the rounding error of floats or, if `exact`, exactly.
+
+        Raises:
+            TooLargeError: `exact` with a Gram matrix of side above 120.
+        """
+        if not (
+            math.isfinite(self.bound) and all(map(self._is_allowed, self.blocks, self.unknowns))
+        ):
+            return False
+        rules = Rules.split(self.names, self.equalities)[0]
+        claim = (
+            Identity(self.names, rules, self.polynomial, self.blocks),
+            self.bound,
+            self.unknowns,
+        )
+        return judge(*claim) != Verdict.FAILS and (not exact or holds_exactly(*claim))
+
+    def squares(self) -> list[tuple[Polynomial, Polynomial]]:
+        """Pairs (g, f), so that polynomial - bound is Σ g·f² wherever the equalities hold."""
+        pairs = []
+        for block, gram in zip(self.blocks, self.unknowns, strict=True):
+            if block.squared:
+                roots = _roots(gram) if block.frame is None else _roots(gram) @ block.frame
+                pairs += [(block.weight, Polynomial(self.names, block.basis, f)) for f in roots]
+        return pairs
+
+    def text(self) -> str:
+        """The identity as a sum of squares, to ten digits."""
+        left, right, rules = self._written(printing.TEXT)
+        return f"{left}\n  = " + "\n  + ".join(right) + (f"\n  modulo {rules}" if rules else "")
+
+    def latex(self) -> str:
+        """The identity as an `aligned` environment of amsmath."""
+        left, right, rules = self._written(printing.LATEX)
+        lines = [
+            left,
+            "= " + " \\\\\n&+ ".join(right),
+            *([rf"\text{{modulo }} {rules}"] * bool(rules)),
+        ]
+        return "\\begin{aligned}\n&" + " \\\\\n&".join(lines) + "\n\\end{aligned}"
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the certificate as JSON, with every digit."""
+        record = FORMAT | {
+            "variables": self.names,
+            "polynomial": _record(self.polynomial),
+            "bound": self.bound,
+            "inequalities": [_record(g) for g in self.inequalities],
+            "equalities": [_record(h) for h in self.equalities],
+            "blocks": [
+                {
+                    "weight": _record(block.weight),
+                    "basis": block.basis.tolist(),
+                    "frame": None if block.frame is None else block.frame.tolist(),
+                    "gram" if block.squared else "multiplier": value.tolist(),
+                }
+                for block, value in zip(self.blocks, self.unknowns, strict=True)
+            ],
+        }
+        Path(path).write_text(json.dumps(record, separators=(",", ":")), encoding="utf-8")
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> Self:
+        """Read what `save` wrote. This checks the form; `verify` checks the proof."""
+        try:
+            record = json.loads(Path(path).read_text(encoding="utf-8"))
+            if (found := {key: record[key] for key in FORMAT}) != FORMAT:
+                raise ValueError(f"it is {found}, and only {FORMAT} can be read")
+            names = as_names(record["variables"])
+            blocks = [_read_block(block, len(names)) for block in record["blocks"]]
+            return cls(
+                _read(record["polynomial"]),
+                float(record["bound"]),
+                names,
+                tuple(block for block, _ in blocks),
+                tuple(value for _, value in blocks),
+                tuple(map(_read, record["inequalities"])),
+                tuple(map(_read, record["equalities"])),
+            )
+        except (KeyError, TypeError, ValueError) as error:
+            raise InputError(f"{path} is not a saved certificate: {error!r}.") from error
+
+    def __str__(self) -> str:
+        small = sum(value.size for value in self.unknowns) <= _MAX_PRINTED_CELLS
+        return self.text() if small else repr(self)
+
+    def __repr__(self) -> str:
+        sides = [block.side for block in self.blocks if block.squared]
+        return f"Certificate(bound={self.bound!r}, Gram sides={sides})"
+
+    def _is_allowed(self, block: Block, value: Array) -> bool:
+        weights: Sequence[Any] = (1, *self.inequalities) if block.squared else self.equalities
+        return (
+            block.weight in weights
+            and value.shape == (block.side,) * (1 + block.squared)
+            and bool(np.isfinite(value).all() and (value == value.T).all())
+        )
+
+    def _written(self, style: printing.Style) -> tuple[str, list[str], str]:
+        def factor(p: Polynomial) -> str:
+            return style.brackets.format(printing.polynomial(p.terms, style))
+
+        right = [
+            ("" if g == 1 else factor(g) + style.times) + style.power.format(factor(f), 2)
+            for g, f in self.squares()
+        ]
+        for block, q in zip(self.blocks, self.unknowns, strict=True):
+            if not block.squared:
+                multiplier = Polynomial(self.names, block.basis, q)
+                right.append(factor(block.weight) + style.times + factor(multiplier))
+        explicit = Rules.split(self.names, self.equalities)[1]
+        rules = ", ".join(factor(h) for h in self.equalities if h not in explicit)
+        shift = f" {'-+'[self.bound < 0]} {style.number(abs(self.bound))}" if self.bound else ""
+        return factor(self.polynomial) + shift, right or ["0"], rules
+
+
+def _roots(gram: Array) -> Array:
+    """Rows R with RᵀR = gram, accurate in any units."""
+    unit = np.sqrt(np.abs(np.diag(gram)))
+    unit[unit == 0] = 1
+    values, axes = np.linalg.eigh(gram / unit / unit[:, None])
+    kept = np.flatnonzero(values > 1e-15)[::-1]
+    return np.asarray((axes[:, kept] * np.sqrt(values[kept])).T * unit)
+
+
+def _record(p: Polynomial) -> dict[str, Any]:
+    return {
+        "variables": p.names,
+        "exponents": p.terms.exponents.tolist(),
+        "coefficients": p.terms.values.tolist(),
+    }
+
+
+def _read(record: dict[str, Any]) -> Polynomial:
+    shape = (len(record["coefficients"]), len(record["variables"]))
+    return Polynomial(
+        record["variables"], np.reshape(record["exponents"], shape), record["coefficients"]
+    )
+
+
+def _read_block(record: dict[str, Any], count: int) -> tuple[Block, Array]:
+    basis, frame, squared = as_exponents(record["basis"], count), record["frame"], "gram" in record
+    if frame is not None:
+        if not squared:
+            raise ValueError("a multiplier has no frame")
+        frame = np.array([as_vector(row, len(basis), "frame") for row in frame])
+    value = np.array(record["gram" if squared else "multiplier"], float)
+    return Block(_read(record["weight"]), basis, squared, frame), value

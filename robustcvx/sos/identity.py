@@ -1,0 +1,146 @@
+"""The identity p = Σ g·zᵀGz + Σ h·q as a sparse linear map from its unknowns to coefficients."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from robustcvx.core.arrays import Array, Indices, Mask
+from robustcvx.sos.monomials import Exponents, group, products
+from robustcvx.sos.polynomial import Polynomial
+from robustcvx.sos.terms import Names
+
+
+class Rules(NamedTuple):
+    """The variables with x² = x and those with x² = 1, whose powers are reduced away."""
+
+    binary: Mask
+    sign: Mask
+
+    @classmethod
+    def split(cls, names: Names, equalities: Sequence[Polynomial]) -> tuple[Self, list[Polynomial]]:
+        """The rules among some equalities, and the other equalities."""
+        rules, others = cls(np.zeros(len(names), bool), np.zeros(len(names), bool)), []
+        for h in equalities:
+            powers = h.terms.exponents.tolist()
+            if powers in ([[1], [2]], [[0], [2]]) and h.terms.values.sum() == 0:
+                column, kind = names.index(h.names[0]), 1 - powers[0][0]
+                if not rules[1 - kind][column]:
+                    rules[kind][column] = True
+                    continue
+            if h != 0:
+                others.append(h)
+        return rules, others
+
+    def reduce(self, exponents: Exponents) -> Exponents:
+        """The monomials that equal the given ones wherever the rules hold."""
+        if self.binary.any():
+            exponents = np.where(self.binary, np.minimum(exponents, 1), exponents)
+        return np.where(self.sign, exponents & 1, exponents) if self.sign.any() else exponents
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """One summand: weight · zᵀGz with G ⪰ 0 if `squared`, and weight · (q·z) otherwise.
+
+    z is the monomials of `basis`, or the polynomials frame @ monomials if there is a frame.
+    """
+
+    weight: Polynomial
+    basis: Exponents
+    squared: bool = True
+    frame: Array | None = None
+
+    @property
+    def side(self) -> int:
+        """The length of z."""
+        return len(self.basis if self.frame is None else self.frame)
+
+    @property
+    def plain(self) -> bool:
+        """Whether each entry of G adds to one coefficient and no other."""
+        return self.squared and self.frame is None and self.weight == 1
+
+
+class Entries(NamedTuple):
+    """A block's map: coefficient rows[k] gains values[k] · G[left[k], right[k]], left ≤ right."""
+
+    rows: Indices
+    left: Indices
+    right: Indices
+    values: Array
+
+
+class Identity:
+    """The monomials of an identity and each block's map to them. The first monomial is 1."""
+
+    def __init__(
+        self, names: Names, rules: Rules, target: Polynomial, blocks: Sequence[Block]
+    ) -> None:
+        self.names, self.rules, self.target, self.blocks = names, rules, target, list(blocks)
+        tables, cells = [np.zeros((1, len(names)), np.int16), target.terms.over(names)], []
+        for block in blocks:
+            if block.squared:
+                left, right = np.triu_indices(len(block.basis))
+                own = block.basis[left]
+                own += block.basis[right]
+            else:
+                left = right = np.arange(len(block.basis))
+                own = block.basis
+            weight = block.weight.terms
+            tables.append(products(weight.over(names), own))
+            values = np.outer(weight.values, np.where(left == right, 1, 2)).ravel()
+            copies = len(weight.values)
+            cells.append((np.tile(left, copies), np.tile(right, copies), values))
+        table = rules.reduce(np.concatenate(tables))
+        firsts, ranks = group(table)
+        _, self.target_rows, *rows = np.split(ranks, np.cumsum([len(t) for t in tables[:-1]]))
+        self.monomials = table[firsts]
+        self.entries = [Entries(r, *cell) for r, cell in zip(rows, cells, strict=True)]
+
+    def collect(self, rows: Indices, values: Any) -> Array:
+        """The values summed by monomial."""
+        return np.bincount(rows, values, len(self.monomials)).astype(float)
+
+    def residual(self, bound: float, unknowns: Sequence[Array]) -> Array:
+        """The coefficients of target - bound - the blocks."""
+        residual = self.collect(self.target_rows, self.target.terms.values)
+        residual[0] -= bound
+        for block, entries, value in zip(self.blocks, self.entries, unknowns, strict=True):
+            if block.frame is not None:
+                value = block.frame.T @ value @ block.frame
+            picked = value[entries.left, entries.right] if block.squared else value[entries.left]
+            residual -= self.collect(entries.rows, entries.values * picked)
+        return residual
+
+    def dense_map(self, index: int, rows: Indices, convert: Any = np.asarray) -> Any:
+        """A block's map to the given rows, with a column for each entry of its flattened unknown.
+
+        `convert` turns an array of floats into the kind of number to compute with.
+        """
+        block, entries = self.blocks[index], self.entries[index]
+        inside = np.isin(entries.rows, rows)
+        row, left, right, values = (column[inside] for column in entries)
+        row, size = np.searchsorted(rows, row), len(block.basis)
+        dense = convert(np.zeros((len(rows), size, size if block.squared else 1)))
+        if not block.squared:
+            np.add.at(dense, (row, left, 0), convert(values))
+        elif block.frame is None:
+            np.add.at(dense, (row, left, right), convert(values) / 2)
+            np.add.at(dense, (row, right, left), convert(values) / 2)
+        else:
+            frame = convert(block.frame).T
+            dense = convert(np.zeros((len(rows), block.side, block.side)))
+            halves = (convert(values) / 2)[:, None] * frame[left]
+            np.add.at(dense, row, halves[:, :, None] * frame[right][:, None, :])
+            dense = dense + dense.transpose(0, 2, 1)
+        return dense.reshape(len(rows), dense.shape[1] * dense.shape[2])
+
+    def hard_rows(self) -> Indices:
+        """The monomials that no plain block has, whose coefficients can't be set one by one."""
+        hard = np.ones(len(self.monomials), bool)
+        for block, entries in zip(self.blocks, self.entries, strict=True):
+            if block.plain:
+                hard[entries.rows] = False
+        return np.flatnonzero(hard)

@@ -1,0 +1,244 @@
+"""Polynomials with ordinary arithmetic, whose coefficients may be affine in cvxpy variables."""
+
+import numbers
+import sys
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from robustcvx.core.checks import as_count, as_vector
+from robustcvx.core.errors import InputError
+from robustcvx.sos import printing
+from robustcvx.sos.monomials import Exponents, as_exponents, group
+from robustcvx.sos.terms import ENTRY_BITS, Names, Terms, coefficient_vector, product, total
+
+_MAX_PENDING = 256  # summands are collected in batches, so that a long `sum` is quick
+
+
+class Polynomial:
+    """Σₖ coefficients[k] · Πⱼ variables[j] ** exponents[k, j]. It never changes.
+
+    Most are written with `variables` and + - * / **. Variables of the same name are the same.
+
+    Args:
+        variables: The variables or their names, one for each column of `exponents`.
+        exponents: Shape (terms, variables). Repeated rows add up.
+        coefficients: Shape (terms,): numbers, or an affine cvxpy expression.
+
+    Example:
+        >>> x, y = variables("x", 2)
+        >>> Polynomial([x, y], [[2, 0], [1, 1], [0, 2]], [1, -2, 1]) == (x - y) ** 2
+        True
+    """
+
+    __slots__ = ("_collected", "_parts")
+    _parts: tuple[Terms, ...]
+    _collected: bool
+
+    def __init__(self, variables: Iterable[Any], exponents: ArrayLike, coefficients: Any) -> None:
+        names = as_names(variables)
+        table = as_exponents(exponents, len(names))
+        slots, unknowns = np.zeros(len(table), np.int64), {}
+        if _is_expression(coefficients) and (coefficients.variables() or coefficients.parameters()):
+            if not coefficients.is_affine() or coefficients.size != len(table):
+                raise InputError(
+                    f"A cvxpy coefficient must be affine, with one entry a term; got "
+                    f"{coefficients} of shape {coefficients.shape} for {len(table)}."
+                )
+            key = coefficients.id + 1
+            slots += (key << ENTRY_BITS) + np.arange(len(table))
+            values, unknowns = np.ones(len(table)), {key: coefficients}
+        else:
+            known = coefficients.value if _is_expression(coefficients) else coefficients
+            values = as_vector(known, len(table), "coefficients").copy()
+        self._parts, self._collected = (Terms(names, table, values, slots, unknowns),), False
+
+    @property
+    def terms(self) -> Terms:
+        """The arrays behind the polynomial."""
+        if not self._collected:
+            terms = total(self._parts)
+            terms.exponents.flags.writeable = terms.values.flags.writeable = False
+            self._parts, self._collected = (terms,), True
+        return self._parts[0]
+
+    @property
+    def names(self) -> Names:
+        """The variables that occur, in alphabetical order and then by index."""
+        return self.terms.names
+
+    @property
+    def exponents(self) -> Exponents:
+        """A row for each monomial, and a column for each of `names`."""
+        return self.terms.exponents[group(self.terms.exponents)[0]]
+
+    @property
+    def coefficients(self) -> Any:
+        """One for each row of `exponents`: an array, or a cvxpy expression if any is unknown."""
+        firsts, ranks = group(self.terms.exponents)
+        return coefficient_vector(self.terms, ranks, len(firsts))
+
+    @property
+    def degree(self) -> int:
+        """The largest degree of a term, and 0 for the zero polynomial."""
+        return int(self.terms.exponents.sum(axis=1).max(initial=0))
+
+    @property
+    def value(self) -> "Polynomial":
+        """The polynomial with its cvxpy coefficients at their current values."""
+        known = self.coefficients.value if self.terms.unknowns else self.coefficients
+        if known is None:
+            raise InputError("The cvxpy coefficients have no value yet. Solve the problem first.")
+        return Polynomial(self.names, self.exponents, known)
+
+    def __call__(self, points: ArrayLike, variables: Iterable[Any] | None = None) -> Any:
+        """The value at points whose last axis runs over `variables`, by default `names`."""
+        names = self.names if variables is None else as_names(variables)
+        at = np.atleast_1d(np.asarray(points, float))
+        if at.shape[-1] != len(names):
+            raise InputError(
+                f"A point needs one number for each of ({', '.join(names)}); got shape "
+                f"{at.shape}. Pass `variables` to say which variables the numbers are for."
+            )
+        exponents = self.terms.over(names)
+        if self.terms.unknowns:
+            exponents = exponents[group(self.terms.exponents)[0]]
+        powers = np.ones((*at.shape[:-1], len(exponents)))
+        for k, column in enumerate(exponents.T):
+            powers *= (at[..., k, None] ** np.arange(column.max(initial=0) + 1))[..., column]
+        return powers @ (self.coefficients if self.terms.unknowns else self.terms.values)
+
+    def __add__(self, other: Any) -> Any:
+        return self._combine(other, _add)
+
+    def __mul__(self, other: Any) -> Any:
+        return self._combine(other, lambda p, q: _from_parts(product(p.terms, q.terms)))
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+
+    def __sub__(self, other: Any) -> Any:
+        return self._combine(other, lambda p, q: p + -q)
+
+    def __rsub__(self, other: Any) -> Any:
+        return -self + other
+
+    def __neg__(self) -> "Polynomial":
+        return _from_parts(self.terms._replace(values=-self.terms.values))
+
+    def __pos__(self) -> "Polynomial":
+        return self
+
+    def __truediv__(self, other: Any) -> Any:
+        return self._combine(other, _divide)
+
+    def __pow__(self, power: int) -> "Polynomial":
+        if not (isinstance(power, numbers.Real) and power >= 0 and float(power).is_integer()):
+            raise InputError(f"A power must be a whole number, at least 0; got {power!r}.")
+        result = self if power else constant(1)
+        for _ in range(int(power) - 1):
+            result = result * self
+        return result
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Polynomial | numbers.Real):
+            return NotImplemented
+        mine, theirs = self.terms, constant(other).terms
+        return mine.names == theirs.names and all(map(np.array_equal, mine[1:4], theirs[1:4]))
+
+    def __hash__(self) -> int:
+        values = self.terms.values
+        return hash((self.names, values.tobytes()) if self.names else float(values.sum()))
+
+    def __float__(self) -> float:
+        if self.names or self.terms.unknowns:
+            raise TypeError(
+                "A polynomial is not a number. cvxpy does not let one stand to the right of its "
+                "expressions: for `t * p` write `p * t` or `sos.constant(t) * p`, and for "
+                "`t - p` write `sos.constant(t) - p`."
+            )
+        return float(self.terms.values.sum())
+
+    def __repr__(self) -> str:
+        return printing.polynomial(self.terms, printing.TEXT, printing.MAX_SHOWN)
+
+    def latex(self) -> str:
+        """The polynomial for LaTeX's maths mode."""
+        return printing.polynomial(self.terms, printing.LATEX)
+
+    def _combine(self, other: Any, operation: Callable[[Any, Any], Any]) -> Any:
+        if isinstance(other, np.ndarray):
+            return np.frompyfunc(lambda entry: self._combine(entry, operation), 1, 1)(other)
+        if isinstance(other, Polynomial | numbers.Real | np.bool_) or _is_expression(other):
+            return operation(self, constant(other))
+        return NotImplemented
+
+
+def variables(name: str, count: int | None = None) -> Any:
+    """One variable, or a NumPy array of `count` of them named name[0], name[1] and so on."""
+    if not (isinstance(name, str) and name.strip()):
+        raise InputError(f"A variable's name must be some text; got {name!r}.")
+    if count is None:
+        return Polynomial([name], [[1]], [1])
+    return np.array([variables(f"{name}[{k}]") for k in range(as_count(count, "count"))])
+
+
+def constant(value: Any) -> Polynomial:
+    """A number or a scalar affine cvxpy expression as a polynomial. A polynomial stays itself."""
+    if isinstance(value, Polynomial):
+        return value
+    if not (isinstance(value, numbers.Real | np.bool_) or _is_expression(value)):
+        raise InputError(
+            f"Expected a polynomial, a number or a cvxpy scalar; got {value!r}. A constraint is "
+            f"given as the polynomial g of g ≥ 0, or h of h = 0."
+        )
+    return Polynomial((), np.zeros((1, 0), np.int16), value)
+
+
+def as_names(variables: Iterable[Any]) -> Names:
+    """The names of some distinct variables, each given as a polynomial or by name."""
+    names = []
+    for item in [variables] if isinstance(variables, Polynomial | str) else variables:
+        single = isinstance(item, Polynomial) and item.degree == 1 and not item.terms.unknowns
+        if not (isinstance(item, str) or (single and item.terms.values.tolist() == [1])):
+            raise InputError(f"Expected a variable from `sos.variables`; got {item!r}.")
+        names.append(item if isinstance(item, str) else item.names[0])
+    if len(set(names)) < len(names):
+        raise InputError(f"A variable is listed twice in {', '.join(names)}.")
+    return tuple(names)
+
+
+def as_known(items: Any, name: str) -> tuple[Polynomial, ...]:
+    """One polynomial or several, none with a cvxpy coefficient."""
+    entries: NDArray[Any] = np.array(
+        list(items) if isinstance(items, Iterable) else [items], object
+    )
+    polynomials = tuple(map(constant, entries.ravel()))
+    if any(polynomial.terms.unknowns for polynomial in polynomials):
+        raise InputError(f"The coefficients of {name} must be numbers, not cvxpy expressions.")
+    return polynomials
+
+
+def _is_expression(value: object) -> bool:
+    return "cvxpy" in sys.modules and isinstance(value, sys.modules["cvxpy"].Expression)
+
+
+def _from_parts(*parts: Terms) -> Polynomial:
+    polynomial = object.__new__(Polynomial)
+    polynomial._parts, polynomial._collected = parts, False
+    return polynomial
+
+
+def _add(left: Polynomial, right: Polynomial) -> Polynomial:
+    if len(left._parts) < len(right._parts):
+        left, right = right, left
+    pending = left._parts if len(left._parts) < _MAX_PENDING else (left.terms,)
+    return _from_parts(*pending, right._parts[0] if len(right._parts) == 1 else right.terms)
+
+
+def _divide(left: Polynomial, right: Polynomial) -> Polynomial:
+    if right.names or right.terms.unknowns or right == 0:
+        raise InputError(f"A polynomial can be divided only by a non-zero number; got {right}.")
+    return _from_parts(left.terms._replace(values=left.terms.values / float(right)))
