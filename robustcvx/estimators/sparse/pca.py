@@ -1,0 +1,134 @@
+"""Sparse PCA in the spiked model: inliers N(μ, σ²(I + ρ·vvᵀ)), for a k-sparse unit vector v."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from robustcvx.core.arrays import Array, Seed
+from robustcvx.core.capped_simplex import removed_share
+from robustcvx.core.checks import require_known
+from robustcvx.core.estimate import Estimate, Round
+from robustcvx.core.moments import second_moment
+from robustcvx.core.scaling import Frame
+from robustcvx.core.univariate import bulk_variance
+from robustcvx.estimators.mean.auto.excess import shares_to_keep
+from robustcvx.estimators.mean.driven import near_rows
+from robustcvx.estimators.sparse.problem import SparseProblem
+from robustcvx.estimators.sparse.screening import wide_sparse_axes
+from robustcvx.relaxations import Sparse
+from robustcvx.relaxations.sparse_search import sparse_axes
+from robustcvx.solvers.sparse_vectors import truncated
+
+_ROUNDS = 8
+_SETTLED = 1e-3  # of the weight
+
+
+@dataclass(frozen=True, eq=False)
+class Component(Estimate):
+    """An estimate of a direction."""
+
+    @property
+    def message(self) -> str:
+        return "Not certified: no sparse PCA method gives a certificate."
+
+
+def auto(problem: SparseProblem) -> Estimate:
+    """Filter until the rows look like one sparse spike in round noise, then take the spike.
+
+    The guess is the sparse direction of largest robust variance. Outliers can raise a rival only by
+    giving it heavy tails, and can tilt the guess only by widening a direction orthogonal to it. So
+    we remove what exceeds a bell curve along both kinds. Diakonikolas, Kane, Karmalkar, Price and
+    Stewart filter the products xxᵀ instead; their guarantee doesn't carry over.
+    """
+    frame, near = near_rows(problem)
+    rows, k, eps = frame.standardized(problem.X[near]), problem.k, problem.eps
+    kept, history = np.ones(len(rows)), []
+    for round_ in range(_ROUNDS + 1):
+        shares = kept / kept.sum()
+        rows -= shares @ rows
+        values, axes = sparse_axes(rows, shares, k)
+        best = int(np.argmax([bulk_variance(along[kept > 0]) for along in axes @ rows.T]))
+        spike = axes[best]
+        removed = 1 - near.mean() * (1 - removed_share(kept))
+        history.append(Round(float(values[best]) * frame.unit * frame.unit, float(removed)))
+        if eps == 0 or round_ == _ROUNDS:
+            break
+        filtered = kept * shares_to_keep(rows @ spike, kept, eps, None)
+        noise = problem.sigma and problem.sigma / frame.unit
+        rest = rows - np.outer(rows @ spike, spike)
+        for along in wide_sparse_axes(rest, shares, 2 * k, noise)[1] @ rest.T:
+            filtered *= shares_to_keep(along, filtered, eps, None)
+        if np.mean(kept - filtered) < _SETTLED or filtered.mean() < 1 - problem.wide_budget:
+            break
+        kept = filtered
+    weights = np.zeros(len(near))
+    weights[near] = shares
+    return Component(_direction(spike, k), weights, history=tuple(history))
+
+
+def truncated_power(problem: SparseProblem) -> Estimate:
+    """Yuan and Zhang's truncated power method on all the rows. It is not robust."""
+    return Component(_direction(sparse_axes(*_all_rows(problem), problem.k)[1][0], problem.k))
+
+
+def sdp(problem: SparseProblem) -> Estimate:
+    """The top eigenvector of the sparse relaxation's witness on all the rows. It is not robust."""
+    oracle = Sparse(problem.k)
+    oracle.require_small(problem.X.shape[1])
+    witness = oracle.maximize(second_moment(*_all_rows(problem))).witness
+    return Component(_direction(np.linalg.eigh(witness)[1][:, -1], problem.k))
+
+
+SPARSE_PCA_METHODS: dict[str, Callable[..., Estimate]] = {
+    "auto": auto,
+    "truncated_power": truncated_power,
+    "sdp": sdp,
+}
+
+
+def sparse_pca(
+    X: ArrayLike,
+    eps: float,
+    k: int,
+    *,
+    sigma: float | None = None,
+    method: str = "auto",
+    rng: Seed = 0,
+) -> Estimate:
+    """Estimate the inliers' leading component, if it has at most k non-zeros.
+
+    Args:
+        X: One row a sample, shape (n, d), with all columns in the same units. It is never changed.
+        eps: An upper bound on the corrupted share, below 0.5.
+        k: An upper bound on the component's non-zeros.
+        sigma: The standard deviation orthogonal to the component, if it is known.
+        method: A name in `SPARSE_PCA_METHODS`.
+        rng: A seed or a generator. The built-in methods are deterministic.
+
+    Returns:
+        An `Estimate` whose value is a unit vector of shape (d,), with its largest entry positive.
+
+    Example:
+        >>> rng = np.random.default_rng(0)
+        >>> X = rng.standard_normal((1000, 50))
+        >>> X[:, :2] += rng.standard_normal((1000, 1))
+        >>> X[:100, 2:4] += 9 * rng.standard_normal((100, 1))
+        >>> np.flatnonzero(sparse_pca(X, 0.1, k=2).value).tolist()
+        [0, 1]
+    """
+    require_known("method", [method], SPARSE_PCA_METHODS)
+    return SPARSE_PCA_METHODS[method](SparseProblem.checked(X, eps, k, sigma, "subgaussian", rng))
+
+
+def _all_rows(problem: SparseProblem) -> tuple[Array, Array]:
+    """The rows about their plain mean, and equal weights."""
+    rows = Frame.around(problem.X, problem.eps).clipped(problem.X, radius=1e30)
+    return rows - rows.mean(axis=0), np.full(len(rows), 1 / len(rows))
+
+
+def _direction(vector: Array, k: int) -> Array:
+    """The k-sparse unit vector with a fixed sign. Rows with no spread get the first axis."""
+    vector = truncated(vector, k) if vector.any() else np.eye(1, len(vector))[0]
+    return np.asarray(vector * np.sign(vector[np.abs(vector).argmax()]) / np.linalg.norm(vector))
