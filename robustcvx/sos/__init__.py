@@ -1,6 +1,21 @@
 """Polynomials, pseudo-expectations and sum-of-squares proofs (book 6.4.1 and 6.6.2)."""
 
 from robustcvx.sos.certificate import Certificate
+from robustcvx.sos.lower_bound import minimize
+from robustcvx.sos.minimum import Minimum, Status
 from robustcvx.sos.polynomial import Polynomial, constant, variables
+from robustcvx.sos.program import SumOfSquares
+from robustcvx.sos.pseudo_expectation import Moments, PseudoExpectation
 
-__all__ = ["Certificate", "Polynomial", "constant", "variables"]
+__all__ = [
+    "Certificate",
+    "Minimum",
+    "Moments",
+    "Polynomial",
+    "PseudoExpectation",
+    "Status",
+    "SumOfSquares",
+    "constant",
+    "minimize",
+    "variables",
+]

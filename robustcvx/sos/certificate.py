@@ -88,13 +88,13 @@ class Certificate:
             math.isfinite(self.bound) and all(map(self._is_allowed, self.blocks, self.unknowns))
         ):
             return False
-        rules = Rules.split(self.names, self.equalities)[0]
-        claim = (
-            Identity(self.names, rules, self.polynomial, self.blocks),
-            self.bound,
-            self.unknowns,
-        )
+        claim = (self.identity(), self.bound, self.unknowns)
         return judge(*claim) != Verdict.FAILS and (not exact or holds_exactly(*claim))
+
+    def identity(self) -> Identity:
+        """The linear map from the unknowns to the coefficients."""
+        rules = Rules.split(self.names, self.equalities)[0]
+        return Identity(self.names, rules, self.polynomial, self.blocks)
 
     def squares(self) -> list[tuple[Polynomial, Polynomial]]:
         """Pairs (g, f), so that polynomial - bound is Σ g·f² wherever the equalities hold."""

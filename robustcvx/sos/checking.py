@@ -37,7 +37,7 @@ class Repair(NamedTuple):
 
 def judge(identity: Identity, bound: float, unknowns: Sequence[Array]) -> Verdict:
     """Whether the unknowns prove target ≥ bound."""
-    units = [_units(value) for value in unknowns]
+    units = [own_units(value) for value in unknowns]
     with np.errstate(all="ignore"):  # an overflow fails the comparisons
         fixed = repair(identity, bound, unknowns, units)
     if not fixed.residual <= MAX_RESIDUAL:
@@ -63,7 +63,7 @@ def repair(
     hard = identity.hard_rows()
     hard = hard[sizes[hard] > 0]
     if hard.size and others and np.isfinite(sizes).all():
-        scales = [_cell_units(unknowns[k], units[k]).ravel() for k in others]
+        scales = [cell_units(unknowns[k], units[k]).ravel() for k in others]
         system = np.hstack([identity.dense_map(k, hard) for k in others]) * np.concatenate(scales)
         system /= sizes[hard, None]
         step, _, rank, singular = np.linalg.lstsq(system, residual[hard] / sizes[hard], rcond=1e-11)
@@ -103,11 +103,13 @@ def repair(
     return Repair(fixed, relative, doubts, verdict)
 
 
-def _units(value: Array) -> Array:
+def own_units(value: Array) -> Array:
+    """The size that goes with each row of a Gram matrix, or each entry of a multiplier."""
     return np.sqrt(np.abs(np.diag(value))) if value.ndim == 2 else np.abs(value)
 
 
-def _cell_units(value: Array, unit: Array) -> Array:
+def cell_units(value: Array, unit: Array) -> Array:
+    """The size that goes with each entry."""
     return np.outer(unit, unit) if value.ndim == 2 else unit
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from robustcvx.core.arrays import Array
 from robustcvx.core.errors import TooLargeError
+from robustcvx.sos.checking import cell_units, own_units
 from robustcvx.sos.identity import Identity
 
 MAX_SIDE = 120
@@ -34,9 +35,15 @@ def holds_exactly(identity: Identity, bound: float, unknowns: Sequence[Array]) -
         if not others:
             return False
         system = np.hstack([identity.dense_map(k, hard, _rational) for k in others])
-        step = _solve(system, residual[hard])
+        sizes = np.concatenate(
+            [cell_units(unknowns[k], own_units(unknowns[k])).ravel() for k in others]
+        )
+        # Pivoting in each entry's own units keeps the change small next to the entry.
+        scale = _rational(np.ldexp(1.0, np.where(sizes > 0, np.frexp(sizes)[1], -500)))
+        step = _solve(system * scale, residual[hard])
         if step is None:
             return False
+        step = step * scale
         for k in others:
             change, step = step[: values[k].size].reshape(values[k].shape), step[values[k].size :]
             values[k] = values[k] + (change + change.T) / 2

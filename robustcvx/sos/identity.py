@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from robustcvx.core.arrays import Array, Indices, Mask
-from robustcvx.sos.monomials import Exponents, group, products
+from robustcvx.sos.monomials import Exponents, group, products, require_memory
 from robustcvx.sos.polynomial import Polynomial
 from robustcvx.sos.terms import Names
 
@@ -122,8 +122,10 @@ class Identity:
         block, entries = self.blocks[index], self.entries[index]
         inside = np.isin(entries.rows, rows)
         row, left, right, values = (column[inside] for column in entries)
-        row, size = np.searchsorted(rows, row), len(block.basis)
-        dense = convert(np.zeros((len(rows), size, size if block.squared else 1)))
+        row = np.searchsorted(rows, row)
+        cells = len(rows if block.frame is None else row) * block.side ** (1 + block.squared)
+        require_memory(32 * cells, f"Rounding this proof would take {len(rows):,} dense equations")
+        dense = convert(np.zeros((len(rows), block.side, block.side if block.squared else 1)))
         if not block.squared:
             np.add.at(dense, (row, left, 0), convert(values))
         elif block.frame is None:
@@ -131,7 +133,6 @@ class Identity:
             np.add.at(dense, (row, right, left), convert(values) / 2)
         else:
             frame = convert(block.frame).T
-            dense = convert(np.zeros((len(rows), block.side, block.side)))
             halves = (convert(values) / 2)[:, None] * frame[left]
             np.add.at(dense, row, halves[:, :, None] * frame[right][:, None, :])
             dense = dense + dense.transpose(0, 2, 1)

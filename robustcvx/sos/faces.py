@@ -1,0 +1,105 @@
+"""Facial reduction: smaller bases for a target all of whose Gram matrices are singular.
+
+Every square in a proof for 100(y - x²)² + (1 - x)² has y and x² only as y - x². Such a proof can't
+be rounded in monomials, but it can in the basis 1, x, y - x². A wrong guess here proves nothing
+wrong, since every proof is checked afterwards.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from fractions import Fraction
+
+import numpy as np
+
+from robustcvx.core.arrays import Array, Indices
+from robustcvx.sos.identity import Block, Identity
+from robustcvx.sos.monomials import Exponents
+
+_ZERO_EIGENVALUE = 1e-5
+_MAX_REFINED_CELLS = 300_000
+_SNAPS = ((1e-12, 10_000), (1e-5, 100))  # relative distance, and largest denominator
+
+
+def numerical_face(
+    identity: Identity, bound: float, centre: Sequence[Array], shifts: Indices
+) -> list[Block] | None:
+    """The blocks on the ranges of the most interior Gram matrices, or None if those are full."""
+    spectra = {k: np.linalg.eigh(value) for k, value in enumerate(centre) if value.ndim == 2}
+    levels = np.sort(np.concatenate([[1.0], *(values for values, _ in spectra.values())]))
+    levels = np.maximum(levels, max(-levels[0], 1e-10))
+    if levels[0] > _ZERO_EIGENVALUE:
+        return None
+    gaps = np.where(levels[:-1] <= _ZERO_EIGENVALUE, levels[1:] / levels[:-1], 0)
+    cut = levels[np.argmax(gaps)]
+    factors = list(centre)
+    for k, (values, axes) in spectra.items():
+        factors[k] = (axes[:, values > cut] * np.sqrt(values[values > cut])).T
+    blocks = []
+    for block, rows in zip(identity.blocks, _refined(identity, bound, factors), strict=True):
+        if len(rows) == block.side:
+            blocks.append(block)
+        elif len(rows):
+            blocks.append(
+                framed(block, rows if block.frame is None else rows @ block.frame, shifts)
+            )
+    return blocks
+
+
+def framed(block: Block, rows: Array, shifts: Indices) -> Block:
+    """The block on the span of some polynomials, with whole coefficients where that is possible."""
+    from scipy.linalg import qr
+
+    pivots = np.sort(qr(rows, mode="r", pivoting=True)[1][: len(rows)])
+    echelon = np.linalg.lstsq(rows[:, pivots], rows)[0]
+    echelon[np.abs(echelon) < 1e-6] = 0
+    used = echelon.any(axis=0)
+    basis: Exponents = block.basis[used]
+    if used.sum() == len(rows):
+        return replace(block, basis=basis, frame=None)
+    own = block.basis @ shifts
+    # Simple ratios are to be expected in the user's units, not in ours.
+    frame = np.array(
+        [
+            np.ldexp(_whole(np.ldexp(row, own[k] - own)), own - own[k])
+            for row, k in zip(echelon, pivots, strict=True)
+        ]
+    )
+    frame = np.ldexp(frame, 1 - np.frexp(np.abs(frame).max(axis=1, keepdims=True))[1])
+    return replace(block, basis=basis, frame=frame[:, used])
+
+
+def _whole(row: Array) -> Array:
+    """A multiple of the row in whole numbers, if its entries are near simple fractions."""
+    for distance, denominator in _SNAPS:
+        fractions = [Fraction(entry).limit_denominator(denominator) for entry in row]
+        common = math.lcm(*(fraction.denominator for fraction in fractions))
+        if common < 2**30 and np.allclose(np.array(fractions, float), row, rtol=distance, atol=0):
+            return np.array([fraction * common for fraction in fractions], float)
+    return row
+
+
+def _refined(identity: Identity, bound: float, factors: list[Array]) -> list[Array]:
+    """Gauss-Newton steps on each R of G = RᵀR, which give the ranges more digits than a solver."""
+    rows = np.arange(len(identity.monomials))
+    if len(rows) * sum(factor.size for factor in factors) > _MAX_REFINED_CELLS:
+        return factors
+    maps = [identity.dense_map(k, rows) for k in range(len(factors))]
+    best, least = factors, math.inf
+    for _ in range(40):
+        residual = identity.residual(bound, [R.T @ R if R.ndim == 2 else R for R in factors])
+        size = float(np.linalg.norm(residual))
+        if size < least:
+            best, least = factors, size
+        if not 1e-15 < size < 1:
+            break
+        slopes = [
+            2 * (R @ A.reshape(len(rows), R.shape[1], -1)).reshape(len(rows), R.size)
+            if R.ndim == 2
+            else A
+            for R, A in zip(factors, maps, strict=True)
+        ]
+        step = np.linalg.lstsq(np.hstack(slopes), residual, rcond=1e-9)[0]
+        steps = np.split(step, np.cumsum([R.size for R in factors]))
+        factors = [R + change.reshape(R.shape) for R, change in zip(factors, steps, strict=False)]
+    return best

@@ -1,0 +1,132 @@
+"""An identity in cvxpy: one vector of unknowns, one sparse equation and a cone for each block."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from robustcvx.core.arrays import Array, Indices
+from robustcvx.core.errors import InputError
+from robustcvx.sos.bases import reduced_blocks
+from robustcvx.sos.certificate import Certificate
+from robustcvx.sos.checking import repair
+from robustcvx.sos.identity import Block, Identity
+from robustcvx.sos.polynomial import constant
+from robustcvx.sos.statement import Statement
+from robustcvx.sos.terms import coefficient_vector
+
+
+class Program:
+    """The unknowns of an identity, each Gram matrix by its upper triangle.
+
+    Attributes:
+        matrix: The sparse map from the unknowns to the coefficients.
+        cells: For each block, the position of each of its entries among the unknowns.
+        diagonal: The unknowns that make every Gram matrix the identity.
+    """
+
+    def __init__(self, identity: Identity) -> None:
+        from scipy import sparse
+
+        self.identity, height = identity, len(identity.monomials)
+        self.cells: list[Indices] = []
+        maps, start = [sparse.coo_array((height, 0))], 0
+        for k, (block, entries) in enumerate(zip(identity.blocks, identity.entries, strict=True)):
+            cells = _cells(block)
+            width = int(cells.max()) + 1
+            if block.frame is None:
+                columns = cells[entries.left, entries.right] if block.squared else entries.left
+                maps.append(
+                    sparse.coo_array((entries.values, (entries.rows, columns)), (height, width))
+                )
+            else:
+                fold = sparse.eye_array(width, format="csr")[cells.ravel()]
+                maps.append(sparse.coo_array(identity.dense_map(k, np.arange(height)) @ fold))
+            self.cells.append(start + cells)
+            start += width
+        self.matrix = sparse.hstack(maps, format="csr")
+        self.diagonal = np.zeros(start)
+        for cells in self.cells:
+            if cells.ndim == 2:
+                self.diagonal[np.diag(cells)] = 1
+
+    def cones(self, pick: Callable[[Indices], Any]) -> list[Any]:
+        """That each matrix is ⪰ 0, where `pick` gives the cvxpy entries at some positions."""
+        import cvxpy as cp
+
+        grams = [cells for cells in self.cells if cells.ndim == 2]
+        scalars = np.array([cells.item() for cells in grams if cells.size == 1], np.intp)
+        return [
+            cp.reshape(pick(cells.ravel()), cells.shape, order="C") >> 0
+            for cells in grams
+            if cells.size > 1
+        ] + ([pick(scalars) >= 0] if scalars.size else [])
+
+    def unpack(self, vector: Array) -> list[Array]:
+        """Each block's G or q."""
+        return [vector[cells] for cells in self.cells]
+
+
+class SumOfSquares:
+    """The cvxpy constraints that say p = σ₀ + Σ σⱼgⱼ + Σ qₖhₖ with each σ a sum of squares.
+
+    This is the book's equation 6.14, and proves p ≥ 0 wherever each gⱼ ≥ 0 and hₖ = 0. What a
+    solver returns for it is as accurate as the solver; `minimize` gives bounds that are proved.
+
+    Args:
+        polynomial: p, whose coefficients may be affine in cvxpy variables.
+        degree: The most that a summand may have. By default the least that is possible.
+        inequalities: The gⱼ.
+        equalities: The hₖ.
+
+    Attributes:
+        constraints: A list, for a `cvxpy.Problem`.
+        sides: The sides of the Gram matrices, after the reductions.
+    """
+
+    def __init__(
+        self,
+        polynomial: Any,
+        degree: int | None = None,
+        *,
+        inequalities: Iterable[Any] = (),
+        equalities: Iterable[Any] = (),
+    ) -> None:
+        statement = Statement.checked(constant(polynomial), degree, inequalities, equalities)
+        # With no block at all, a zero constant still needs a variable to be solved for.
+        blocks = reduced_blocks(statement, free_constant=False) or [
+            Block(constant(1), np.zeros((1, len(statement.names)), np.int16))
+        ]
+        import cvxpy as cp
+
+        identity = statement.identity(blocks)
+        self._statement, self._program = statement, Program(identity)
+        self._vector = cp.Variable(len(self._program.diagonal))
+        terms, height = statement.target.terms, len(identity.monomials)
+        equation = self._program.matrix @ self._vector == coefficient_vector(
+            terms, identity.target_rows, height
+        )
+        self.constraints = [equation, *self._program.cones(lambda cells: self._vector[cells])]
+        self.sides = [block.side for block in blocks if block.squared]
+
+    def certificate(self) -> Certificate:
+        """The solver's proof for the solved coefficients. On the cone's edge it may not verify."""
+        if self._vector.value is None:
+            raise InputError("These constraints have no solution yet. Solve the problem first.")
+        old, blocks = self._statement, self._program.identity.blocks
+        solved = replace(old, target=old.target.value)
+        units = [np.ones(block.side) for block in blocks]
+        fixed = repair(
+            solved.identity(blocks), 0.0, self._program.unpack(self._vector.value), units
+        )
+        return solved.certificate(0.0, blocks, fixed.unknowns)
+
+
+def _cells(block: Block) -> Indices:
+    if not block.squared:
+        return np.arange(block.side)
+    left, right = np.triu_indices(block.side)
+    cells = np.empty((block.side, block.side), np.intp)
+    cells[left, right] = cells[right, left] = np.arange(len(left))
+    return cells

@@ -1,0 +1,91 @@
+"""Facial reduction along the directions in which a polynomial grows more slowly than its degree.
+
+If p has degree k on every line in direction a, each square root in a proof has degree at most k/2
+there, which is a linear condition on the basis. A solver can't find these faces when a is a
+multiple zero of the leading form, as for the Goldstein-Price function.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from robustcvx.core.arrays import Array, Indices
+from robustcvx.sos.faces import framed
+from robustcvx.sos.identity import Block
+from robustcvx.sos.monomials import Exponents, count_monomials, list_monomials, locate
+from robustcvx.sos.statement import Statement
+
+_MAX_MONOMIALS = 5_000
+_ZERO = 1e-11
+
+
+def slow_face(statement: Statement, blocks: Sequence[Block], shifts: Indices) -> list[Block] | None:
+    """The blocks of an unconstrained statement on that face, or None if it is no smaller."""
+    from scipy.linalg import null_space
+
+    p, count = statement.target, len(statement.names)
+    span = ([p.degree] * count, 0, p.degree)
+    if statement.constrained or count < 2 or count_monomials(*span) > _MAX_MONOMIALS:
+        return None
+    table = list_monomials(*span)
+    gradient, vector = _gradient(table), np.zeros(len(table))
+    vector[locate(p.terms.over(statement.names), table)] = p.terms.values
+    leading = np.where(table.sum(axis=1) == p.degree, vector, 0)
+
+    conditions: list[list[Array]] = [[np.zeros((1, block.side))] for block in blocks]
+    for direction in _zeros(gradient, leading, p.degree):
+        along = sum(a * partial for a, partial in zip(direction, gradient, strict=True))
+        degree, derivative, size = 0, along @ vector, abs(along) @ np.abs(vector)
+        while np.abs(derivative).max() > _ZERO * size.max():
+            degree, derivative, size = degree + 1, along @ derivative, abs(along) @ size
+        for block, found in zip(blocks, conditions, strict=True):
+            image = (np.arange(len(table))[:, None] == locate(block.basis, table)).astype(float)
+            for _ in range(degree // 2 + 1):
+                image = along @ image
+            found.append(image[image.any(axis=1)])
+
+    face = []
+    for block, found in zip(blocks, conditions, strict=True):
+        rows = null_space(np.vstack(found), rcond=1e-8).T
+        if len(rows):
+            face.append(block if len(rows) == block.side else framed(block, rows, shifts))
+    return face if sum(b.side for b in face) < sum(b.side for b in blocks) else None
+
+
+def _gradient(table: Exponents) -> list[Any]:
+    """The partial derivatives, as sparse maps on coefficients."""
+    from scipy import sparse
+
+    partials = []
+    for k, step in enumerate(np.eye(table.shape[1], dtype=np.int16)):
+        present = np.flatnonzero(table[:, k])
+        cells = (locate(table[present] - step, table), present)
+        partials.append(sparse.csr_array((table[present, k] * 1.0, cells), (len(table),) * 2))
+    return partials
+
+
+def _zeros(gradient: Sequence[Any], form: Array, degree: int) -> Iterator[Array]:
+    """Unit zeros of a form, each as a simple zero of the first derivative along it that vanishes."""
+    from scipy import sparse
+
+    stacked, count = sparse.vstack(gradient, format="csr"), len(gradient)
+    starts = np.random.default_rng(0).standard_normal((8 + 4 * count, count))
+    for order in range(1, degree, 2):
+        for direction in starts:
+            for _ in range(40):
+                direction = direction / np.linalg.norm(direction)
+                derivative = form
+                for _ in range(order):
+                    previous, slopes = derivative, (stacked @ derivative).reshape(count, -1).T
+                    derivative = slopes @ direction
+                if np.abs(previous).max() < 1e-3 * np.abs(form).max():
+                    break  # a zero of lower order
+                if np.abs(derivative).max() <= 2e-15 * np.abs(slopes).max():
+                    yield np.where(np.abs(direction) < _ZERO, 0, direction)
+                    break
+                across = slopes - np.outer(derivative, direction)
+                step = np.linalg.lstsq(across, derivative, rcond=1e-10)[0] / order
+                if np.abs(step).max() < 1e-16:
+                    break
+                direction = direction - step
