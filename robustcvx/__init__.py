@@ -1,6 +1,6 @@
 """High-dimensional robust statistics: convex programs and spectral filters."""
 
-from robustcvx import relaxations
+from robustcvx import relaxations, sos
 from robustcvx.core.certificate import Certificate
 from robustcvx.core.errors import InputError, RobustcvxError, SolverError, TooLargeError
 from robustcvx.core.estimate import Estimate, Round, Status
@@ -8,6 +8,8 @@ from robustcvx.core.robust_scale import robust_scale
 from robustcvx.drivers import Search, Violation
 from robustcvx.estimators.diagnostics import error_floor, stability
 from robustcvx.estimators.mean import outlier_scores, robust_mean
+from robustcvx.estimators.moment_bounds import MomentCertificate, certify_moments
+from robustcvx.estimators.sparse import sparse_mean, sparse_pca
 from robustcvx.relaxations import Relaxation
 from robustcvx.solvers.packing import PackingSDP, PackingSolution
 from robustcvx.solvers.reweighting import ReweightingSDP, ReweightingSolution
@@ -16,6 +18,7 @@ __all__ = [
     "Certificate",
     "Estimate",
     "InputError",
+    "MomentCertificate",
     "PackingSDP",
     "PackingSolution",
     "Relaxation",
@@ -28,10 +31,14 @@ __all__ = [
     "Status",
     "TooLargeError",
     "Violation",
+    "certify_moments",
     "error_floor",
     "outlier_scores",
     "relaxations",
     "robust_mean",
     "robust_scale",
+    "sos",
+    "sparse_mean",
+    "sparse_pca",
     "stability",
 ]

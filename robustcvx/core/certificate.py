@@ -1,5 +1,6 @@
 """Evidence for an estimate that can be checked with NumPy alone."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -9,7 +10,8 @@ from numpy.typing import ArrayLike
 from robustcvx.core.arrays import Array
 from robustcvx.core.capped_simplex import removed_share
 from robustcvx.core.checks import as_samples
-from robustcvx.core.moments import weighted_mean
+from robustcvx.core.moments import top_eigenvalue, weighted_mean
+from robustcvx.core.norms import EUCLIDEAN, Assumption, Norm
 
 TOLERANCE = 1e-5  # relative; covers sums that an estimator took in single precision
 FARTHEST = 1e60  # units; squares and fourth powers of nearer rows can't overflow
@@ -19,23 +21,6 @@ class Proof(Protocol):
     """Bounds a relaxation's value from above, with no solver."""
 
     def __call__(self, centered: Array, weights: Array, /) -> float: ...
-
-
-class Assumption(Protocol):
-    """What is taken for granted about the inliers. `str` states it in words."""
-
-    @property
-    def n(self) -> int:
-        """The number of rows that the bound is stated for."""
-        ...
-
-    def error_bound(self, spread: float, removed: float, /) -> float:
-        """How far a weighted mean can be from the true mean.
-
-        `spread` bounds the weighted standard deviation in every direction that counts, and
-        `removed` is the share of the weight that was left out.
-        """
-        ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,13 +33,15 @@ class Certificate:
         value: The relaxation's value at these weights. For the spectral relaxation this is the
             top eigenvalue of the weighted covariance.
         threshold: The largest value that the inliers alone would account for.
-        error_bound: A bound on the distance from `mean` to the true mean, under `assumption`.
-            It is infinite when the value is above the threshold, which refutes the assumption.
+        error_bound: A bound on the Euclidean distance from `mean` to the true mean, under
+            `assumption`. It is infinite when the value is above the threshold, which refutes that.
         max_removed: The share of the weight that the method was allowed to remove.
         assumption: What the bound takes for granted about the inliers.
         proof: Recomputes the value from centred rows, divided by `unit`, and their weights.
         unit: A length that keeps squares of the data far from overflow.
         degree: The power of the data's units that `value` is in.
+        norm: The norm in which the relaxation controls the error.
+        norm_bound: A bound on the error in that norm.
     """
 
     weights: Array = field(repr=False)
@@ -67,6 +54,8 @@ class Certificate:
     proof: Proof = field(repr=False)
     unit: float = field(repr=False)
     degree: int = field(default=2, repr=False)
+    norm: Norm = field(default=EUCLIDEAN, repr=False)
+    norm_bound: float = field(default=math.inf, repr=False)
 
     def verify(self, X: ArrayLike) -> bool:
         """Recompute every claim from X with NumPy. True only if they all hold."""
@@ -76,16 +65,23 @@ class Certificate:
             return False
         with np.errstate(all="ignore"):
             mean, value = self._recompute(samples, weights)
-            spread = np.float64(value) ** (1 / self.degree)
-            spread *= self.unit * (1 - TOLERANCE)
+            least = value * (1 - TOLERANCE) ** max(self.degree, 2)
+            spread = spread_of(least, self.unit, self.degree)
             drift = np.abs(mean - self.mean) - 4 * np.spacing(np.abs(mean))
-            return bool(
+            if not (
                 np.isfinite(value)
-                and drift.max() <= 1e-9 * spread
-                and spread**self.degree <= self.value <= self.threshold
-                and self.assumption.error_bound(float(spread), removed_share(weights))
-                <= self.error_bound * (1 + TOLERANCE)
+                and drift.max() <= 1e-9 * (spread if self.degree else self.unit)
+                and in_data_units(least, self.unit, self.degree) <= self.value <= self.threshold
+            ):
+                return False
+            euclidean, own = self.norm.bounds(
+                self.assumption,
+                spread,
+                removed_share(weights),
+                lambda: widest_deviation(samples, weights, mean, self.unit) * (1 - TOLERANCE),
             )
+        slack = 1 + TOLERANCE
+        return euclidean <= self.error_bound * slack and own <= self.norm_bound * slack
 
     def _read(self, X: ArrayLike) -> Any:
         return as_samples(X)
@@ -105,3 +101,20 @@ class Certificate:
             and abs(weights.sum() - 1) <= 1e-9
             and removed_share(weights) <= self.max_removed + 1e-9
         )
+
+
+def spread_of(value: float, unit: float, degree: int) -> float:
+    """A value's root as a length in the data's units. A value of degree 0 has none, and stays."""
+    return float(unit * np.float64(value) ** (1 / degree)) if degree else value
+
+
+def in_data_units(value: float, unit: float, degree: int) -> float:
+    """A value of rows that were divided by `unit`, as the value of the rows themselves."""
+    with np.errstate(over="ignore"):
+        return float(np.float64(spread_of(value, unit, degree)) ** max(degree, 1))
+
+
+def widest_deviation(X: Array, weights: Array, mean: Array, unit: float) -> float:
+    """The weighted standard deviation along the top principal axis, in the data's units."""
+    kept = weights > 0
+    return unit * math.sqrt(top_eigenvalue((X[kept] - mean) / unit, weights[kept]))

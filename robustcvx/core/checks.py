@@ -90,6 +90,13 @@ def as_count(value: object, name: str) -> int:
     return int(value)
 
 
+def as_even_degree(value: object) -> int:
+    """The degree of a moment that can be bounded by a sum of squares."""
+    if as_count(value, "degree") % 2:
+        raise InputError(f"degree must be even, such as 4 or 6; got {value!r}.")
+    return as_count(value, "degree")
+
+
 def as_generator(rng: Seed) -> np.random.Generator:
     """A NumPy generator from a seed, a generator or None."""
     try:

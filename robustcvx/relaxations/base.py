@@ -1,90 +1,205 @@
-"""What a driver may ask of a relaxation. Drivers see scores and values, never a witness's form."""
+"""A witness set, and everything that follows from its cvxpy constraints."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, TypeAlias
+import importlib
+import inspect
+import sys
+from collections.abc import Callable, Hashable
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, Self, SupportsIndex, TypeVar, cast
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from robustcvx.core.arrays import Array
-from robustcvx.core.certificate import Proof
+from robustcvx.core.checks import as_count, as_eps, as_symmetric, option_names, require_known
+from robustcvx.core.errors import InputError
+from robustcvx.core.moments import second_moment, squared_norms
+from robustcvx.core.norms import MeasuredEuclidean, Norm, WitnessNorm
+from robustcvx.relaxations.answers import Maximum, MomentProof, Reweighting, Separation
+from robustcvx.relaxations.calibration import calibrated, clean_second_moment
+from robustcvx.relaxations.stated import ROUGH, StatedSet
+from robustcvx.solvers.column_generation import reweight_by_cuts
 
 if TYPE_CHECKING:
     import cvxpy as cp
 
-# k witnesses, as the map from n centred rows to their scores, shape (k, n).
-Cuts: TypeAlias = Callable[[Array], Array]
+T = TypeVar("T")
 
 
-@dataclass(frozen=True, eq=False)
-class Maximum:
-    """max ⟨S, H⟩ over a witness set lies in [lower, upper], and `witness` attains `lower`."""
-
-    witness: Array = field(repr=False)
-    lower: float
-    upper: float
-
-
-@dataclass(frozen=True, eq=False)
-class Separation:
-    """The oracle's answer for one set of weights.
-
-    Attributes:
-        value: An upper bound on the weighted mean score of every witness.
-        cuts: The worst witness, then any others whose value is above the level asked about.
-        proof: Recomputes `value` with no solver.
-    """
-
-    value: float
-    cuts: Cuts
-    proof: Proof
-
-
-@dataclass(frozen=True, eq=False)
-class Reweighting:
-    """Both sides of min_w max_H (weighted mean score) about a fixed centre.
-
-    Attributes:
-        weights: The primal's weights.
-        direction: The unit vector along which the dual's witness finds the most spread.
-        lower: The dual's value: no feasible weights do better.
-        upper: The primal's value.
-    """
-
-    weights: Array
-    direction: Array
-    lower: float
-    upper: float
-
-
-class Relaxation(ABC):
-    """A convex set of witnesses, each of which gives every centred row a score of at least 0.
+class Relaxation:
+    """A convex set of witnesses H ⪰ 0, each of which gives a centred row y the score yᵀ H y.
 
     The relaxation's value at some weights is the largest weighted mean score of any witness.
 
+    Decorate a function from a symmetric cvxpy variable to a list of constraints, and every method
+    here follows from it. Its keyword-only parameters are bound by calling the relaxation. To bring
+    an oracle, a threshold or a lift of your own, subclass this and override `constraints` and
+    those. The compiled set and its thresholds are cached, so a relaxation must not change.
+
     Attributes:
         degree: Scaling the data by c scales each score by c to this power.
+
+    Example:
+        >>> import cvxpy as cp
+        >>> @Relaxation
+        ... def banded(H, *, width=1):
+        ...     return [H >> 0, cp.trace(H) <= 1, cp.multiply(np.tri(*H.shape, -width - 1), H) == 0]
+        >>> [round(banded(width=w).maximize(np.ones((3, 3))).upper, 3) for w in (0, 1, 2)]
+        [1.0, 2.0, 3.0]
     """
 
     degree = 2
+    _statement: "partial[Any] | None" = None
 
-    @abstractmethod
+    def __init__(self, statement: Callable[..., Any] | None = None, /) -> None:
+        is_stated = type(self).constraints is not Relaxation.constraints
+        if not (callable(statement) or (statement is None and is_stated)):
+            raise InputError(
+                "A Relaxation needs its constraints: put @Relaxation on a function of H that "
+                "returns them, or override `constraints` in a subclass."
+            )
+        if statement is not None:
+            self._statement, self.__doc__ = partial(statement), statement.__doc__
+
+    @property
+    def parameters(self) -> list[str]:
+        """The names that a call can bind: the decorated function's keyword-only parameters."""
+        return option_names(self._statement.func) if self._statement else []
+
+    def __call__(self, **parameters: Any) -> Self:
+        """The relaxation with these parameters bound."""
+        require_known(f"{self!r} parameter", parameters, self.parameters)
+        if not (parameters and self._statement):
+            return self
+        bound = object.__new__(type(self))
+        vars(bound).update(vars(self), _cache={}, _statement=partial(self._statement, **parameters))
+        if not all(isinstance(value, int | float | str) for value in parameters.values()):
+            return bound
+        return self._cached(repr(bound), lambda: bound)
+
     def constraints(self, H: "cp.Variable") -> "list[cp.Constraint]":
         """The set, stated in cvxpy on a symmetric variable. This is the specification."""
+        if self._statement is None:
+            raise InputError(f"{self!r} must override `constraints`.")
+        try:
+            inspect.signature(self._statement).bind(H)
+        except TypeError as error:
+            raise InputError(
+                f"The relaxation {self!r} can't be called on H alone: {error}. Put its parameters "
+                f"after a *, and give them defaults or bind them: name(parameter=value)."
+            ) from None
+        return cast("list[cp.Constraint]", self._statement(H))
 
-    @abstractmethod
-    def maximize(self, S: ArrayLike) -> Maximum:
-        """max ⟨S, H⟩ over the set, for a symmetric S."""
+    def lift(self, centered: Array) -> Array:
+        """The features z of each centred row, scored as zᵀ H z. Set `degree` to twice theirs."""
+        return centered
 
-    @abstractmethod
+    def maximize(self, S: ArrayLike, level: float | None = None) -> Maximum:
+        """max ⟨S, H⟩ over the set. It may be rough once it is known to be above or below `level`."""
+        matrix = as_symmetric(S, "S")
+        return self.stated(len(matrix)).maximize(matrix, level)
+
     def separate(self, centered: Array, weights: Array, level: float) -> Separation:
         """The oracle. It may stop early once the value is known to be above or below `level`."""
+        found = self.maximize(second_moment(self.lift(centered), weights), level)
+        root = _root(found.witness)
+        proof = MomentProof(found.bound or self._upper, self.lift if self.is_lifted else None)
+        return Separation(
+            max(0.0, found.upper), lambda rows: squared_norms(self.lift(rows) @ root)[None], proof
+        )
 
-    @abstractmethod
-    def reweight(self, centered: Array, eps: float) -> Reweighting:
-        """The feasible weights of least value about the rows' origin, with the dual."""
+    def reweight(self, centered: Array, eps: float, level: float | None = None) -> Reweighting:
+        """The feasible weights of least value about the rows' origin, with a bound on each side.
 
-    @abstractmethod
+        It may stop early once the optimum is known to be above or below `level`. The direction is
+        that of the weighted mean, since a general witness's axes needn't point to it.
+        """
+        features = self.lift(centered)
+
+        def oracle(weights: Array) -> tuple[float, Array]:
+            found = self._closely(second_moment(features, weights))
+            return max(0.0, found.upper), squared_norms(features @ _root(found.witness))[None]
+
+        weights, lower, upper = reweight_by_cuts(
+            oracle, squared_norms(features), as_eps(eps, below=1), level
+        )
+        offset = weights @ centered
+        direction = offset if offset.any() else np.ones_like(offset)
+        return Reweighting(weights, direction / np.linalg.norm(direction), lower, upper)
+
     def threshold(self, n: int, d: int) -> float:
         """A value that n standard Gaussian rows in d dimensions rarely exceed."""
+
+        def clean_value(rng: np.random.Generator) -> float:
+            if self.is_lifted:
+                S = second_moment(self.lift(rng.standard_normal((n, d))), np.full(n, 1 / n))
+            else:
+                S = clean_second_moment(n, d, rng)
+            return self._closely(S).upper
+
+        return self._cached((as_count(n, "n"), as_count(d, "d")), lambda: calibrated(clean_value))
+
+    def norm(self, d: int) -> Norm:
+        """What the value says about the error in d dimensions. The default is right for any set."""
+        if self.is_lifted:
+            return MeasuredEuclidean()
+        return self._cached(f"norm {d}", lambda: WitnessNorm(self._closely(np.eye(d)).upper ** 0.5))
+
+    @property
+    def is_lifted(self) -> bool:
+        """Whether witnesses score features of the rows, and not the rows themselves."""
+        return type(self).lift is not Relaxation.lift
+
+    def stated(self, side: int) -> StatedSet:
+        """The constraints on a side × side variable, checked and compiled for a conic solver."""
+        return self._cached(side, lambda: StatedSet(repr(self), self.constraints, side))
+
+    def __repr__(self) -> str:
+        if self._statement is None:
+            return type(self).__name__
+        name = getattr(self._statement.func, "__name__", "relaxation")
+        bound = ", ".join(f"{key}={value!r}" for key, value in self._statement.keywords.items())
+        return f"{name}({bound})" if bound else name
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if key != "_cache"}
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[Any, ...]:
+        # Pickle finds a function by its name, which the decorator has given to the relaxation.
+        if self._statement and inspect.isfunction(function := self._statement.func):
+            named = getattr(sys.modules.get(function.__module__), function.__name__, None)
+            if isinstance(named, Relaxation) and named._statement:
+                if named is self:
+                    return _named, (function.__module__, function.__name__)
+                if named._statement.func is function:
+                    return partial(named, **self._statement.keywords), ()
+        return super().__reduce_ex__(protocol)
+
+    def _closely(self, S: Array) -> Maximum:
+        """`maximize`, to no more accuracy than a threshold or a reweighting can use."""
+        if type(self).maximize is Relaxation.maximize:
+            return self.stated(len(S)).maximize(S, gap=ROUGH)
+        return self.maximize(S)
+
+    def _upper(self, S: Array) -> float:
+        return self.maximize(S).upper
+
+    @cached_property
+    def _cache(self) -> dict[Hashable, Any]:
+        return {}
+
+    def _cached(self, key: Hashable, compute: Callable[[], T]) -> T:
+        if key not in self._cache:
+            self._cache[key] = compute()
+        return cast(T, self._cache[key])
+
+
+def _root(witness: Array) -> Array:
+    """R with R Rᵀ = H, less the negative eigenvalues that a solver leaves."""
+    values, axes = np.linalg.eigh(witness)
+    used = values > 1e-9 * abs(values[-1])
+    return np.asarray(axes[:, used] * np.sqrt(values[used]))
+
+
+def _named(module: str, name: str) -> Any:
+    return getattr(importlib.import_module(module), name)

@@ -5,7 +5,7 @@ import numpy as np
 from robustcvx.core.arrays import Array
 from robustcvx.core.checks import as_positive
 from robustcvx.core.moments import principal_axes, top_eigenvalue
-from robustcvx.relaxations.base import Separation
+from robustcvx.relaxations.answers import Separation
 from robustcvx.relaxations.spectral import Spectral
 
 _MAX_DOUBLINGS = 60

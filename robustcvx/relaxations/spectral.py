@@ -9,7 +9,9 @@ from numpy.typing import ArrayLike
 from robustcvx.core.arrays import Array
 from robustcvx.core.checks import as_symmetric
 from robustcvx.core.moments import principal_axes, top_eigenvalue
-from robustcvx.relaxations.base import Maximum, Relaxation, Reweighting, Separation
+from robustcvx.core.norms import EUCLIDEAN, Norm
+from robustcvx.relaxations.answers import Maximum, Reweighting, Separation
+from robustcvx.relaxations.base import Relaxation
 from robustcvx.solvers.reweighting import ReweightingSDP
 
 if TYPE_CHECKING:
@@ -33,7 +35,7 @@ class Spectral(Relaxation):
 
         return [H >> 0, cp.trace(H) <= 1]
 
-    def maximize(self, S: ArrayLike) -> Maximum:
+    def maximize(self, S: ArrayLike, level: float | None = None) -> Maximum:
         values, axes = np.linalg.eigh(as_symmetric(S, "S"))
         value = max(float(values[-1]), 0.0)
         return Maximum(np.outer(axes[:, -1], axes[:, -1]) * (value > 0), value, value)
@@ -43,13 +45,16 @@ class Spectral(Relaxation):
         violated = axes[:, : np.clip(np.count_nonzero(values > level), 1, MAX_CUTS)].T.copy()
         return Separation(float(values[0]), lambda rows: (violated @ rows.T) ** 2, top_eigenvalue)
 
-    def reweight(self, centered: Array, eps: float) -> Reweighting:
+    def reweight(self, centered: Array, eps: float, level: float | None = None) -> Reweighting:
         solution = ReweightingSDP(centered, np.zeros(centered.shape[1]), eps).solve(
             _REWEIGHTING_TOL
         )
         top = solution.factor[:, -1]
         direction = top / np.linalg.norm(top)
         return Reweighting(solution.weights, direction, solution.lower, solution.upper)
+
+    def norm(self, d: int) -> Norm:
+        return EUCLIDEAN
 
     def threshold(self, n: int, d: int) -> float:
         """The Marchenko-Pastur edge (1 + √(d/n))², plus the Tracy-Widom fluctuation about it."""

@@ -5,13 +5,16 @@ A solver's `optimal` is a hint. Callers state their problems on data of unit sca
 """
 
 import warnings
+from collections.abc import Iterator
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from robustcvx.core.arrays import Array
 from robustcvx.core.checks import as_positive, require_known
 from robustcvx.core.errors import SolverError, TooLargeError
+from robustcvx.solvers.cones import Cones
 
 if TYPE_CHECKING:
     import cvxpy as cp
@@ -24,6 +27,7 @@ _CLARABEL_BYTES_PER_ENTRY = 52
 _CLARABEL_PREFERRED_BYTES = 2e8
 _CLARABEL_MAX_BYTES = 8e9
 _SCS_INTERRUPTED = -5
+_SCS_STAGES = ((1e-4, 2_000), (1e-5, 2_000), (1e-7, 5_000), (1e-9, 10_000))  # tolerance, iterations
 
 
 class Outcome(StrEnum):
@@ -32,6 +36,14 @@ class Outcome(StrEnum):
     SOLVED = "solved"
     INFEASIBLE = "infeasible"
     UNBOUNDED = "unbounded"
+
+
+class NoOptimumError(SolverError):
+    """The solver found the problem infeasible or unbounded."""
+
+    def __init__(self, outcome: Outcome) -> None:
+        super().__init__(outcome)
+        self.outcome = outcome
 
 
 def solve(
@@ -84,6 +96,43 @@ def solve_feasible(problem: "cp.Problem", **options: Any) -> None:
         raise SolverError(
             f"The solver called a problem {outcome} that has an optimum. Try the other solver."
         )
+
+
+def standard_form(problem: "cp.Problem") -> tuple[Any, Array, Array, Cones]:
+    """A (sparse), b, c and K of min c·x with Ax + s = b and s ∈ K, for a linear objective."""
+    data = problem.get_problem_data("SCS", ignore_dpp=True)[0]
+    dims = data["dims"]
+    cones = Cones(
+        dims.zero, dims.nonneg, tuple(dims.soc), tuple(dims.psd), dims.exp, tuple(dims.p3d)
+    )
+    return data["A"].tocsc(), data["b"], data["c"], cones
+
+
+def refine(A: Any, b: Array, c: Array, cones: Cones) -> Iterator[tuple[Array, Array]]:
+    """Ever more accurate primal and dual points of a standard form, each warm from the last.
+
+    Raises:
+        NoOptimumError: The problem is infeasible or unbounded.
+    """
+    import scs
+
+    b_unit, c_unit = np.abs(b).max() or 1.0, np.abs(c).max() or 1.0
+    data = {"A": A, "b": b / b_unit, "c": c / c_unit}
+    sizes = {"z": cones.zero, "l": cones.nonnegative, "ep": cones.exponential}
+    blocks = {"q": [*cones.second_order], "s": [*cones.semidefinite], "p": [*cones.power]}
+    start: dict[str, Array] = {}
+    for tol, iterations in _SCS_STAGES:
+        options = {"eps_abs": tol / 10, "eps_rel": tol, "max_iters": iterations, "verbose": False}
+        raw = scs.SCS(data, sizes | blocks, **options).solve(warm_start=bool(start), **start)
+        if raw["info"]["status_val"] == _SCS_INTERRUPTED:
+            raise KeyboardInterrupt
+        for outcome in (Outcome.INFEASIBLE, Outcome.UNBOUNDED):
+            if raw["info"]["status"].startswith(outcome):
+                raise NoOptimumError(outcome)
+        start = {name: raw[name] for name in "xys"}
+        if not all(np.isfinite(point).all() for point in start.values()):
+            raise SolverError("SCS failed numerically. Scale the constraints to about 1.")
+        yield raw["x"] * b_unit, raw["y"] * c_unit
 
 
 def choose_solver(problem: "cp.Problem", solver: str | None = None) -> str:

@@ -32,7 +32,7 @@ def test_primal_dual_moves_its_guess_along_the_dual():
     calls = []
 
     class Watched(Spectral):
-        def reweight(self, centered, eps):
+        def reweight(self, centered, eps, level):
             calls.append((centered[0], super().reweight(centered, eps)))
             return calls[-1][1]
 

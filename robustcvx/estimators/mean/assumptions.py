@@ -11,8 +11,8 @@ where removing η moves the clean mean by at most shift(η), and leaves at least
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
-from typing import ClassVar
+from dataclasses import dataclass, field, replace
+from typing import ClassVar, Self
 
 from robustcvx.core.univariate import central_variance
 
@@ -49,6 +49,18 @@ class InlierModel(ABC):
         excess = max(0.0, ratio * ratio - (1 - outlier_share) * self._least_variance(missing))
         pull = math.sqrt(outlier_share / (1 - outlier_share) * excess)
         return sigma * (self._largest_shift(missing) + pull)
+
+    def witness_bound(self, spread: float, removed: float, widest: float, reach: float, /) -> float:
+        """The same for √(eᵀ H e). A witness's trace may be small, so no variance is credited."""
+        outlier_share, missing = self.eps / (1 - removed), self.eps + removed
+        if missing >= 1:
+            return math.inf
+        shift = reach * self._sigma(widest, outlier_share, missing) * self._largest_shift(missing)
+        return shift + math.sqrt(outlier_share / (1 - outlier_share)) * spread
+
+    def within(self, dimension: float, /) -> Self:
+        """The same assumption, where the directions that count have this squared Gaussian width."""
+        return replace(self, dimension=dimension)
 
     @abstractmethod
     def _sigma(self, spread: float, outlier_share: float, missing: float) -> float:

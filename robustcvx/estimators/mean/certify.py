@@ -3,14 +3,14 @@
 import math
 from collections.abc import Iterable
 from dataclasses import replace
-
-import numpy as np
+from functools import partial
 
 from robustcvx.core.arrays import Array
 from robustcvx.core.capped_simplex import removed_share
-from robustcvx.core.certificate import Certificate
+from robustcvx.core.certificate import Certificate, in_data_units, spread_of, widest_deviation
 from robustcvx.core.estimate import Estimate, Round, Status
 from robustcvx.core.moments import weighted_mean
+from robustcvx.core.norms import EUCLIDEAN, Norm
 from robustcvx.drivers.search import Attempt
 from robustcvx.estimators.mean.problem import MeanProblem
 
@@ -38,6 +38,7 @@ def certify(
     unit: float,
     budget: float,
     degree: int = 2,
+    norm: Norm = EUCLIDEAN,
     failure: Status = Status.ABOVE_THRESHOLD,
     mean: Array | None = None,
     kind: type[Certificate] = Certificate,
@@ -49,35 +50,40 @@ def certify(
         unit: The length that the rows were divided by to get the values.
         budget: The share of the weight that the method was allowed to remove.
         degree: The relaxation's degree.
+        norm: What the relaxation's value says about the error.
         failure: The status if the value is above the limit.
         mean: The weighted mean, if X isn't a dense float64 array.
         kind: The certificate's class, which decides how `verify` reads X.
     """
     limit = certified_limit(problem, attempt.target)
     is_certified = attempt.value <= limit
-    spread = unit * attempt.value ** (1 / degree)
-    bound = problem.model.error_bound(spread, removed_share(attempt.weights))
+    spread = spread_of(attempt.value, unit, degree)
+    mean = weighted_mean(problem.X, attempt.weights) if mean is None else mean
+    widest = partial(widest_deviation, problem.X, attempt.weights, mean, unit)
+    error_bound = norm_bound = math.inf
+    if is_certified:
+        removed = removed_share(attempt.weights)
+        error_bound, norm_bound = norm.bounds(problem.model, spread, removed, widest)
 
-    def in_data_units(value: float) -> float:
-        with np.errstate(over="ignore"):
-            return float((unit * np.float64(value) ** (1 / degree)) ** degree)
-
+    restored = partial(in_data_units, unit=unit, degree=degree)
     certificate = kind(
         weights=attempt.weights,
-        mean=weighted_mean(problem.X, attempt.weights) if mean is None else mean,
-        value=in_data_units(attempt.value),
-        threshold=in_data_units(limit),
-        error_bound=bound if is_certified else math.inf,
+        mean=mean,
+        value=restored(attempt.value),
+        threshold=restored(limit),
+        error_bound=error_bound,
         max_removed=budget,
         assumption=problem.model,
         proof=attempt.proof,
         unit=unit,
         degree=degree,
+        norm=norm,
+        norm_bound=norm_bound,
     )
     return Estimate(
         value=certificate.mean,
         weights=attempt.weights,
         status=Status.CERTIFIED if is_certified else failure,
         certificate=certificate,
-        history=tuple(Round(in_data_units(value), removed) for value, removed in rounds),
+        history=tuple(Round(restored(value), removed) for value, removed in rounds),
     )

@@ -43,7 +43,10 @@ def driven_by(
         **options: Any,
     ) -> Estimate:
         if not isinstance(relaxation, Relaxation | None):
-            raise InputError(f"relaxation must be a robustcvx Relaxation; got {relaxation!r}.")
+            raise InputError(
+                f"relaxation must be a robustcvx Relaxation; got {relaxation!r}. Put "
+                f"@robustcvx.Relaxation on a function, and pass a subclass's instance."
+            )
         run = partial(
             run_driver,
             problem,
@@ -113,6 +116,7 @@ def conclude(problem: MeanProblem, search: Search, near: Mask, **details: Any) -
         replace(search.best, weights=weights),
         [(value, 1 - near_share * (1 - removed)) for value, removed in search.attempts],
         degree=search.relaxation.degree,
+        norm=search.relaxation.norm(problem.X.shape[1]),
         failure=Status.ROUND_LIMIT if search.is_out_of_rounds else Status.ABOVE_THRESHOLD,
         **details,
     )

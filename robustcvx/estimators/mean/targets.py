@@ -20,8 +20,8 @@ def inlier_target(problem: MeanProblem, relaxation: Relaxation, unit: float) -> 
     n, d = problem.X.shape
     inliers = math.ceil((1 - problem.eps) * n)
     clean = relaxation.threshold(inliers, d)
-    if problem.sigma is not None:
-        fixed = clean * (problem.sigma / unit) ** relaxation.degree
+    if problem.sigma is not None or relaxation.degree == 0:
+        fixed = clean * ((problem.sigma or unit) / unit) ** relaxation.degree
         return lambda centered, weights: float(fixed)
 
     def estimated(centered: Array, weights: Array) -> float:

@@ -1,0 +1,75 @@
+"""What a relaxation answers. Drivers see scores and values, never a witness's form."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from robustcvx.core.arrays import Array
+from robustcvx.core.certificate import Proof
+from robustcvx.core.moments import second_moment
+
+# k witnesses, as the map from n centred rows to their scores, shape (k, n).
+Cuts: TypeAlias = Callable[[Array], Array]
+# For any symmetric S, an upper bound on max ⟨S, H⟩ that needs no solver. It must pickle.
+Bound: TypeAlias = Callable[[Array], float]
+
+
+@dataclass(frozen=True, eq=False)
+class Maximum:
+    """max ⟨S, H⟩ over a witness set lies in [lower, upper], and `witness` attains `lower`.
+
+    Attributes:
+        bound: Holds for every matrix, and gives `upper` at S: as a rule, a stored dual point.
+            Without one, a certificate runs `maximize` again to verify itself.
+    """
+
+    witness: Array = field(repr=False)
+    lower: float
+    upper: float
+    bound: Bound | None = field(default=None, repr=False)
+
+
+@dataclass(frozen=True, eq=False)
+class MomentProof:
+    """The `Proof` that applies a bound to the weighted second moment of the (lifted) rows."""
+
+    bound: Bound
+    lift: Callable[[Array], Array] | None = None
+
+    def __call__(self, centered: Array, weights: Array, /) -> float:
+        rows = centered if self.lift is None else self.lift(centered)
+        return max(0.0, self.bound(second_moment(rows, weights)))
+
+
+@dataclass(frozen=True, eq=False)
+class Separation:
+    """The oracle's answer for one set of weights.
+
+    Attributes:
+        value: An upper bound on the weighted mean score of every witness.
+        cuts: The worst witness, then any others whose value is above the level asked about.
+        proof: Recomputes `value` with no solver.
+    """
+
+    value: float
+    cuts: Cuts
+    proof: Proof
+
+
+@dataclass(frozen=True, eq=False)
+class Reweighting:
+    """Both sides of min_w max_H (weighted mean score) about a fixed centre.
+
+    Attributes:
+        weights: The primal's weights.
+        direction: The unit vector along which to look for a better centre.
+        lower: The dual's value: no feasible weights do better.
+        upper: The primal's value.
+    """
+
+    weights: Array
+    direction: Array
+    lower: float
+    upper: float
+
+

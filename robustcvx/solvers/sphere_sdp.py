@@ -1,0 +1,174 @@
+"""The structured solver for the sum-of-squares bound on a form's maximum over the unit sphere.
+
+    max ⟨G, M⟩ over PSD moment matrices M of trace 1  =  min λmax(G - N) over zero forms N
+
+ADMM alternates between the PSD matrices of trace 1 and the moment matrices, with Anderson
+acceleration. Every iterate gives an N, and so an upper bound. Lower bounds come from local maxima
+on the sphere, which are usually optimal, and from M mixed with the uniform law until it is PSD.
+"""
+
+import math
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from robustcvx.core.arrays import Array
+from robustcvx.solvers.form_basis import FormBasis
+
+MAX_STEPS = 3000
+_PENALTY = 0.04  # times √side and the form's mean over the sphere
+_PENALTY_CHANGES = (8, 1, 1 / 8, 1)  # no one penalty suits every form, so restarts vary it
+_PATIENCE = 48
+_RELAXATION = 1.6
+_MEMORY = 8
+_STEPS_PER_CHECK = 4
+_CLIMBS, _CLIMB_STEPS = 6, 30
+_ROUGH = 0.1  # the gap that will do once the level is out of reach
+
+
+@dataclass(frozen=True, eq=False)
+class SphereBracket:
+    """Points of both problems, whose values bracket the optimum.
+
+    Attributes:
+        witness: A PSD moment matrix of trace 1, of value `lower`.
+        zero_form: N, with λmax(G - N) = `upper`.
+        peaks: Unit vectors at local maxima of the form, one a row, best first.
+    """
+
+    witness: Array = field(repr=False)
+    zero_form: Array = field(repr=False)
+    peaks: Array = field(repr=False)
+    lower: float
+    upper: float
+
+
+def maximize_on_sphere(
+    G: Array, basis: FormBasis, tol: float, level: float | None = None
+) -> SphereBracket:
+    """Bracket the optimum to a relative gap of `tol`, or until its side of `level` is known."""
+    G = basis.moment_part(G)
+    start = bracket_by_one_eigenvalue(G, basis)
+    witness, zero_form, peaks, lower, upper = vars(start).values()
+    size = float(np.abs(G).max())
+    penalty = _PENALTY * math.sqrt(basis.side) * max(float(np.vdot(G, basis.sphere)), upper / 50, size / 50)
+    iterates, restarts = _admm(G, basis, basis.sphere, zero_form, penalty), 0
+    for step in range(0, MAX_STEPS, _STEPS_PER_CHECK):
+        gap = max(tol, _ROUGH) if level is not None and lower > level else tol
+        if upper - lower <= gap * max(abs(upper), 1e-6 * size) or upper <= (level or -math.inf):
+            break
+        if step >= _PATIENCE * 1.5**restarts:
+            change = _PENALTY_CHANGES[restarts % len(_PENALTY_CHANGES)]
+            iterates, restarts = _admm(G, basis, witness, zero_form, penalty * change), restarts + 1
+        for _ in range(_STEPS_PER_CHECK):
+            factor, candidate = next(iterates)
+        if (value := float(np.linalg.eigvalsh(G - candidate)[-1])) < upper:
+            upper, zero_form = value, candidate
+        peaks = _climb(G, basis, factor, peaks)
+        candidates = [_point_mass(basis, peaks[0])]
+        if factor.shape[1] > 1 and step % (3 * _STEPS_PER_CHECK) == 2 * _STEPS_PER_CHECK:
+            candidates.append(feasible_witness(factor @ factor.T, basis))
+        witness = max(witness, *candidates, key=lambda M: np.vdot(G, M))
+        lower = float(np.vdot(G, witness))
+    return SphereBracket(witness, zero_form, peaks, min(lower, upper), upper)
+
+
+def bracket_by_one_eigenvalue(G: Array, basis: FormBasis) -> SphereBracket:
+    """The cheap bound, from the N that is optimal for a form that is constant on the sphere.
+
+    At degree 4 and unit variance that N is uuᵀ - I, where u·z(v) = |v|².
+    """
+    identity = np.eye(basis.side)
+    zero_form = float(np.vdot(G, basis.sphere)) * (basis.moment_part(identity) - identity)
+    return bracket_from(G, basis, zero_form, None)
+
+
+def bracket_from(G: Array, basis: FormBasis, zero_form: Array, near: Array | None) -> SphereBracket:
+    """The bounds that follow from a zero form, and from a nearly feasible M if there is one."""
+    values, axes = np.linalg.eigh(G - zero_form)
+    peaks = _climb(G, basis, axes[:, -2:] if near is None else _density_factor(near))
+    rounded = basis.sphere if near is None else feasible_witness(near, basis)
+    witness = max(rounded, _point_mass(basis, peaks[0]), key=lambda M: np.vdot(G, M))
+    upper = float(values[-1])
+    return SphereBracket(witness, zero_form, peaks, min(float(np.vdot(G, witness)), upper), upper)
+
+
+def _point_mass(basis: FormBasis, point: Array) -> Array:
+    lifted = basis.lift(point[None])
+    return np.asarray(lifted.T @ lifted)
+
+
+def feasible_witness(matrix: Array, basis: FormBasis) -> Array:
+    """A PSD moment matrix of trace 1, near a matrix that nearly is one."""
+    moments = basis.moment_part(matrix)
+    shortfall = max(0.0, -float(np.linalg.eigvalsh(moments)[0]))
+    moments += shortfall / basis.sphere_floor * basis.sphere
+    return np.asarray(moments / np.trace(moments))
+
+
+def _admm(
+    G: Array, basis: FormBasis, witness: Array, zero_form: Array, penalty: float
+) -> Iterator[tuple[Array, Array]]:
+    """Each iterate's factor of M, and its N. The state is the moment part plus N / penalty."""
+    state, pull, accelerate = witness + zero_form / penalty, G / penalty, _Anderson()
+    while True:
+        moments = basis.moment_part(state)
+        factor = _density_factor(2 * moments - state + pull)
+        yield factor, penalty * (state - moments)
+        state = accelerate(state, _RELAXATION * (factor @ factor.T - moments))
+
+
+def _density_factor(matrix: Array) -> Array:
+    """F, largest column last, such that F Fᵀ is the nearest PSD matrix of trace 1."""
+    values, axes = np.linalg.eigh(matrix)
+    cutoff = np.max((np.cumsum(values[::-1]) - 1) / np.arange(1, len(values) + 1))
+    kept = values >= cutoff
+    return np.asarray(axes[:, kept] * np.sqrt(values[kept] - cutoff))
+
+
+class _Anderson:
+    """Extrapolates a fixed-point iteration from its last few steps."""
+
+    def __init__(self) -> None:
+        self._results: deque[Array] = deque(maxlen=_MEMORY)
+        self._steps: deque[Array] = deque(maxlen=_MEMORY)
+        self._length = math.inf
+
+    def __call__(self, state: Array, step: Array) -> Array:
+        length = float(np.linalg.norm(step))
+        if length > 2 * self._length and len(self._results) > 1:  # it overshot: take the plain step
+            plain = self._results[-1]
+            self._results.clear()
+            self._steps.clear()
+            return plain
+        self._length = length
+        self._results.append(state + step)
+        self._steps.append(step.ravel())
+        steps = np.array(self._steps)
+        products = steps @ steps.T
+        products += (1e-9 * np.trace(products) + 1e-300) * np.eye(len(steps))
+        mixture = np.linalg.solve(products / products.max(), np.ones(len(steps)))
+        return np.tensordot(mixture / mixture.sum(), np.array(self._results), axes=1)
+
+
+def _climb(G: Array, basis: FormBasis, factor: Array, known: Array | None = None) -> Array:
+    """Distinct local maxima, best first, by power iteration from a witness's principal axes."""
+    unfolded = np.hstack(list(basis.tensors(factor.T[-_CLIMBS:])))
+    points = np.linalg.eigh(unfolded @ unfolded.T)[1].T[-_CLIMBS:]
+    if known is None:  # the axes of a symmetric form can all be saddles
+        known = np.linalg.qr(np.random.default_rng(0).standard_normal((basis.d, 2)))[0].T
+    points = np.vstack([points, known[:_CLIMBS]])
+    for _ in range(_CLIMB_STEPS):
+        slopes = basis.tensors(basis.lift(points) @ G)
+        for _ in range(basis.k - 1):
+            slopes = slopes.reshape(len(points), -1, basis.d) @ points[:, :, None]
+        slopes = slopes.reshape(points.shape)
+        # Going past the power step halves the count of steps where the form is flat.
+        slopes -= 0.4 * np.vecdot(slopes, points).clip(0)[:, None] * points
+        lengths = np.linalg.norm(slopes, axis=1, keepdims=True)
+        points = np.where(lengths > 1e-150, slopes / np.maximum(lengths, 1e-150), points)
+    lifted = basis.lift(points)
+    points = points[np.argsort(-np.vecdot(lifted @ G, lifted))]
+    return np.asarray(points[~np.triu(np.abs(points @ points.T) > 0.95, 1).any(axis=0)])
