@@ -33,7 +33,7 @@ def full_blocks(statement: Statement) -> list[Block]:
 
 
 def reduced_blocks(statement: Statement, *, free_constant: bool) -> list[Block]:
-    """The blocks for proving the statement; with `free_constant`, for the target less any number."""
+    """The blocks for the statement; with `free_constant`, for the target less any number."""
     if statement.constrained:
         blocks = full_blocks(statement)
     else:

@@ -15,7 +15,7 @@ from robustcvx.sos.identity import Identity
 MAX_SIDE = 120
 MAX_COUPLED_CELLS = 400_000
 
-_rational = np.frompyfunc(Fraction, 1, 1)
+_rational: Any = np.frompyfunc(Fraction, 1, 1)
 
 
 def holds_exactly(identity: Identity, bound: float, unknowns: Sequence[Array]) -> bool:

@@ -18,7 +18,7 @@ _SAME_POINT = 1e-2
 
 
 def points_below(statement: Statement, moments: Moments, level: float) -> Array:
-    """Distinct feasible points at which the target is at most `level`, for a unit-scale statement."""
+    """Distinct feasible points with the target at most `level`, for a unit-scale statement."""
     from scipy.optimize import minimize
 
     names, rules = statement.names, statement.rules

@@ -36,10 +36,12 @@ def numerical_face(
     for k, (values, axes) in spectra.items():
         factors[k] = (axes[:, values > cut] * np.sqrt(values[values > cut])).T
     blocks = []
-    for block, rows in zip(identity.blocks, _refined(identity, bound, factors), strict=True):
-        if len(rows) == block.side:
+    factors, residual = _refined(identity, bound, factors)
+    for block, factor in zip(identity.blocks, factors, strict=True):
+        if len(factor) == block.side:
             blocks.append(block)
-        elif len(rows):
+        elif len(factor):
+            rows = _sharpened(factor, noise=max(100 * residual, 1e-13))
             blocks.append(
                 framed(block, rows if block.frame is None else rows @ block.frame, shifts)
             )
@@ -48,10 +50,7 @@ def numerical_face(
 
 def framed(block: Block, rows: Array, shifts: Indices) -> Block:
     """The block on the span of some polynomials, with whole coefficients where that is possible."""
-    from scipy.linalg import qr
-
-    pivots = np.sort(qr(rows, mode="r", pivoting=True)[1][: len(rows)])
-    echelon = np.linalg.lstsq(rows[:, pivots], rows)[0]
+    echelon, pivots = _echelon(rows)
     echelon[np.abs(echelon) < 1e-6] = 0
     used = echelon.any(axis=0)
     basis: Exponents = block.basis[used]
@@ -69,6 +68,33 @@ def framed(block: Block, rows: Array, shifts: Indices) -> Block:
     return replace(block, basis=basis, frame=frame[:, used])
 
 
+def _echelon(rows: Array) -> tuple[Array, Indices]:
+    """Rows of the same span that are the identity in well-chosen columns, and those columns."""
+    from scipy.linalg import qr
+
+    pivots = np.sort(qr(rows, mode="r", pivoting=True)[1][: len(rows)])
+    return np.linalg.lstsq(rows[:, pivots], rows)[0], pivots
+
+
+def _sharpened(factor: Array, noise: float) -> Array:
+    """The range of RᵀR, with each null vector taken from the least submatrix that has it.
+
+    A null vector of a nested face is blurred by the root of the solver's error, in the entries
+    where it should be zero.
+    """
+    from scipy.linalg import null_space
+
+    gram, kernel = factor.T @ factor, _echelon(null_space(factor).T)[0]
+    for vector in kernel:
+        for cut in (1e-1, 1e-2, 1e-3, 1e-4):
+            support = np.abs(vector) > cut
+            values, axes = np.linalg.eigh(gram[np.ix_(support, support)])
+            if values[0] <= noise:
+                vector[~support], vector[support] = 0, axes[:, 0]
+                break
+    return np.asarray(null_space(kernel).T)
+
+
 def _whole(row: Array) -> Array:
     """A multiple of the row in whole numbers, if its entries are near simple fractions."""
     for distance, denominator in _SNAPS:
@@ -79,11 +105,11 @@ def _whole(row: Array) -> Array:
     return row
 
 
-def _refined(identity: Identity, bound: float, factors: list[Array]) -> list[Array]:
-    """Gauss-Newton steps on each R of G = RᵀR, which give the ranges more digits than a solver."""
+def _refined(identity: Identity, bound: float, factors: list[Array]) -> tuple[list[Array], float]:
+    """Gauss-Newton steps on each R of G = RᵀR, for more digits; and the residual left."""
     rows = np.arange(len(identity.monomials))
     if len(rows) * sum(factor.size for factor in factors) > _MAX_REFINED_CELLS:
-        return factors
+        return factors, 1e-9
     maps = [identity.dense_map(k, rows) for k in range(len(factors))]
     best, least = factors, math.inf
     for _ in range(40):
@@ -102,4 +128,4 @@ def _refined(identity: Identity, bound: float, factors: list[Array]) -> list[Arr
         step = np.linalg.lstsq(np.hstack(slopes), residual, rcond=1e-9)[0]
         steps = np.split(step, np.cumsum([R.size for R in factors]))
         factors = [R + change.reshape(R.shape) for R, change in zip(factors, steps, strict=False)]
-    return best
+    return best, least

@@ -99,13 +99,18 @@ class Identity:
         self.monomials = table[firsts]
         self.entries = [Entries(r, *cell) for r, cell in zip(rows, cells, strict=True)]
 
+    @property
+    def coefficients(self) -> Array:
+        """The target's coefficient of each monomial."""
+        return self.collect(self.target_rows, self.target.terms.values)
+
     def collect(self, rows: Indices, values: Any) -> Array:
         """The values summed by monomial."""
         return np.bincount(rows, values, len(self.monomials)).astype(float)
 
     def residual(self, bound: float, unknowns: Sequence[Array]) -> Array:
         """The coefficients of target - bound - the blocks."""
-        residual = self.collect(self.target_rows, self.target.terms.values)
+        residual = self.coefficients
         residual[0] -= bound
         for block, entries, value in zip(self.blocks, self.entries, unknowns, strict=True):
             if block.frame is not None:
@@ -121,13 +126,13 @@ class Identity:
         """
         block, entries = self.blocks[index], self.entries[index]
         inside = np.isin(entries.rows, rows)
-        row, left, right, values = (column[inside] for column in entries)
-        row = np.searchsorted(rows, row)
+        row = np.searchsorted(rows, entries.rows[inside])
+        left, right, values = entries.left[inside], entries.right[inside], entries.values[inside]
         cells = len(rows if block.frame is None else row) * block.side ** (1 + block.squared)
         require_memory(32 * cells, f"Rounding this proof would take {len(rows):,} dense equations")
         dense = convert(np.zeros((len(rows), block.side, block.side if block.squared else 1)))
         if not block.squared:
-            np.add.at(dense, (row, left, 0), convert(values))
+            np.add.at(dense[:, :, 0], (row, left), convert(values))
         elif block.frame is None:
             np.add.at(dense, (row, left, right), convert(values) / 2)
             np.add.at(dense, (row, right, left), convert(values) / 2)

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -115,7 +116,9 @@ class Minimum:
         )
         origin = float(s.target(np.zeros(len(s.names)), s.names))
         gain = E(s.target - origin)
-        attempts = [(gain, [])] if self.status != Status.NO_PROOF else []
+        attempts: list[tuple[Any, list[Any]]] = (
+            [(gain, [])] if self.status != Status.NO_PROOF else []
+        )
         if not math.isfinite(self.bound):
             levels = (-max(origin, 0), 0)
             attempts += [(cp.trace(E.moment_matrix), [gain <= level - 1 / 16]) for level in levels]

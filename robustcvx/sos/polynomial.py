@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from robustcvx.core.arrays import Array
 from robustcvx.core.checks import as_count, as_vector
 from robustcvx.core.errors import InputError
 from robustcvx.sos import printing
@@ -41,6 +42,7 @@ class Polynomial:
         names = as_names(variables)
         table = as_exponents(exponents, len(names))
         slots, unknowns = np.zeros(len(table), np.int64), {}
+        values: Array = np.ones(len(table))
         if _is_expression(coefficients) and (coefficients.variables() or coefficients.parameters()):
             if not coefficients.is_affine() or coefficients.size != len(table):
                 raise InputError(
@@ -49,7 +51,7 @@ class Polynomial:
                 )
             key = coefficients.id + 1
             slots += (key << ENTRY_BITS) + np.arange(len(table))
-            values, unknowns = np.ones(len(table)), {key: coefficients}
+            unknowns = {key: coefficients}
         else:
             known = coefficients.value if _is_expression(coefficients) else coefficients
             values = as_vector(known, len(table), "coefficients").copy()

@@ -20,8 +20,10 @@ from robustcvx.sos.identity import Identity
 from robustcvx.sos.program import Program
 
 TIGHT = 1e-9
-_DROPS = (1e-2, 1.0, 1e3)  # how much weaker the inner proof is, in units of the objective
+# How much weaker the inner proof is, in units of the objective, and how well it is solved for.
+_DROPS = ((1e-2, 1e-7), (1.0, 1e-8), (1e3, 1e-6))
 _LEAST_DEPTH = 1e-10  # an inner proof's least eigenvalue, relative to its diagonal
+_MAX_ENTRY = 1e4  # past this, rounding error in a proof is no longer small next to the target
 _NOISE = 1e-13
 
 
@@ -46,33 +48,35 @@ class Search:
         import cvxpy as cp
 
         gain = cp.Variable()
-        offset = float(self.identity.residual(0.0, self._zeros())[0])
+        offset = float(self.identity.coefficients[0])
         limits = [gain <= self.ceiling - offset] if math.isfinite(self.ceiling) else []
         outcome, unknowns = self._solve(gain, limits, offset, gain, 0.0, self.tol)
         if outcome != conic.Outcome.SOLVED:
             return Point(-math.inf if outcome == conic.Outcome.INFEASIBLE else math.inf, [])
         return Point(offset + float(gain.value), unknowns)
 
-    def centre(self, bound: float, drop: float = 1.0) -> Point:
+    def centre(self, bound: float, drop: float = 1.0, tol: float = TIGHT) -> Point:
         """The unknowns with the largest least eigenvalue, for a bound weaker by `drop`."""
         import cvxpy as cp
 
-        offset = float(self.identity.residual(0.0, self._zeros())[0])
+        offset = float(self.identity.coefficients[0])
         depth, bound = cp.Variable(), bound - drop * max(1.0, abs(bound - offset))
-        outcome, unknowns = self._solve(depth, [depth <= 1], bound, 0.0, depth, None)
+        outcome, unknowns = self._solve(depth, [depth <= 1], bound, 0.0, depth, tol)
         if outcome != conic.Outcome.SOLVED:
             raise SolverError(f"The search for an inner proof was called {outcome}.")
         return Point(bound, unknowns)
 
     def rounded(self, optimum: Point) -> Point | None:
         """A checked proof near the optimum, or None if the cone's interior isn't found."""
-        for drop in _DROPS:
+        for drop, tol in _DROPS:
             try:
-                inner = self.centre(optimum.bound, drop)
+                inner = self.centre(optimum.bound, drop, tol)
             except SolverError:
                 continue
             inner = self._projected(inner, [np.ones(len(value)) for value in inner.unknowns])
-            if _depth(inner) > _LEAST_DEPTH and (goal := judge(self.identity, *inner)):
+            goal = judge(self.identity, *inner) if _depth(inner) > _LEAST_DEPTH else Verdict.FAILS
+            modest = all(np.abs(value).max() <= _MAX_ENTRY for value in inner.unknowns)
+            if goal == Verdict.PROVED or (goal == Verdict.TO_ROUNDING and modest):
                 return self._mixed(optimum, inner, goal)
         return None
 
@@ -99,9 +103,6 @@ class Search:
         fixed = repair(self.identity, point.bound, unknowns, list(map(own_units, unknowns)))
         return Point(point.bound, fixed.unknowns)
 
-    def _zeros(self) -> list[Array]:
-        return [np.zeros((block.side,) * (1 + block.squared)) for block in self.identity.blocks]
-
     def _solve(
         self, goal: Any, limits: list[Any], bound: float, gain: Any, depth: Any, tol: float | None
     ) -> tuple[conic.Outcome, list[Array]]:
@@ -110,8 +111,8 @@ class Search:
 
         program = Program(self.identity)
         vector = cp.Variable(len(program.diagonal))
-        wanted = self.identity.residual(bound, self._zeros())
-        one = (np.arange(len(wanted)) == 0).astype(float)
+        one = (np.arange(len(self.identity.monomials)) == 0).astype(float)
+        wanted = self.identity.coefficients - bound * one
         made = program.matrix @ vector + depth * (program.matrix @ program.diagonal) + gain * one
         cones = program.cones(lambda cells: vector[cells])
         problem = cp.Problem(cp.Maximize(goal), [made == wanted, *cones, *limits])

@@ -66,7 +66,7 @@ def _gradient(table: Exponents) -> list[Any]:
 
 
 def _zeros(gradient: Sequence[Any], form: Array, degree: int) -> Iterator[Array]:
-    """Unit zeros of a form, each as a simple zero of the first derivative along it that vanishes."""
+    """Unit zeros of a form, each as a simple zero of the lowest derivative along it to vanish."""
     from scipy import sparse
 
     stacked, count = sparse.vstack(gradient, format="csr"), len(gradient)
@@ -81,11 +81,10 @@ def _zeros(gradient: Sequence[Any], form: Array, degree: int) -> Iterator[Array]
                     derivative = slopes @ direction
                 if np.abs(previous).max() < 1e-3 * np.abs(form).max():
                     break  # a zero of lower order
-                if np.abs(derivative).max() <= 2e-15 * np.abs(slopes).max():
-                    yield np.where(np.abs(direction) < _ZERO, 0, direction)
-                    break
                 across = slopes - np.outer(derivative, direction)
                 step = np.linalg.lstsq(across, derivative, rcond=1e-10)[0] / order
-                if np.abs(step).max() < 1e-16:
-                    break
                 direction = direction - step
+                if np.abs(step).max() < 1e-12:
+                    if np.abs(derivative).max() <= _ZERO * np.abs(slopes).max():
+                        yield np.where(np.abs(direction) < _ZERO, 0, direction)
+                    break
