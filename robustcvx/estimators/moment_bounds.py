@@ -81,9 +81,13 @@ class MomentCertificate:
         from robustcvx import sos
 
         basis = form_basis(len(self.center), self.degree // 2)
-        gram = self.bound * np.eye(basis.side) - self.form * in_data_units(1, self.unit, self.degree)
+        gram = self.bound * np.eye(basis.side) - self.form * in_data_units(
+            1, self.unit, self.degree
+        )
         names = [f"v{j}" for j in range(basis.d)]
-        polynomial = sos.Polynomial(names, basis.exponents(basis.products), basis.coefficients(gram))
+        polynomial = sos.Polynomial(
+            names, basis.exponents(basis.products), basis.coefficients(gram)
+        )
         return sos.Certificate.from_gram(
             polynomial, basis.exponents(basis.factors), basis.entry_scales * gram, variables=names
         )
@@ -132,7 +136,9 @@ def certify_moments(
 
     form = basis.with_form_of(moments, size * found.zero_form)
     top = max(0.0, float(np.linalg.eigvalsh(form)[-1]))
-    bound, lower = (in_data_units(x, unit, degree) for x in (top * (1 + _MARGIN), size * max(found.lower, 0)))
+    bound, lower = (
+        in_data_units(x, unit, degree) for x in (top * (1 + _MARGIN), size * max(found.lower, 0))
+    )
     return MomentCertificate(bound, lower, degree, origin, found.peaks[0], unit, form)
 
 

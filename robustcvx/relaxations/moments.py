@@ -1,7 +1,7 @@
 """The moment relaxation: pseudo-expectations over directions, which test higher moments."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -13,7 +13,7 @@ from robustcvx.core.checks import as_count, as_even_degree, as_symmetric
 from robustcvx.core.errors import InputError
 from robustcvx.core.moments import second_moment
 from robustcvx.core.norms import MomentNorm
-from robustcvx.relaxations.answers import Maximum, Separation
+from robustcvx.relaxations.answers import Maximum, Reweighting, Separation
 from robustcvx.relaxations.base import Relaxation
 from robustcvx.relaxations.calibration import calibrated
 from robustcvx.solvers.form_basis import FormBasis, form_basis
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 _ORACLE_TOL = 5e-3  # below the threshold's own margin
 _CALIBRATION_TOL = 2e-2
+_WHITENINGS = 3
 
 
 class Moments(Relaxation):
@@ -102,6 +103,18 @@ class Moments(Relaxation):
 
         proof = _Proof(_Bound(basis.d, basis.k, unit * found.zero_form), self.whiten)
         return Separation(unit * max(found.upper, 0), cuts, proof)
+
+    def reweight(self, centered: Array, eps: float, level: float | None = None) -> Reweighting:
+        """To whiten, it solves the SDP again in the frame of the last solve's weights."""
+        if not self.whiten:
+            return super().reweight(centered, eps, level)
+        weights: Array = np.full(len(centered), 1 / len(centered))
+        for _ in range(_WHITENINGS):
+            frame = _frame(centered, weights, self.whiten)
+            found = super().reweight(centered @ frame, eps)
+            weights = found.weights
+        direction = np.linalg.pinv(frame) @ found.direction
+        return replace(found, direction=direction / (np.linalg.norm(direction) or 1))
 
     def threshold(self, n: int, d: int) -> float:
         return _threshold(as_count(n, "n"), as_count(d, "d"), self.power, self.whiten)

@@ -53,7 +53,11 @@ def maximize_on_sphere(
     start = bracket_by_one_eigenvalue(G, basis)
     witness, zero_form, peaks, lower, upper = vars(start).values()
     size = float(np.abs(G).max())
-    penalty = _PENALTY * math.sqrt(basis.side) * max(float(np.vdot(G, basis.sphere)), upper / 50, size / 50)
+    penalty = (
+        _PENALTY
+        * math.sqrt(basis.side)
+        * max(float(np.vdot(G, basis.sphere)), upper / 50, size / 50)
+    )
     iterates, restarts = _admm(G, basis, basis.sphere, zero_form, penalty), 0
     for step in range(0, MAX_STEPS, _STEPS_PER_CHECK):
         gap = max(tol, _ROUGH) if level is not None and lower > level else tol
