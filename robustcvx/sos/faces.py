@@ -18,7 +18,7 @@ from robustcvx.sos.monomials import Exponents
 
 _ZERO_EIGENVALUE = 1e-5
 _MAX_REFINED_CELLS = 300_000
-_SNAPS = ((1e-12, 10_000), (1e-5, 100))  # relative distance, and largest denominator
+_NEAR = 1e-5
 
 
 def numerical_face(
@@ -97,10 +97,13 @@ def _sharpened(factor: Array, noise: float) -> Array:
 
 def _whole(row: Array) -> Array:
     """A multiple of the row in whole numbers, if its entries are near simple fractions."""
-    for distance, denominator in _SNAPS:
-        fractions = [Fraction(entry).limit_denominator(denominator) for entry in row]
-        common = math.lcm(*(fraction.denominator for fraction in fractions))
-        if common < 2**30 and np.allclose(np.array(fractions, float), row, rtol=distance, atol=0):
+    for limit in (100, 10_000):
+        fractions = [Fraction(entry).limit_denominator(limit) for entry in row]
+        denominators = np.array([fraction.denominator for fraction in fractions])
+        common = math.lcm(*denominators.tolist())
+        # Any number is within 1/q² of some p/q, so only a far closer one means anything.
+        allowed = np.minimum(_NEAR / denominators**2, _NEAR * np.abs(row))
+        if common < 2**30 and (np.abs(np.array(fractions, float) - row) <= allowed).all():
             return np.array([fraction * common for fraction in fractions], float)
     return row
 

@@ -22,6 +22,8 @@ from robustcvx.sos.statement import Statement, Units
 
 _MAX_FACES = 4
 _TIGHT_ENOUGH = 1e-5
+_TIGHTEST = 1e-12
+_SMALL_CELLS = 2_000
 
 
 def minimize(
@@ -44,7 +46,8 @@ def minimize(
         inequalities: The gⱼ.
         equalities: The hₖ.
         solver: "CLARABEL" or "SCS". By default the size decides.
-        tol: The solver's tolerance, 1e-9 by default. A looser one gives a weaker bound.
+        tol: The solver's tolerance. A looser one gives a weaker bound. By default 1e-9, or 1e-7
+            for a program that is left to SCS for its size.
 
     Raises:
         TooLargeError: The program would not fit in memory.
@@ -63,13 +66,11 @@ def minimize(
     results = []
     for units in _attempts(statement):
         results.append(found := _minimum(units, solver, tol))
-        first = results[0]
-        if first.status == Status.NO_PROOF or found.status == Status.INFEASIBLE:
-            return found
-        if found.certificate and (tol or not _is_loose(found)):
+        if tol is None and solver != "SCS" and _has_lost_digits(found):
+            results.append(_minimum(units, solver, _TIGHTEST))
+        if found.bound == math.inf or (found.certificate and (tol or not _is_loose(found))):
             break
-    best = max(results, key=lambda result: result.bound)
-    return best if best.certificate else results[0]
+    return max(results, key=lambda result: result.bound)
 
 
 def _attempts(statement: Statement) -> Iterator[Units]:
@@ -88,6 +89,12 @@ def _attempts(statement: Statement) -> Iterator[Units]:
 def _is_loose(found: Minimum) -> bool:
     floor = math.ldexp(1e-3, found._units.target_shift)
     return abs(found.estimate - found.bound) > _TIGHT_ENOUGH * max(abs(found.bound), floor)
+
+
+def _has_lost_digits(found: Minimum) -> bool:
+    """Whether a small program's bound is clearly not zero, yet tiny next to the coefficients."""
+    small = found.certificate and sum(v.size for v in found.certificate.unknowns) <= _SMALL_CELLS
+    return bool(small) and 1e-7 < math.ldexp(abs(found.bound), -found._units.target_shift) < 1e-3
 
 
 def _minimum(units: Units, solver: str | None, tol: float | None) -> Minimum:

@@ -19,7 +19,7 @@ from robustcvx.sos.checking import Verdict, judge, own_units, repair
 from robustcvx.sos.identity import Identity
 from robustcvx.sos.program import Program
 
-TIGHT = 1e-9
+_TIGHT, _TIGHT_IF_LARGE = 1e-9, 1e-7
 # How much weaker the inner proof is, in units of the objective, and how well it is solved for.
 _DROPS = ((1e-2, 1e-7), (1.0, 1e-8), (1e3, 1e-6))
 _LEAST_DEPTH = 1e-10  # an inner proof's least eigenvalue, relative to its diagonal
@@ -55,7 +55,7 @@ class Search:
             return Point(-math.inf if outcome == conic.Outcome.INFEASIBLE else math.inf, [])
         return Point(offset + float(gain.value), unknowns)
 
-    def centre(self, bound: float, drop: float = 1.0, tol: float = TIGHT) -> Point:
+    def centre(self, bound: float, drop: float = 1.0, tol: float | None = None) -> Point:
         """The unknowns with the largest least eigenvalue, for a bound weaker by `drop`."""
         import cvxpy as cp
 
@@ -124,7 +124,9 @@ class Search:
 
 def solve_patiently(problem: Any, solver: str | None, tol: float | None) -> conic.Outcome:
     """Solve tightly by default, and more loosely if the solver stalls on the way."""
-    tol = TIGHT if tol is None else tol
+    if tol is None:
+        large = solver is None and conic.choose_solver(problem) == "SCS"
+        tol = _TIGHT_IF_LARGE if large else _TIGHT
     for attempt in (tol, max(1e3 * tol, 1e-6)):
         try:
             return conic.solve(problem, solver=solver, tol=attempt)

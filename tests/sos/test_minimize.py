@@ -149,3 +149,10 @@ def test_options_are_checked():
     ]:
         with pytest.raises(InputError, match=cause):
             sos.minimize(x**4, **options)
+
+
+@given(st.sampled_from([(goldstein_price, 3), (rosenbrock, 1)]), st.integers(0, 2**32))
+def test_units_that_are_no_simple_fractions(case, seed):
+    f, truth = case
+    size, a, b = 10 ** np.random.default_rng(seed).uniform(-3, 3, 3)
+    assert_tight(sos.minimize(size * f(a * x, b * y)), size * truth)
