@@ -10,7 +10,7 @@ from robustcvx.estimators.diagnostics import error_floor, stability
 from robustcvx.estimators.mean import outlier_scores, robust_mean
 from robustcvx.estimators.moment_bounds import MomentCertificate, certify_moments
 from robustcvx.estimators.sparse import sparse_mean, sparse_pca
-from robustcvx.relaxations import Relaxation
+from robustcvx.relaxations import Relaxation, check_relaxation
 from robustcvx.solvers.packing import PackingSDP, PackingSolution
 from robustcvx.solvers.reweighting import ReweightingSDP, ReweightingSolution
 
@@ -32,6 +32,7 @@ __all__ = [
     "TooLargeError",
     "Violation",
     "certify_moments",
+    "check_relaxation",
     "error_floor",
     "outlier_scores",
     "relaxations",

@@ -2,13 +2,17 @@
 
 from robustcvx.relaxations.answers import Cuts, Maximum, Reweighting, Separation
 from robustcvx.relaxations.base import Relaxation
+from robustcvx.relaxations.conformance import check_relaxation
+from robustcvx.relaxations.lp import Lp
 from robustcvx.relaxations.moments import Moments
 from robustcvx.relaxations.quantum_entropy import QuantumEntropy
 from robustcvx.relaxations.sparse import Sparse
 from robustcvx.relaxations.spectral import Spectral
+from robustcvx.relaxations.top_k import TopK
 
 __all__ = [
     "Cuts",
+    "Lp",
     "Maximum",
     "Moments",
     "QuantumEntropy",
@@ -17,4 +21,6 @@ __all__ = [
     "Separation",
     "Sparse",
     "Spectral",
+    "TopK",
+    "check_relaxation",
 ]

@@ -71,5 +71,3 @@ class Reweighting:
     direction: Array
     lower: float
     upper: float
-
-

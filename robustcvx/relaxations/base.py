@@ -18,7 +18,7 @@ from robustcvx.core.norms import MeasuredEuclidean, Norm, WitnessNorm
 from robustcvx.relaxations.answers import Maximum, MomentProof, Reweighting, Separation
 from robustcvx.relaxations.calibration import calibrated, clean_second_moment
 from robustcvx.relaxations.stated import ROUGH, StatedSet
-from robustcvx.solvers.column_generation import reweight_by_cuts
+from robustcvx.solvers.column_generation import Oracle, reweight_by_cuts
 
 if TYPE_CHECKING:
     import cvxpy as cp
@@ -114,15 +114,8 @@ class Relaxation:
         It may stop early once the optimum is known to be above or below `level`. The direction is
         that of the weighted mean, since a general witness's axes needn't point to it.
         """
-        features = self.lift(centered)
-
-        def oracle(weights: Array) -> tuple[float, Array]:
-            found = self._closely(second_moment(features, weights))
-            return max(0.0, found.upper), squared_norms(features @ _root(found.witness))[None]
-
-        weights, lower, upper = reweight_by_cuts(
-            oracle, squared_norms(features), as_eps(eps, below=1), level
-        )
+        oracle, start = self._cut_oracle(centered, level), squared_norms(centered)
+        weights, lower, upper = reweight_by_cuts(oracle, start, as_eps(eps, below=1), level)
         offset = weights @ centered
         direction = offset if offset.any() else np.ones_like(offset)
         return Reweighting(weights, direction / np.linalg.norm(direction), lower, upper)
@@ -174,6 +167,15 @@ class Relaxation:
                 if named._statement.func is function:
                     return partial(named, **self._statement.keywords), ()
         return super().__reduce_ex__(protocol)
+
+    def _cut_oracle(self, centered: Array, level: float | None) -> Oracle:
+        features = self.lift(centered)
+
+        def oracle(weights: Array) -> tuple[float, Array]:
+            found = self._closely(second_moment(features, weights))
+            return max(0.0, found.upper), squared_norms(features @ _root(found.witness))[None]
+
+        return oracle
 
     def _closely(self, S: Array) -> Maximum:
         """`maximize`, to no more accuracy than a threshold or a reweighting can use."""

@@ -8,15 +8,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from robustcvx.core.arrays import Array
-from robustcvx.core.checks import as_count, as_eps, as_positive, as_symmetric
+from robustcvx.core.checks import as_count, as_positive, as_symmetric
 from robustcvx.core.errors import InputError, TooLargeError
 from robustcvx.core.moments import second_moment, squared_norms
 from robustcvx.core.norms import UnitDirections
 from robustcvx.core.univariate import NORMAL
-from robustcvx.relaxations.answers import Maximum, MomentProof, Reweighting, Separation
+from robustcvx.relaxations.answers import Maximum, MomentProof, Separation
 from robustcvx.relaxations.base import Relaxation
 from robustcvx.relaxations.spectral import Spectral
-from robustcvx.solvers.column_generation import reweight_by_cuts
+from robustcvx.solvers.column_generation import Oracle
 from robustcvx.solvers.sparse_bracket import dual_bound
 from robustcvx.solvers.sparse_sdp import leading_vectors, solve_sparse
 from robustcvx.solvers.sparse_vectors import squared_width
@@ -91,19 +91,14 @@ class Sparse(Relaxation):
         proof = MomentProof(DualBound(self.k, unit * found.dual))
         return Separation(unit * found.upper, cuts, proof)
 
-    def reweight(self, centered: Array, eps: float, level: float | None = None) -> Reweighting:
-        """By cuts from `separate`, which stops as soon as it has decided the level."""
+    def _cut_oracle(self, centered: Array, level: float | None) -> Oracle:
+        """Cuts from `separate`, which stops as soon as it has decided the level."""
 
         def oracle(weights: Array) -> tuple[float, Array]:
             found = self.separate(centered, weights, level)
             return found.value, found.cuts(centered)
 
-        weights, lower, upper = reweight_by_cuts(
-            oracle, squared_norms(centered), as_eps(eps, below=1), level
-        )
-        offset = weights @ centered
-        direction = offset if offset.any() else np.ones_like(offset)
-        return Reweighting(weights, direction / np.linalg.norm(direction), lower, upper)
+        return oracle
 
     def norm(self, d: int) -> UnitDirections:
         """The book's ℓ2,k norm. A vector is ⌈d/k⌉ pieces of k entries."""

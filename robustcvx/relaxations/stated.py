@@ -35,7 +35,8 @@ class StatedSet:
                 f"{MAX_SIDE}. Subclass Relaxation and give it a `maximize` of its own."
             )
         H = cp.Variable((side, side), symmetric=True, name="H")
-        self._set = MatrixSet(H, self._checked_constraints(statement, H))
+        self._statement = statement
+        self._set = MatrixSet(H, self.constraints_on(H))
         self._probe(side)
         try:
             self.largest_trace = self._set.largest_trace
@@ -61,13 +62,12 @@ class StatedSet:
         self._require_nonnegative(found.witness, self.largest_trace)
         return found
 
-    def _checked_constraints(
-        self, statement: "Callable[[cp.Variable], Any]", H: "cp.Variable"
-    ) -> "list[cp.Constraint]":
+    def constraints_on(self, H: "cp.Variable") -> "list[cp.Constraint]":
+        """The statement's constraints, as a checked list."""
         import cvxpy as cp
 
         try:
-            given = statement(H)
+            given = self._statement(H)
             constraints = [given] if isinstance(given, cp.Constraint) else given
             constraints = list(constraints) if hasattr(constraints, "__next__") else constraints
         except RobustcvxError:
@@ -96,7 +96,10 @@ class StatedSet:
         direction = np.random.default_rng(0).standard_normal(side)
         try:
             largest = self._set.maximizer(np.eye(side))
-            size = float(np.linalg.norm(largest))
+            size = float(np.abs(np.linalg.eigvalsh(largest)).sum())
+            extent = np.abs(self._set.form.b).max()
+            if extent == 0 or size <= 1e-7 * extent:  # a bounded cone is a point
+                raise self._error("holds only H = 0, which scores every row 0")
             for _ in range(_PROBES):
                 witness = self._set.maximizer(-np.outer(direction, direction))
                 self._require_nonnegative(witness, size)
@@ -108,8 +111,6 @@ class StatedSet:
                 "is unbounded, so its scores have no maximum. Most sets need both H >> 0 and a "
                 "limit such as cp.trace(H) <= 1"
             ) from None
-        if size <= 1e-7 * np.abs(self._set.form.b).max():
-            raise self._error("holds only H = 0, which scores every row 0")
 
     def _require_nonnegative(self, witness: Array, size: float) -> None:
         least = float(np.linalg.eigvalsh(witness)[0])

@@ -28,7 +28,8 @@ def reweight_by_cuts(
     between vertices, and leaves a smooth problem with one variable a witness.
     """
     weights = best = lightest_weights(start, eps)
-    scores, mixture = np.empty((0, len(start))), np.empty(0)
+    scores = np.empty((0, len(start)))
+    mixture: Array = np.empty(0)
     lower, upper = 0.0, np.inf
     for _ in range(MAX_ROUNDS):
         value, found = oracle(weights)
@@ -71,7 +72,11 @@ def _best_mixture(scores: Array, mixture: Array, eps: float) -> tuple[Array, Arr
         jac=True,
         method="SLSQP",
         bounds=[(0, 1)] * k + [(None, None)],
-        constraints={"type": "eq", "fun": lambda p: in_mixture @ p - 1, "jac": lambda p: in_mixture},
+        constraints={
+            "type": "eq",
+            "fun": lambda p: in_mixture @ p - 1,
+            "jac": lambda p: in_mixture,
+        },
         options={"ftol": 1e-8, "maxiter": 200},
     ).x
     mixture = np.maximum(point[:k], 0)

@@ -8,6 +8,8 @@ import numpy as np
 
 from robustcvx.core.arrays import Array
 
+_GAUGES = {"nonnegative": (1,), "exponential": (-3, 3, 3), "power": (2, 2, 0)}
+
 
 @dataclass(frozen=True)
 class Cones:
@@ -52,7 +54,7 @@ class Cones:
             elif kind == "semidefinite":
                 block[:] = packed(np.eye(int(size)))
             else:
-                block[:] = {"nonnegative": 1, "exponential": (-3, 3, 3), "power": (2, 2, 0)}[kind]
+                block[:] = _GAUGES[kind]
         return e
 
     def _blocks(self, vector: Array) -> Iterator[tuple[str, float, Array]]:

@@ -73,7 +73,7 @@ class FormBasis:
         return np.asarray(self.entry_scales * moments[self.product_of_entry])
 
     def with_form_of(self, matrix: Array, zero_form: Array) -> Array:
-        """matrix - N, where N is first made an exact zero form, so that no N can change the form."""
+        """matrix - N, with N first made an exact zero form, so that it can't change the form."""
         zero_form = (zero_form + zero_form.T) / 2
         return self.moment_part(matrix + zero_form) - zero_form
 

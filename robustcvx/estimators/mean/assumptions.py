@@ -113,6 +113,10 @@ class BoundedCovariance(InlierModel):
     def _sigma(self, spread: float, outlier_share: float, missing: float) -> float:
         return self.sigma
 
+    def within(self, dimension: float, /) -> Self:
+        """Heavy tails gain nothing from a Gaussian width, so all d directions still count."""
+        return self
+
     def _largest_shift(self, missing: float) -> float:
         return math.sqrt(missing / (1 - missing)) + 2 * self._sampling_error / (1 - missing)
 
