@@ -31,12 +31,14 @@ class Dataset:
         is_inlier: One flag a row of X.
         eps: The bound on the corrupted share to give a method. Where the number of outliers
             is random, it lies above the expected share, so that it holds 999 times in 1000.
+        law: The rest of the truth about the inliers, such as their covariance. It has no rows.
     """
 
     X: Array
     mean: Array
     is_inlier: Mask
     eps: float
+    law: Inliers = field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -97,7 +99,8 @@ class Recipe:
         rows = np.concatenate([np.delete(clean.rows, removed, axis=0), added])
         order = generator.permutation(len(rows))
         is_inlier = order < len(rows) - len(added)
-        return Dataset(rows[order], clean.mean, is_inlier, model.share_bound(n, self.eps))
+        law = replace(clean, rows=clean.rows[:0].copy())
+        return Dataset(rows[order], clean.mean, is_inlier, model.share_bound(n, self.eps), law)
 
     def rehearse(self) -> Dataset:
         """Draw a few rows, which raises if the law and the attack don't fit together."""

@@ -8,6 +8,7 @@ from robustcvx.core.arrays import Array, Mask, Seed
 from robustcvx.core.checks import as_count, as_eps, as_generator, as_positive
 from robustcvx.core.errors import InputError
 from robustcvx.datasets.dataset import Dataset
+from robustcvx.datasets.laws import Inliers
 from robustcvx.datasets.laws.sparse import random_indicator
 
 
@@ -62,7 +63,8 @@ def planted_clique(
     rows = _mixed(height * mixing, _gaussianized(graph, eta, generator), generator)
     is_inlier = ~(is_low.T[right].ravel() & planted)
     order = generator.permutation(n)
-    return Dataset(rows.reshape(n, d)[order], eta * height * left, is_inlier[order], eps)
+    law = Inliers(np.empty((0, d)), eta * height * left, 1.0, lambda: np.eye(d), is_gaussian=True)
+    return Dataset(rows.reshape(n, d)[order], law.mean, is_inlier[order], eps, law)
 
 
 def _gaussianized(edges: Mask, eta: float, rng: np.random.Generator) -> Array:

@@ -95,7 +95,7 @@ class Relaxation:
         return centered
 
     def maximize(self, S: ArrayLike, level: float | None = None) -> Maximum:
-        """max ⟨S, H⟩ over the set. It may be rough once it is known to be above or below `level`."""
+        """max ⟨S, H⟩ over the set. It may be rough once its side of `level` is known."""
         matrix = as_symmetric(S, "S")
         return self.stated(len(matrix)).maximize(matrix, level)
 

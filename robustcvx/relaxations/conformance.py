@@ -103,7 +103,7 @@ def _threshold_faults(relaxation: Relaxation, clean: Array) -> Iterator[str]:
     threshold, uniform = relaxation.threshold(*clean.shape[1:]), np.full(_ROWS, 1 / _ROWS)
     typical = np.median([relaxation.separate(rows, uniform, threshold).value for rows in clean])
     if not typical <= threshold:
-        yield f"clean Gaussian rows have the value {typical:.6g}, above its threshold {threshold:.6g}"
+        yield f"clean Gaussian rows score {typical:.6g}, above its threshold {threshold:.6g}"
 
 
 def _reweighting_faults(relaxation: Relaxation, rows: Array) -> Iterator[str]:

@@ -75,7 +75,13 @@ def solve(
         variable.value = None  # a failure must not leave the previous answer behind
     data, chain, inverse = problem.get_problem_data(name, solver_opts=dict(options))
     # A warm Clarabel keeps the previous call's options.
-    raw = chain.solve_via_data(problem, data, warm_start=name == "SCS", solver_opts=options)
+    try:
+        raw = chain.solve_via_data(problem, data, warm_start=name == "SCS", solver_opts=options)
+    except BaseException as error:
+        # Clarabel's panics derive from BaseException, and their class can't be imported.
+        if type(error).__name__ != "PanicException":
+            raise
+        raise SolverError(f"{name} failed numerically. Try the other solver.") from error
     if name == "SCS" and raw["info"]["status_val"] == _SCS_INTERRUPTED:
         raise KeyboardInterrupt
     try:

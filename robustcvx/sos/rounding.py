@@ -7,6 +7,7 @@ share of the second that makes every matrix positive. A loose solve costs tightn
 """
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -128,12 +129,8 @@ def solve_patiently(problem: Any, solver: str | None, tol: float | None) -> coni
         large = solver is None and conic.choose_solver(problem) == "SCS"
         tol = _TIGHT_IF_LARGE if large else _TIGHT
     for attempt in (tol, max(1e3 * tol, 1e-6)):
-        try:
+        with suppress(SolverError):
             return conic.solve(problem, solver=solver, tol=attempt)
-        except BaseException as error:
-            # Clarabel's panics derive from BaseException, and their class can't be imported.
-            if not (isinstance(error, SolverError) or type(error).__name__ == "PanicException"):
-                raise
     raise SolverError("The solver failed numerically. Try the other solver.")
 
 

@@ -144,7 +144,7 @@ def test_sparse_pca_ignores_a_stronger_decoy(overlap):
     data = contaminated(
         "spiked", n=1500, d=60, k=6, eps=0.1, attack="decoy_spike", excess=40.0, overlap=overlap
     )
-    spike = (data.mean != 0) / 6**0.5
+    spike = data.law.spike
     assert rcx.sparse_pca(1e9 + 1e3 * data.X, 0.1, 6).value @ spike > 0.98
     for method in ("truncated_power", "sdp"):
         assert rcx.sparse_pca(data.X, 0.1, 6, method=method).value @ spike < 0.7

@@ -17,6 +17,7 @@ class Inliers:
         covariance: Builds the true covariance, which takes d² cells, for whoever needs it.
         is_gaussian: Whether the law is Gaussian, which some attacks need.
         other_classes: For labelled data, the rows of each class that was not chosen.
+        spike: The unit vector that a spiked law has more variance along.
     """
 
     rows: Array
@@ -25,3 +26,4 @@ class Inliers:
     covariance: Callable[[], Array]
     is_gaussian: bool = False
     other_classes: Mapping[int, Array] = field(default_factory=dict)
+    spike: Array | None = None

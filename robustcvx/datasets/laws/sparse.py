@@ -11,8 +11,6 @@ from robustcvx.datasets.laws.base import Inliers
 from robustcvx.datasets.laws.normal import gaussian
 from robustcvx.datasets.options import Count, Length
 
-_FAINT = 1e-100
-
 
 def sparse_gaussian(
     rng: np.random.Generator, *, n: Count, d: Count, k: Count, height: Length = 1.0
@@ -24,16 +22,13 @@ def sparse_gaussian(
 def spiked(
     rng: np.random.Generator, *, n: Count, d: Count, k: Count, strength: Length = 1.0
 ) -> Inliers:
-    """N(0, I + strength·vvᵀ), for a unit vector v with k equal entries at random places.
-
-    Its stated mean is v at a length that no sample can show, which is how a data set carries v.
-    """
+    """N(0, I + strength·vvᵀ), for a unit vector v with k equal entries at random places."""
     spike = random_indicator(rng, d, k) / math.sqrt(k)
     noise = gaussian(rng, n=n, d=d, mean=0.0)
     return replace(
         noise,
         rows=noise.rows + np.outer(math.sqrt(strength) * rng.standard_normal(n), spike),
-        mean=_FAINT * spike,
+        spike=spike,
         covariance=lambda: np.eye(d) + strength * np.outer(spike, spike),
     )
 

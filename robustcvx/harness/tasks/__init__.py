@@ -1,0 +1,13 @@
+"""The estimation problems that a config can name, one file a family."""
+
+from robustcvx.harness.tasks.base import ORACLE, Task
+from robustcvx.harness.tasks.mean import MEAN
+from robustcvx.harness.tasks.sparse import SPARSE_MEAN, SPARSE_PCA
+
+__all__ = ["ORACLE", "TASKS", "Task"]
+
+TASKS: dict[str, Task] = {
+    "mean": MEAN,
+    "sparse_mean": SPARSE_MEAN,
+    "sparse_pca": SPARSE_PCA,
+}

@@ -1,0 +1,34 @@
+"""The mean task."""
+
+import numpy as np
+
+from robustcvx.core.arrays import Array
+from robustcvx.core.estimate import Estimate
+from robustcvx.datasets import INLIER_LAWS, Dataset
+from robustcvx.estimators.mean import MEAN_METHODS, robust_mean
+from robustcvx.harness.floors import mean_floor
+from robustcvx.harness.tasks.base import Task, with_outlier_weight
+
+
+def inliers_mean(data: Dataset) -> Array:
+    """The oracle's estimate."""
+    return np.asarray(data.X[data.is_inlier].mean(axis=0))
+
+
+def measure_mean(estimate: Estimate, data: Dataset) -> dict[str, float]:
+    """The Euclidean error."""
+    return with_outlier_weight(
+        np.hypot.reduce(estimate.value - data.mean, initial=0.0), estimate, data
+    )
+
+
+MEAN = Task(
+    estimate=robust_mean,
+    methods=MEAN_METHODS,
+    laws=INLIER_LAWS,
+    oracle=inliers_mean,
+    truth=lambda data: data.mean,
+    measure=measure_mean,
+    error_name="Euclidean error",
+    floor=mean_floor,
+)
