@@ -11,7 +11,8 @@ from robustcvx.datasets.planted_clique import planted_clique
 
 def attacked(attack, law="sparse_gaussian", **options):
     data = contaminated(law, n=60_000, d=6, k=2, eps=0.1, attack=attack, **options)
-    return data, data.X[~data.is_inlier], (data.mean != 0).astype(float)
+    signal = data.mean if data.law.spike is None else data.law.spike
+    return data, data.X[~data.is_inlier], (signal != 0).astype(float)
 
 
 def test_constant_bias_moves_every_coordinate():
