@@ -18,6 +18,9 @@ def primal_dual(search: Search) -> None:
     lengths. The error bound depends only on the final weights, and is unchanged.
 
     An SDP may be left unfinished once it is known to meet or miss the target, except for the last.
+
+    With a set of one's own, the dual witness's axes needn't point to μ. There the line runs to the
+    mean of the rows that the witness keeps.
     """
     guess, is_last = search.rows.mean(axis=0), False
     while True:

@@ -111,6 +111,13 @@ def test_the_euclidean_bound_holds_where_the_set_is_blind():
     assert 1.9 < np.linalg.norm(result.value) < result.certificate.error_bound
 
 
+@pytest.mark.parametrize("relaxation", [banded(width=1), Sparse(2)], ids=repr)
+def test_one_wide_column_among_few_rows_is_not_taken_for_an_attack(relaxation):
+    X = planted("clean", n=120, d=30) * np.geomspace(1, 0.001, 30)
+    result = rcx.robust_mean(X, 0.1, method="filter", relaxation=relaxation)
+    np.testing.assert_allclose(result.value, X.mean(axis=0))
+
+
 def test_a_wide_valid_set_is_not_refused():
     assert banded(width=1).maximize(np.eye(80)).upper == pytest.approx(1, abs=1e-3)
 

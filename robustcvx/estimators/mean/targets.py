@@ -24,14 +24,25 @@ def inlier_target(problem: MeanProblem, relaxation: Relaxation, unit: float) -> 
         fixed = clean * ((problem.sigma or unit) / unit) ** relaxation.degree
         return lambda centered, weights: float(fixed)
 
+    reach = relaxation.norm(d).reach
+
     def estimated(centered: Array, weights: Array) -> float:
-        top = top_inlier_variance(
-            centered, weights, *principal_axes(centered, weights), problem.eps
-        )
-        # The sample's top variance already includes the spectral threshold's excess over 1.
-        return float(clean * (top / Spectral().threshold(inliers, d)) ** (relaxation.degree / 2))
+        variances, axes = principal_axes(centered, weights)
+        top = top_inlier_variance(centered, weights, variances, axes, problem.eps)
+        variance = _population_variance(top, float(variances.sum()), inliers, d)
+        target = clean * variance ** (relaxation.degree / 2)
+        # No witness scores more than its trace times the top variance.
+        return float(target if relaxation.is_lifted else min(target, reach**2 * top))
 
     return estimated
+
+
+def _population_variance(top: float, trace: float, n: int, d: int) -> float:
+    """The top variance less its sampling excess, which grows with the effective dimension."""
+    variance = top
+    for _ in range(5 if top > 0 else 0):
+        variance = top / Spectral().threshold(n, min(d, math.ceil(trace / variance)))
+    return variance
 
 
 def survivors_target(problem: MeanProblem, relaxation: Relaxation, unit: float) -> Target:
