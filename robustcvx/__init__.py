@@ -6,8 +6,11 @@ from robustcvx.core.errors import InputError, RobustcvxError, SolverError, TooLa
 from robustcvx.core.estimate import Estimate, Round, Status
 from robustcvx.core.robust_scale import robust_scale
 from robustcvx.drivers import Search, Violation
+from robustcvx.estimators.covariance import CovarianceEstimate, robust_covariance
 from robustcvx.estimators.diagnostics import error_floor, stability
+from robustcvx.estimators.lists import list_decode
 from robustcvx.estimators.mean import outlier_scores, robust_mean
+from robustcvx.estimators.mixture import cluster_mixture
 from robustcvx.estimators.moment_bounds import MomentCertificate, certify_moments
 from robustcvx.estimators.sparse import sparse_mean, sparse_pca
 from robustcvx.relaxations import Relaxation, check_relaxation
@@ -16,6 +19,7 @@ from robustcvx.solvers.reweighting import ReweightingSDP, ReweightingSolution
 
 __all__ = [
     "Certificate",
+    "CovarianceEstimate",
     "Estimate",
     "InputError",
     "MomentCertificate",
@@ -33,9 +37,12 @@ __all__ = [
     "Violation",
     "certify_moments",
     "check_relaxation",
+    "cluster_mixture",
     "error_floor",
+    "list_decode",
     "outlier_scores",
     "relaxations",
+    "robust_covariance",
     "robust_mean",
     "robust_scale",
     "sos",

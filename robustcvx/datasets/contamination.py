@@ -22,12 +22,14 @@ class Model:
         adds: Whether it may add outliers.
         removes: Whether it may choose clean rows to take out.
         is_random: Whether each row is corrupted independently, which makes the count binomial.
+        eps_limit: The corrupted share must be below this.
     """
 
     summary: str
     adds: bool = True
     removes: bool = True
     is_random: bool = False
+    eps_limit: float = 0.5
 
     def budget(self, n: int, eps: float, rng: np.random.Generator) -> int:
         """How many of n rows the attack gets."""
@@ -55,4 +57,5 @@ MODELS = {
     "subtractive": Model("Removes ⌊eps·n⌋ chosen rows, and adds none.", adds=False),
     "huber": Model("Each row is an outlier with chance eps.", removes=False, is_random=True),
     "total_variation": Model("Removes and adds a binomial number of rows.", is_random=True),
+    "majority": Model("Additive, with any eps below 1.", removes=False, eps_limit=1.0),
 }

@@ -31,7 +31,8 @@ class Dataset:
         is_inlier: One flag a row of X.
         eps: The bound on the corrupted share to give a method. Where the number of outliers
             is random, it lies above the expected share, so that it holds 999 times in 1000.
-        law: The rest of the truth about the inliers, such as their covariance. It has no rows.
+        law: The rest of the truth about the inliers, such as their covariance. It has no rows,
+            and any labels are those of `X[is_inlier]`.
     """
 
     X: Array
@@ -71,7 +72,7 @@ class Recipe:
         return cls(
             law_name,
             checked_options(law_name, law, options),
-            as_eps(eps),
+            as_eps(eps, below=MODELS[contamination].eps_limit),
             attack_name,
             checked_options(attack_name, corrupt, attack_options),
             contamination,
@@ -100,6 +101,8 @@ class Recipe:
         order = generator.permutation(len(rows))
         is_inlier = order < len(rows) - len(added)
         law = replace(clean, rows=clean.rows[:0].copy())
+        if clean.labels is not None:
+            law = replace(law, labels=np.delete(clean.labels, removed)[order[is_inlier]])
         return Dataset(rows[order], clean.mean, is_inlier, model.share_bound(n, self.eps), law)
 
     def rehearse(self) -> Dataset:
@@ -157,7 +160,7 @@ def contaminated(
 
     Args:
         inliers: A name in `INLIER_LAWS`, or a function `law(rng, ...) -> (rows, true mean)`.
-        eps: The corrupted share, below 0.5.
+        eps: The corrupted share, below 0.5 unless contamination="majority".
         attack: A name in `ATTACKS`, or a function `attack(target, ...) -> outliers`.
         contamination: A name in `MODELS`, which says what the attack may do.
         rng: A seed or a generator.

@@ -92,7 +92,7 @@ class Method:
     def eps_for(self, data: Dataset) -> float | None:
         """The eps that it is told: the config's if there is one, or else the data's bound."""
         eps = self.options.get("eps", data.eps)
-        return None if eps == UNKNOWN_EPS else as_eps(eps)
+        return None if eps == UNKNOWN_EPS else as_eps(eps, below=1)
 
     def run(self, task: Task, data: Dataset, rng: np.random.Generator) -> object:
         """Call the method. Only the oracle gets more of the data set than X."""

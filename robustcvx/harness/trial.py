@@ -91,7 +91,7 @@ class Trial:
         start = time.perf_counter()
         answer = self.method.run(task, data, rng)
         seconds = time.perf_counter() - start
-        estimate = _as_estimate(answer, task.truth(data))
+        estimate = _as_estimate(answer, task.truth(data), task.is_list)
         metrics = task.measure(estimate, data)
         for metric in self.metrics:
             metrics |= metric.measure(estimate, data)
@@ -118,14 +118,15 @@ def _as_seed(*parts: Any) -> int:
     return int(digest(*parts)[:12], 16)  # 48 bits survive spreadsheets and JSON readers
 
 
-def _as_estimate(answer: object, truth: Array) -> Estimate:
+def _as_estimate(answer: object, truth: Array, is_list: bool) -> Estimate:
     value = np.asarray(answer.value if isinstance(answer, Estimate) else answer)
     if value.dtype.kind not in "iuf":
         raise InputError(
             f"It returned {answer!r:.60}, not an array of real numbers or an Estimate."
         )
-    if value.shape != truth.shape:
-        raise InputError(f"It returned shape {value.shape}, not {truth.shape}.")
+    shape = (max(1, value.size // truth.size), *truth.shape) if is_list else truth.shape
+    if value.shape != shape:
+        raise InputError(f"It returned shape {value.shape}, not {shape}.")
     if not np.isfinite(value).all():
         raise InputError("It returned NaN or infinite values.")
     return replace(answer, value=value) if isinstance(answer, Estimate) else Estimate(value)

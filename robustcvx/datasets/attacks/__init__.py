@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from robustcvx.datasets.attacks import clusters, hard, mimics, published, scattered, sparse, tails
 from robustcvx.datasets.attacks.base import Corruption, Target
+from robustcvx.datasets.attacks.decoys import background, decoys, hidden_bump, smear
 
 # Their outliers replace random rows, so the inliers that remain are a fair sample.
 ADDITIVE_ATTACKS: dict[str, Callable[..., Corruption]] = {
@@ -24,6 +25,10 @@ ADDITIVE_ATTACKS: dict[str, Callable[..., Corruption]] = {
     "linear_hiding": sparse.linear_hiding,
     "mean_cancelling": sparse.mean_cancelling,
     "decoy_spike": sparse.decoy_spike,
+    "decoys": decoys,
+    "background": background,
+    "smear": smear,
+    "hidden_bump": hidden_bump,
 }
 SUBTRACTIVE_ATTACKS: dict[str, Callable[..., Corruption]] = {"tail_removal": tails.tail_removal}
 ATTACKS: dict[str, Callable[..., Corruption]] = {

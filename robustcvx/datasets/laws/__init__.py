@@ -4,12 +4,14 @@ from collections.abc import Callable
 
 from robustcvx.datasets.laws import non_gaussian, real, sparse
 from robustcvx.datasets.laws.base import Inliers
+from robustcvx.datasets.laws.mixture import mixture
 from robustcvx.datasets.laws.normal import gaussian
 
 INLIER_LAWS: dict[str, Callable[..., Inliers]] = {
     "gaussian": gaussian,
     "sparse_gaussian": sparse.sparse_gaussian,
     "spiked": sparse.spiked,
+    "mixture": mixture,
     "student_t": non_gaussian.student_t,
     "log_concave": non_gaussian.log_concave,
     "pareto": non_gaussian.pareto,

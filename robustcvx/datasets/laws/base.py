@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from robustcvx.core.arrays import Array
+from robustcvx.core.arrays import Array, Indices
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +18,8 @@ class Inliers:
         is_gaussian: Whether the law is Gaussian, which some attacks need.
         other_classes: For labelled data, the rows of each class that was not chosen.
         spike: The unit vector that a spiked law has more variance along.
+        centers: A mixture's means, one a row.
+        labels: For a mixture, each row's component.
     """
 
     rows: Array
@@ -27,3 +29,5 @@ class Inliers:
     is_gaussian: bool = False
     other_classes: Mapping[int, Array] = field(default_factory=dict)
     spike: Array | None = None
+    centers: Array | None = None
+    labels: Indices | None = None

@@ -30,16 +30,18 @@ class Task:
         error_name: What tables and plots call that error.
         floor: The least error possible, where one is known, from a column's settings and
             whether it shows the worst attack.
+        is_list: Whether an estimate is any number of candidates, each of the truth's shape.
     """
 
     estimate: Callable[..., Estimate]
-    methods: Mapping[str, Callable[..., Estimate]]
+    methods: Mapping[str, Callable[..., object]]
     laws: Mapping[str, Callable[..., Inliers]]
     oracle: Callable[[Dataset], Array]
     truth: Callable[[Dataset], Array]
     measure: Callable[[Estimate, Dataset], dict[str, float]]
     error_name: str
     floor: Callable[[list[dict[str, Any]], bool], Floor | None] | None = None
+    is_list: bool = False
 
     @property
     def shared_options(self) -> list[str]:

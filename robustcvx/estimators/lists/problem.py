@@ -1,0 +1,76 @@
+"""A checked request for several means, as every list decoder and clustering method receives it."""
+
+import math
+import numbers
+from dataclasses import dataclass
+from typing import get_args
+
+import numpy as np
+
+from robustcvx.core.arrays import Array, Indices
+from robustcvx.core.checks import as_positive, require_known
+from robustcvx.core.errors import InputError
+from robustcvx.core.estimate import Estimate
+from robustcvx.estimators.mean import robust_mean
+from robustcvx.estimators.mean.problem import Assume
+
+
+@dataclass(frozen=True, eq=False)
+class ListProblem:
+    """The data and all that the caller knows about it.
+
+    Attributes:
+        X: Finite float64 rows, shape (n, d). It may be the caller's array: never write to it.
+        alpha: A lower bound on the inliers' share.
+        sigma: The inliers' scale, or None if unknown.
+        assume: "subgaussian" or "bounded", as for the mean.
+        rng: The only source of randomness.
+    """
+
+    X: Array
+    alpha: float
+    sigma: float | None
+    assume: Assume
+    rng: np.random.Generator
+
+    @property
+    def inliers(self) -> float:
+        """The least number of inliers."""
+        return self.alpha * len(self.X)
+
+    @property
+    def longest_list(self) -> int:
+        """No method returns more candidates than this."""
+        return math.floor(2 / self.alpha + 1e-9)
+
+    def required_sigma(self, method: str) -> float:
+        """sigma, for a method that can't do without it."""
+        if self.sigma is None:
+            raise InputError(
+                f"method={method!r} needs sigma, the inliers' standard deviation. "
+                f"If it is unknown, use method='auto'."
+            )
+        return self.sigma
+
+    def refined(self, members: Indices, eps: float) -> Estimate:
+        """The robust mean of some rows."""
+        rows = self.X[members]
+        return robust_mean(rows, eps, sigma=self.sigma, assume=self.assume, rng=self.rng)
+
+
+def checked_sigma(sigma: object, assume: Assume) -> float | None:
+    """The inliers' scale, which a bound on their covariance can't do without."""
+    require_known("assumption", [assume], get_args(Assume))
+    if assume == "bounded" and sigma is None:
+        raise InputError("assume='bounded' needs sigma. If it is unknown, leave out both.")
+    return None if sigma is None else as_positive(sigma, "sigma")
+
+
+def as_alpha(alpha: object) -> float:
+    """The inliers' share, in (0, 1]."""
+    if isinstance(alpha, bool) or not (isinstance(alpha, numbers.Real) and 0 < float(alpha) <= 1):
+        raise InputError(
+            f"alpha is the least share of rows that are inliers, and must be a number with "
+            f"0 < alpha <= 1; got {alpha!r}."
+        )
+    return float(alpha)

@@ -1,0 +1,72 @@
+"""A checked request for a clustering, and the answer to it."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from robustcvx.core.arrays import Indices
+from robustcvx.core.estimate import Estimate, Status
+from robustcvx.estimators.lists.geometry import Cloud
+from robustcvx.estimators.lists.problem import ListProblem
+
+_LEAST_EPS, _MOST_EPS = 0.05, 0.45
+_MESSAGES = {
+    Status.ABOVE_THRESHOLD: (
+        "Not certified: a cluster spreads more than one component would. Raise n_clusters or eps; "
+        "if you gave sigma, raise it or leave it out."
+    ),
+    Status.UNCERTIFIED: (
+        "Not certified: nothing proves that each cluster is one component. If it is, the "
+        "certificates in `parts`, where the method gives them, bound the centres' errors."
+    ),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class MixtureEstimate(Estimate):
+    """An `Estimate` whose value has one row a cluster. Outliers have no weight.
+
+    Attributes:
+        labels: The cluster of each row of X, from 0. Outliers too get the nearest one.
+        parts: Each cluster's robust mean, with its certificate for the rows `X[members[j]]`.
+        members: The rows that each centre was estimated from.
+    """
+
+    labels: Indices = field(kw_only=True, repr=False)
+    parts: tuple[Estimate, ...] = field(default=(), repr=False)
+    members: tuple[Indices, ...] = field(default=(), repr=False)
+
+    @property
+    def message(self) -> str:
+        return _MESSAGES[self.status]
+
+
+@dataclass(frozen=True, eq=False)
+class MixtureProblem(ListProblem):
+    """A `ListProblem` in which alpha is the share of each of `n_clusters` equal components."""
+
+    n_clusters: int
+    eps: float
+
+    def clustered(self, groups: list[Indices]) -> MixtureEstimate:
+        """The answer from disjoint groups of rows: their robust means, largest group first."""
+        n, groups = len(self.X), sorted(groups, key=len, reverse=True)
+        parts = [self.refined(group, self._eps_within(group)) for group in groups]
+        centers = np.array([part.value for part in parts])
+        labels, weights = Cloud(self.X).nearest(centers), np.zeros(n)
+        for label, (group, part) in enumerate(zip(groups, parts, strict=True)):
+            assert part.weights is not None
+            labels[group], weights[group] = label, part.weights / part.weights.max()
+        fits = all(part.status == Status.CERTIFIED for part in parts)
+        return MixtureEstimate(
+            centers,
+            weights / weights.sum(),
+            Status.UNCERTIFIED if fits else Status.ABOVE_THRESHOLD,
+            labels=labels,
+            parts=tuple(parts),
+            members=tuple(groups),
+        )
+
+    def _eps_within(self, group: Indices) -> float:
+        """All the outliers may sit in one cluster, and its neighbours' tails with them."""
+        return min(max(self.eps * len(self.X) / len(group), _LEAST_EPS), _MOST_EPS)

@@ -1,0 +1,83 @@
+"""Clustering a mixture with outliers."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sklearn.metrics import adjusted_rand_score
+
+import robustcvx as rcx
+from robustcvx.datasets import contaminated
+
+
+def mixture(attack="background", *, n=3000, d=15, components=10, eps=0.05, **options):
+    return contaminated(
+        "mixture", n=n, d=d, components=components, eps=eps, attack=attack, **options
+    )
+
+
+def agreement(found, data):
+    return adjusted_rand_score(data.law.labels, found.labels[data.is_inlier])
+
+
+@pytest.mark.parametrize("sigma", [None, 1.0])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"d": 2, "spread": 20.0},
+        {"imbalance": 15.0},
+        {"attack": "point_mass", "distance": 30.0, "imbalance": 10.0},
+        {"attack": "many_scales", "farthest": 1e300},
+    ],
+    ids=str,
+)
+def test_inliers_are_clustered_right(options, sigma):
+    data = mixture(**options)
+    found = rcx.cluster_mixture(data.X, 10, 0.05, sigma=sigma)
+    assert agreement(found, data) > 0.985
+    gaps = np.linalg.norm(found.value[:, None] - data.law.centers, axis=2)
+    assert gaps.min(axis=0).max() < 1
+    assert found.weights[~data.is_inlier].sum() < 0.03
+
+
+@pytest.mark.parametrize(("unit", "shift"), [(1e-8, 0), (1e8, 0), (1, 1e9)])
+def test_units_change_nothing(unit, shift):
+    X = mixture(n=1000, components=4).X
+    plain, moved = (rcx.cluster_mixture(rows, 4, 0.05) for rows in (X, X * unit + shift))
+    np.testing.assert_allclose((moved.value - shift) / unit, plain.value, atol=1e-3)
+    assert (moved.labels == plain.labels).all()
+
+
+def test_a_few_far_rows_take_no_cluster_even_with_no_eps():
+    data = mixture("point_mass", distance=1e300, eps=0.002, components=3)
+    assert agreement(rcx.cluster_mixture(data.X, 3), data) > 0.99
+
+
+def test_components_may_differ_in_scale_and_shape():
+    rng, labels = np.random.default_rng(0), np.arange(3000) % 3
+    X = rng.standard_normal((3000, 4)) * np.array([[0.1] * 4, [3] * 4, [4, 1, 1, 0.5]])[labels]
+    X[:, 1] += 25 * labels
+    assert adjusted_rand_score(labels, rcx.cluster_mixture(X, 3).labels) > 0.99
+
+
+def test_too_few_clusters_are_reported():
+    found = rcx.cluster_mixture(mixture("none").X, 5, sigma=1.0)
+    assert found.status == "above_threshold"
+    assert "n_clusters" in found.message
+
+
+@settings(max_examples=40, deadline=None, derandomize=True)
+@given(st.integers(1, 5), st.integers(0, 30), st.integers(1, 30), st.sampled_from([1e-9, 1, 100]))
+def test_any_small_table_gets_the_clusters_asked_for(k, spare, d, step):
+    X = step * np.round(np.random.default_rng(d).standard_normal((k + spare, d)) / step)
+    found = rcx.cluster_mixture(X, k, 0.1)
+    assert found.value.shape == (k, d)
+    assert np.isfinite(found.value).all()
+    assert set(found.labels) == set(range(k))
+
+
+@pytest.mark.parametrize(("k", "eps", "cause"), [(0, 0, "whole"), (4, 0, "has 3"), (2, 0.5, "eps")])
+def test_bad_input_names_its_cause(k, eps, cause):
+    with pytest.raises(rcx.InputError, match=cause):
+        rcx.cluster_mixture(np.eye(3), k, eps)
