@@ -24,9 +24,13 @@ def weighted_mean(X: Array, weights: Array) -> Array:
     """Σ wᵢ xᵢ, summed about a heavy row so that a large offset costs no precision."""
     origin = X[weights.argmax()]
     total = np.zeros(X.shape[1])
+    # One buffer serves every block: fresh ones can cost more in page faults than the sum itself.
+    buffer = np.empty_like(X[next(row_blocks(*X.shape))], dtype=float, order="C")
     for block in row_blocks(*X.shape):
-        kept = weights[block] > 0  # the others may be large enough to overflow
-        total += weights[block][kept] @ (X[block][kept] - origin)
+        with np.errstate(over="ignore"):
+            offsets = np.subtract(X[block], origin, out=buffer[: len(weights[block])])
+        offsets[weights[block] <= 0] = 0  # they may have overflowed
+        total += weights[block] @ offsets
     return np.asarray(origin + total)
 
 
