@@ -13,6 +13,8 @@ from sklearn.datasets import load_digits
 import robustcvx as rcx
 from robustcvx.datasets import contaminated
 from robustcvx.estimators.mean.auto.excess import shares_to_keep
+from robustcvx.estimators.mean.auto.gaps import beyond_a_dip
+from robustcvx.estimators.mean.auto.marginal import Marginal
 from robustcvx.estimators.mean.auto.normality import misfit, pursued_threshold
 from robustcvx.estimators.mean.auto.pursuit import pursue
 from robustcvx.estimators.mean.auto.sample import WeightedSample
@@ -92,6 +94,37 @@ def test_the_inliers_own_shape_is_not_mistaken_for_an_attack(law, attack):
     assert error(data.X, truth=data.mean) < 1.7 * oracle
 
 
+@pytest.mark.parametrize("law", ["counts", "rounded"])
+def test_a_large_near_group_among_inliers_that_are_not_gaussian(law):
+    rng = np.random.default_rng(2)
+    counts = rng.poisson(np.geomspace(0.05, 16, 12), (3000, 12))
+    X = counts * 1.0 if law == "counts" else np.round(2 * rng.standard_normal((3000, 4)))
+    spread, truth = X[:, -1].std(), X[1200:].mean(axis=0)
+    X[:1200, -1] += 4.1 * spread
+    assert error(X, 0.4, truth) < 0.25 * spread
+
+
+def test_a_point_mass_is_not_taken_for_the_core_of_discrete_inliers():
+    rng = np.random.default_rng(3)
+    X = 1.0 * (rng.random((3000, 20)) < np.linspace(0.05, 0.6, 20))
+    truth = X[1200:].mean(axis=0)
+    X[:1200] = truth + rng.standard_normal(20) / 4
+    assert error(X, 0.4, truth) < 0.4 * np.linalg.norm(X.mean(axis=0) - truth)
+
+
+def test_a_category_larger_than_eps_stays():
+    X = 1.0 * (np.random.default_rng(4).random((4000, 3)) < 0.29)
+    assert error(X, 0.25, X.mean(axis=0)) < 0.02
+
+
+def test_clean_ratings_are_not_peeled_into_a_gaussian():
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        scores = 3 + 0.8 * rng.standard_normal((1500, 1)) + 0.7 * rng.standard_normal((1500, 8))
+        X = np.clip(np.round(scores), 1, 5)
+        assert np.mean(rcx.robust_mean(X, 0.1).weights < 0.5 / len(X)) < 0.05
+
+
 def bias_left(X, inliers):
     truth = inliers.mean(axis=0)
     return np.linalg.norm(rcx.robust_mean(X, 0.1).value - truth) / np.linalg.norm(X.mean(0) - truth)
@@ -135,6 +168,12 @@ def test_row_order_does_not_matter():
 
 
 class TestParts:
+    @pytest.mark.parametrize("law", ["standard_normal", "exponential", "random", "poisson"])
+    def test_one_hump_has_no_dip(self, law):
+        options = {"lam": 9} if law == "poisson" else {}
+        values = 1.0 * getattr(np.random.default_rng(0), law)(size=2000, **options)
+        assert not beyond_a_dip(Marginal(values, np.ones(2000)), 0.45).any()
+
     def test_removal_follows_the_true_density_ratio(self):
         values = planted("clean", n=100_000, d=1)[:, 0]
         values[:10_000] += 3.5

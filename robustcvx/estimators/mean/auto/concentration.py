@@ -11,7 +11,7 @@ import numpy as np
 from robustcvx.core.arrays import Array, Indices, Mask
 from robustcvx.core.moments import squared_norms
 from robustcvx.core.univariate import MAD_OF_NORMAL
-from robustcvx.estimators.mean.auto.gaps import beyond_a_gap
+from robustcvx.estimators.mean.auto.groups import most_harmful_group
 from robustcvx.estimators.mean.auto.marginal import Marginal
 from robustcvx.estimators.mean.auto.sample import WeightedSample
 
@@ -22,11 +22,16 @@ _SEARCH_ROWS = 3000
 _SEARCH_AXES = 24
 _AXIS_STARTS = 3
 _STEPS = 4
-_GROUP_SLACK = 1.2  # a few inliers may lie on the far side of a gap
 
 
-def concentrated_weights(sample: WeightedSample, pilot: Indices, eps: float) -> Array:
-    """The sample's weights, with about an eps share of all rows at zero at the most."""
+def concentrated_weights(
+    sample: WeightedSample, pilot: Indices, eps: float, hint: Array | None = None
+) -> Array:
+    """The sample's weights, with about an eps share of all rows at zero at the most.
+
+    Args:
+        hint: Another method's weights. What they leave out is tested for being a group apart.
+    """
     alive = sample.weights > 0
     spare = max(0, math.floor(eps * len(alive) + 1e-9) - int(np.sum(~alive)))
     kept_share = 1 - spare / int(alive.sum())
@@ -37,10 +42,13 @@ def concentrated_weights(sample: WeightedSample, pilot: Indices, eps: float) -> 
     center, whitener = _ridge_ellipsoid(rows[_tightest_subset(rows, kept_share)])
 
     # If the rest form a group, it can be too near for the fence and still lie beyond a gap.
-    toward_rest = axes @ whitener @ (whitener.T @ (rows.mean(axis=0) - center))
-    along = sample.project(toward_rest / (np.linalg.norm(toward_rest) + 1e-300))
-    group_share = (1 - kept_share) * min(_GROUP_SLACK, 0.5 / max(eps, 1e-9))
-    apart = beyond_a_gap(Marginal(along, sample.weights), group_share)
+    directions = [_toward_the_rest(rows, center, whitener), np.eye(1, len(axes))[0]]
+    if hint is not None and (trusted := hint[chosen] > 0.5).any():
+        directions.append(_toward_the_rest(rows, *_ridge_ellipsoid(rows[trusted])))
+    projections = np.ascontiguousarray(sample.project(axes @ np.transpose(directions)).T)
+    marginals = (Marginal(values, sample.weights) for values in projections)
+    group = most_harmful_group(marginals, rows, chosen, 1 - kept_share, eps)
+    apart = np.zeros_like(alive) if group is None else group
 
     for _ in range(2):
         distances = squared_norms((rows - center) @ whitener)
@@ -51,6 +59,12 @@ def concentrated_weights(sample: WeightedSample, pilot: Indices, eps: float) -> 
     weights = sample.weights.copy()
     weights[alive] *= _inside_fence(distances[alive], apart[alive], kept_share)
     return weights
+
+
+def _toward_the_rest(rows: Array, center: Array, whitener: Array) -> Array:
+    """Fisher's direction from a subset's ellipsoid to the other rows."""
+    direction = whitener @ (whitener.T @ (rows.mean(axis=0) - center))
+    return np.asarray(direction / (np.linalg.norm(direction) + 1e-300))
 
 
 def _tightest_subset(rows: Array, share: float) -> Indices:

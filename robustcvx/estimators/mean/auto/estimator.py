@@ -30,6 +30,7 @@ _PEELING_ROUNDS = 4
 _PILOT_ROWS = 20_000
 _PILOT_ROWS_PER_COLUMN = 100
 _NOT_GAUSSIAN = 0.02  # misfit a row; what is left of an attack on Gaussian inliers is smaller
+_OVERSPENT = 1.15  # times eps; Gaussian inliers show themselves before this much is removed
 
 
 def auto(problem: MeanProblem, *, relaxation: Relaxation | None = None) -> Estimate:
@@ -39,8 +40,9 @@ def auto(problem: MeanProblem, *, relaxation: Relaxation | None = None) -> Estim
        those in which the whitened data is skewed, heavy-tailed or two-humped.
     2. Along each, and among the rows' lengths, fit the bell curve that the inliers could be, and
        remove what exceeds it (see `excess`). This refines book 3.4, which takes a median there.
-    3. If sigma is unknown and what remains isn't Gaussian, its shape is the inliers' own. Start
-       again, drop what lies far outside the most concentrated subset, and test only the axes.
+    3. If sigma is unknown and what remains isn't Gaussian, or more than eps had to go, the shape
+       is the inliers' own. Start again: drop the most harmful group that lies apart and the rows
+       far outside the most concentrated subset, and test only the axes.
     4. If the spread is still above the threshold, run the universal filter from these weights.
 
     Steps 1 to 3 are heuristics. The error bound depends only on the final weights.
@@ -78,10 +80,13 @@ def _clean(problem: MeanProblem, sample: WeightedSample, rounds: list[tuple[floa
     view, leftover = _peel(problem, look, rounds, is_gaussian=True)
     if problem.is_spherical or not view.basis.size:
         return view
-    if leftover < _NOT_GAUSSIAN and not is_jointly_skewed_or_heavy(view.Z, sample.weights[pilot]):
+    peeled = sample.weights
+    is_affordable = np.sum(1 - peeled) <= _OVERSPENT * problem.eps * len(peeled) + 1
+    fits = is_affordable and leftover < _NOT_GAUSSIAN
+    if fits and not is_jointly_skewed_or_heavy(view.Z, peeled[pilot]):
         return view
     sample.reweight(untouched)
-    sample.reweight(concentrated_weights(sample, pilot, problem.eps))
+    sample.reweight(concentrated_weights(sample, pilot, problem.eps, hint=peeled))
     return _peel(problem, look, rounds, is_gaussian=False)[0]
 
 
