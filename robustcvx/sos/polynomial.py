@@ -17,6 +17,8 @@ from robustcvx.sos.terms import ENTRY_BITS, Names, Terms, coefficient_vector, pr
 
 _MAX_PENDING = 256  # summands are collected in batches, so that a long `sum` is quick
 
+_HOW_TO_CONSTRAIN = "A constraint is given as the polynomial g of g ≥ 0, or h of h = 0."
+
 
 class Polynomial:
     """Σₖ coefficients[k] · Πⱼ variables[j] ** exponents[k, j]. It never changes.
@@ -150,6 +152,11 @@ class Polynomial:
         mine, theirs = self.terms, constant(other).terms
         return mine.names == theirs.names and all(map(np.array_equal, mine[1:4], theirs[1:4]))
 
+    def __le__(self, other: object) -> bool:
+        raise InputError(f"Polynomials have no order. {_HOW_TO_CONSTRAIN}")
+
+    __ge__ = __le__
+
     def __hash__(self) -> int:
         values = self.terms.values
         return hash((self.names, values.tobytes()) if self.names else float(values.sum()))
@@ -193,8 +200,7 @@ def constant(value: Any) -> Polynomial:
         return value
     if not (isinstance(value, numbers.Real | np.bool_) or _is_expression(value)):
         raise InputError(
-            f"Expected a polynomial, a number or a cvxpy scalar; got {value!r}. A constraint is "
-            f"given as the polynomial g of g ≥ 0, or h of h = 0."
+            f"Expected a polynomial, a number or a cvxpy scalar; got {value!r}. {_HOW_TO_CONSTRAIN}"
         )
     return Polynomial((), np.zeros((1, 0), np.int16), value)
 
@@ -217,6 +223,11 @@ def as_known(items: Any, name: str) -> tuple[Polynomial, ...]:
     entries: NDArray[Any] = np.array(
         list(items) if isinstance(items, Iterable) else [items], object
     )
+    if any(isinstance(entry, bool | np.bool_) for entry in entries.ravel()):
+        raise InputError(
+            f"Expected a polynomial as {name}; got True or False, which is what `==` gives. "
+            f"{_HOW_TO_CONSTRAIN}"
+        )
     polynomials = tuple(map(constant, entries.ravel()))
     if any(polynomial.terms.unknowns for polynomial in polynomials):
         raise InputError(f"The coefficients of {name} must be numbers, not cvxpy expressions.")

@@ -156,3 +156,17 @@ def test_units_that_are_no_simple_fractions(case, seed):
     f, truth = case
     size, a, b = 10 ** np.random.default_rng(seed).uniform(-3, 3, 3)
     assert_tight(sos.minimize(size * f(a * x, b * y)), size * truth)
+
+
+@pytest.mark.parametrize(
+    "state",
+    [
+        lambda: sos.minimize(x + y, equalities=[x**2 + y**2 == 1]),
+        lambda: sos.PseudoExpectation(v, degree=2, equalities=v**2 == 1),
+        lambda: sos.minimize(x, inequalities=[x**2 <= 1]),
+        lambda: sos.minimize(x, inequalities=[x >= 0]),
+    ],
+)
+def test_a_constraint_written_as_a_comparison_is_not_dropped(state):
+    with pytest.raises(InputError, match="h of h = 0"):
+        state()
