@@ -48,6 +48,8 @@ class StatedSet:
 
     def maximize(self, S: Array, level: float | None = None, gap: float = EXACT) -> Maximum:
         """Refine until the bounds are within `gap`, or are close and on one side of `level`."""
+        if not S.any():  # a solver's rounding would exceed the threshold of identical rows, 0
+            return Maximum(self._set.maximizer(np.eye(len(S))), 0.0, 0.0, _bound_at_zero)
         floor = 1e-9 * self.largest_trace * np.abs(S).max()
         answers = []
         for H, bound in self._set.refinements(S):
@@ -122,6 +124,10 @@ class StatedSet:
 
     def _error(self, complaint: str) -> InputError:
         return InputError(f"{self._subject} {complaint}.")
+
+
+def _bound_at_zero(S: Array) -> float:
+    return np.inf if S.any() else 0.0
 
 
 def _fault(constraint: "cp.Constraint") -> str | None:

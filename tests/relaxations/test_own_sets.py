@@ -190,3 +190,11 @@ def test_untrusted_batches_need_the_l1_set():
     example = runpy.run_path(Path(__file__).parents[2] / "experiments" / "untrusted_batches.py")
     errors = example["worst_errors"](n=2000, d=40)
     assert errors["ℓ1 filter"] < 0.6 * min(errors["spectral filter"], errors["sample mean"])
+
+
+def test_identical_rows_are_certified_whatever_the_solver_rounds():
+    box = rcx.Relaxation(lambda H: [H >> 0, cp.diag(H) <= np.linspace(0.1, 1, 8), H >= 0])
+    X = np.ones((30, 8))
+    result = rcx.robust_mean(X, 0.1, relaxation=box)
+    assert result.status == "certified"
+    assert result.certificate.verify(X)
