@@ -6,7 +6,12 @@ from robustcvx.core.errors import InputError, RobustcvxError, SolverError, TooLa
 from robustcvx.core.estimate import Estimate, Round, Status
 from robustcvx.core.robust_scale import robust_scale
 from robustcvx.drivers import Search, Violation
-from robustcvx.estimators.covariance import CovarianceEstimate, robust_covariance
+from robustcvx.estimators.covariance import (
+    CovarianceEstimate,
+    PrincipalAxes,
+    robust_covariance,
+    robust_pca,
+)
 from robustcvx.estimators.diagnostics import error_floor, stability
 from robustcvx.estimators.lists import list_decode
 from robustcvx.estimators.mean import outlier_scores, robust_mean
@@ -25,6 +30,7 @@ __all__ = [
     "MomentCertificate",
     "PackingSDP",
     "PackingSolution",
+    "PrincipalAxes",
     "Relaxation",
     "ReweightingSDP",
     "ReweightingSolution",
@@ -44,6 +50,7 @@ __all__ = [
     "relaxations",
     "robust_covariance",
     "robust_mean",
+    "robust_pca",
     "robust_scale",
     "sos",
     "sparse_mean",

@@ -32,18 +32,21 @@ class RitzPairs:
     slack: float
 
 
-def lanczos(times: Callable[[Array], Array], d: int, seed: int, enough: float) -> RitzPairs:
+def lanczos(
+    times: Callable[[Array], Array], d: int, seed: int, enough: float, width: int = BLOCK
+) -> RitzPairs:
     """Block Lanczos on a positive semidefinite map, in O(log d) products from a Gaussian start.
 
     After q steps one start vector falls short by a share δ with probability at most
     1.648 √d exp(-(2q - 1) √δ) (Kuczyński and Woźniakowski, 1992). The block falls short only if
     all its vectors do. It is cut short once the estimate has settled above `enough`.
+    A block of less `width` takes more steps, but fewer products in all.
     """
-    exponent = math.log(1.648 * math.sqrt(d)) - math.log(FAILURE_PROBABILITY) / BLOCK
+    exponent = math.log(1.648 * math.sqrt(d)) - math.log(FAILURE_PROBABILITY) / width
     steps = math.ceil((exponent / math.sqrt(_SHORTFALL) + 1) / 2)
-    basis, used = np.empty((min(steps * BLOCK, d), d)), 0
+    basis, used = np.empty((min(steps * width, d), d)), 0
     projected = np.zeros((len(basis), len(basis)))
-    block = np.linalg.qr(np.random.default_rng(seed).standard_normal((d, min(BLOCK, d))))[0]
+    block = np.linalg.qr(np.random.default_rng(seed).standard_normal((d, min(width, d))))[0]
     slack, top = 1 / (1 - _SHORTFALL), 0.0
     for _ in range(steps):
         start, used = used, used + block.shape[1]

@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from typing import Any
 
 import numpy as np
 
@@ -60,7 +61,24 @@ def min_cov_det(problem: MeanProblem, *, support_fraction: float | None = None) 
         support_fraction: The share of rows whose covariance's determinant is minimised. By default
             scikit-learn's (n + d + 1) / 2n, which has the highest breakdown point.
     """
-    n, d = problem.X.shape
+    check_min_cov_det(problem.X, support_fraction)
+
+    def locate(rows: Array) -> Array:
+        if rows.shape[1] == 1:
+            return _univariate_min_cov_det(rows[:, 0], support_fraction)
+        center = column_medians(rows)
+        if 2 * np.isclose(rows, center).all(axis=1).sum() > len(
+            rows
+        ):  # an exact fit, which it refuses
+            return center
+        return np.asarray(fit_min_cov_det(rows, support_fraction, problem.rng).location_)
+
+    return in_hull(problem, locate)
+
+
+def check_min_cov_det(X: Array, support_fraction: float | None) -> None:
+    """Raise unless `MinCovDet` can take this shape and option."""
+    n, d = X.shape
     if (
         support_fraction is not None
         and not 0.5 <= as_positive(support_fraction, "support_fraction") <= 1
@@ -74,28 +92,20 @@ def min_cov_det(problem: MeanProblem, *, support_fraction: float | None = None) 
             f"Use method='auto'."
         )
 
-    def locate(rows: Array) -> Array:
-        if rows.shape[1] == 1:
-            return _univariate_min_cov_det(rows[:, 0], support_fraction)
-        from sklearn.covariance import MinCovDet
 
-        center = column_medians(rows)
-        if 2 * np.isclose(rows, center).all(axis=1).sum() > len(
-            rows
-        ):  # an exact fit, which it refuses
-            return center
-        seed = int(problem.rng.integers(2**32))
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # about singular subsets, which it goes on to handle
-            try:
-                fit = MinCovDet(support_fraction=support_fraction, random_state=seed).fit(rows)
-            except ValueError as error:
-                raise InputError(
-                    f"method='min_cov_det' needs rows with fewer ties. scikit-learn says: {error}"
-                ) from error
-        return np.asarray(fit.location_)
+def fit_min_cov_det(rows: Array, support_fraction: float | None, rng: np.random.Generator) -> Any:
+    """scikit-learn's fitted `MinCovDet`."""
+    from sklearn.covariance import MinCovDet
 
-    return in_hull(problem, locate)
+    seed = int(rng.integers(2**32))
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # about singular subsets, which it goes on to handle
+        try:
+            return MinCovDet(support_fraction=support_fraction, random_state=seed).fit(rows)
+        except ValueError as error:
+            raise InputError(
+                f"method='min_cov_det' needs rows with fewer ties. scikit-learn says: {error}"
+            ) from error
 
 
 def _univariate_min_cov_det(values: Array, support_fraction: float | None) -> Array:

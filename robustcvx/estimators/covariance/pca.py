@@ -1,0 +1,166 @@
+"""`robust_pca`: the leading axes of the inliers' covariance, from far fewer than d² rows."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from robustcvx.core.arrays import Array, Seed
+from robustcvx.core.checks import (
+    as_count,
+    as_eps,
+    as_generator,
+    as_samples,
+    option_names,
+    require_known,
+)
+from robustcvx.core.errors import InputError
+from robustcvx.core.estimate import Estimate
+from robustcvx.core.moments import principal_axes, squared_norms, weighted_mean
+from robustcvx.core.scaling import Frame
+from robustcvx.estimators.covariance.auto import clean_weights
+from robustcvx.estimators.covariance.groups import too_long
+from robustcvx.estimators.mean import robust_mean
+from robustcvx.relaxations.covariance import OuterProducts
+
+_FAR = 1e4  # times the radius that holds all but an eps share of the rows
+_ROUNDS = 8
+_SPARE_AXES = 8
+_ROWS_PER_AXIS = 20
+_RESOLUTION = 1e-6  # of the unit; narrower axes are rounding errors of the eigendecomposition
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class PrincipalAxes(Estimate):
+    """An `Estimate` whose value has orthonormal rows, the axis of most variance first.
+
+    Attributes:
+        location: The weighted mean.
+        variances: The weighted variance along each axis.
+    """
+
+    location: Array = field(repr=False)
+    variances: Array
+
+    @property
+    def message(self) -> str:
+        """What the status means, and what to do about it."""
+        return "Not certified: for a certificate, use robust_covariance with well over d² rows."
+
+
+def auto(X: Array, eps: float, k: int, rng: np.random.Generator) -> PrincipalAxes:
+    """Clean the rows' coordinates on the top 2k + 8 axes as `robust_covariance` would, and repeat.
+
+    Outliers that turn the leading axes must add variance, so they show among the leading axes.
+    Only those few dimensions need the square of their number in rows. This is a heuristic.
+    """
+    frame = Frame.around(X, eps)
+    alive = frame.distances <= _FAR * frame.radius
+    allowed = math.floor(eps * len(X) + 1e-9)
+    alive[alive] = ~too_long(frame.standardized(X[alive]), allowed - int(np.sum(~alive)))
+    weights = alive.astype(float)
+    width = max(k, min(2 * k + _SPARE_AXES, len(X) // _ROWS_PER_AXIS))
+    for _ in range(_ROUNDS):
+        spare = allowed - int(np.sum(~alive))
+        if spare <= 0:
+            break
+        rows = frame.standardized(X[alive])
+        rows -= rows.mean(axis=0)
+        axes = principal_axes(rows, np.full(len(rows), 1 / len(rows)))[1][:, :width]
+        relaxation = OuterProducts(int(rng.integers(2**32)), _RESOLUTION)
+        weights[alive] = clean_weights(rows @ axes, spare, relaxation)
+        if weights[alive].all():
+            break
+        alive = weights > 0
+    return _axes_under(X, weights / weights.sum(), k)
+
+
+def by_filter(X: Array, eps: float, k: int, rng: np.random.Generator) -> PrincipalAxes:
+    """Exercise 4.1: filter until the top axis has no more variance than a robust estimate of it.
+
+    That is the spectral filter for an unknown scale. It protects the first component only.
+    """
+    weights = robust_mean(X, eps, method="filter", rng=rng).weights
+    return _axes_under(X, np.asarray(weights), k)
+
+
+def sample_pca(X: Array, eps: float, k: int, rng: np.random.Generator) -> PrincipalAxes:
+    """The axes of the covariance of all the rows."""
+    return _axes_under(X, np.full(len(X), 1 / len(X)), k)
+
+
+def spherical(X: Array, eps: float, k: int, rng: np.random.Generator) -> PrincipalAxes:
+    """The axes of the rows' unit vectors from their geometric median. The variances are theirs."""
+    center = robust_mean(X, eps, method="geometric_median").value
+    rows = Frame.around(X, eps, origin=center).clipped(X, radius=1.0)
+    rows /= np.sqrt(np.maximum(squared_norms(rows), np.finfo(float).tiny))[:, None]
+    variances, axes = _leading(rows, np.full(len(X), 1 / len(X)), k)
+    return PrincipalAxes(axes, location=center, variances=variances)
+
+
+PCA_METHODS: dict[str, Callable[..., PrincipalAxes]] = {
+    "auto": auto,
+    "filter": by_filter,
+    "sample_pca": sample_pca,
+    "spherical": spherical,
+}
+
+
+def robust_pca(
+    X: ArrayLike,
+    eps: float,
+    n_components: int,
+    *,
+    method: str = "auto",
+    rng: Seed = 0,
+    **options: Any,
+) -> PrincipalAxes:
+    """Estimate the inliers' leading principal axes when an `eps` share of the rows may be anything.
+
+    Args:
+        X: One row a sample, shape (n, d), where d may exceed n. It is never changed.
+        eps: An upper bound on the corrupted share, below 0.5.
+        n_components: How many axes, at most d.
+        method: A name in `PCA_METHODS`.
+        rng: A seed or a generator. The default makes calls repeatable; None draws a fresh seed.
+        **options: The method's own options.
+
+    Returns:
+        An `Estimate` whose value has shape (n_components, d). It is never certified.
+
+    Example:
+        >>> X = np.random.default_rng(0).standard_normal((1000, 4)) * [3, 1, 1, 1]
+        >>> X[:100, 1] += 20
+        >>> bool(robust_pca(X, 0.1, 1).value[0, 0] > 0.99)
+        True
+    """
+    require_known("method", [method], PCA_METHODS)
+    require_known(f"{method} option", options, option_names(PCA_METHODS[method]))
+    samples, k = as_samples(X), as_count(n_components, "n_components")
+    if k > samples.shape[1]:
+        raise InputError(f"n_components may be at most the {samples.shape[1]} columns; got {k}.")
+    return PCA_METHODS[method](samples, as_eps(eps), k, as_generator(rng), **options)
+
+
+def _axes_under(X: Array, weights: Array, k: int) -> PrincipalAxes:
+    mean = weighted_mean(X, weights)
+    rows = X[weights > 0]
+    rows -= mean
+    unit = max(float(rows.max()), -float(rows.min())) or 1.0
+    rows /= unit
+    variances, axes = _leading(rows, weights[weights > 0], k)
+    with np.errstate(over="ignore"):
+        variances = variances * unit * unit / (1 - float(weights @ weights) or 1)
+    return PrincipalAxes(axes, weights, location=mean, variances=variances)
+
+
+def _leading(rows: Array, weights: Array, k: int) -> tuple[Array, Array]:
+    """k variances and orthonormal axes, even past the rank, each with a positive peak."""
+    variances, axes = principal_axes(rows, weights)
+    missing = max(k - len(variances), 0)
+    axes = np.linalg.qr(np.pad(axes[:, :k], ((0, 0), (0, missing))))[0].T
+    peaks = np.take_along_axis(axes, np.abs(axes).argmax(axis=1, keepdims=True), axis=1)
+    return np.pad(variances[:k], (0, missing)), axes * np.sign(peaks)

@@ -1,0 +1,90 @@
+"""Removal against a shape: along each suspect view, what exceeds the bell curve goes."""
+
+import numpy as np
+
+from robustcvx.core.arrays import Array
+from robustcvx.core.moments import squared_norms
+from robustcvx.estimators.covariance.views import (
+    normal_lengths,
+    with_gaussian_lengths,
+    witness_views,
+)
+from robustcvx.estimators.mean.auto.excess import shares_to_keep
+from robustcvx.estimators.mean.auto.normality import FIXED_DIRECTION, misfit, pursued_threshold
+from robustcvx.estimators.mean.auto.pursuit import pursue
+from robustcvx.relaxations.covariance import OuterProducts, worst_forms
+from robustcvx.relaxations.covariance_whitening import invariant_rows
+
+_ROUNDS = 12
+_STALE = 0.25  # of eps: once this much has gone, the whitening is out of date
+_SLIGHT = 0.01  # of eps
+_RARELY = 1e-3
+
+
+def peeled(
+    rows: Array,
+    start: Array,
+    eps: float,
+    budget: float,
+    relaxation: OuterProducts,
+    *,
+    elliptical: bool = False,
+) -> Array | None:
+    """Weights, at most `start`, under which the rows look Gaussian. None if there are none.
+
+    Args:
+        elliptical: Allow the rows' lengths any law, and test only their directions.
+    """
+    weights = start.copy()
+    for _ in range(_ROUNDS):
+        alive = weights > 0
+        before = weights[alive]
+        Z = _white(rows[alive], before, relaxation)
+        if Z.shape[1] == 0 or before.sum() <= Z.shape[1] + 2:
+            return weights
+        if elliptical:
+            Z = _white(with_gaussian_lengths(Z, before), before, relaxation)
+        after = _one_round(Z, before, eps, relaxation, elliptical)
+        weights[alive] = after
+        if weights.mean() < 1 - budget:
+            return None
+        if np.sum(before - after) <= _SLIGHT * eps * len(rows):
+            break
+    return weights
+
+
+def _white(rows: Array, weights: Array, relaxation: OuterProducts) -> Array:
+    shares = weights / weights.sum()
+    return invariant_rows(rows - shares @ rows, shares, relaxation.resolution)[0]
+
+
+def _one_round(
+    Z: Array, weights: Array, eps: float, relaxation: OuterProducts, elliptical: bool
+) -> Array:
+    """Treat the views that misfit, worst first."""
+    total, d = float(weights.sum()), Z.shape[1]
+    views = [] if elliptical else [normal_lengths(Z, weights)]
+    limits = [2 * FIXED_DIRECTION] * len(views)
+    views += list(pursue(Z, weights) @ Z.T)
+    level = relaxation.threshold(round(total), d)
+    value, forms = worst_forms(Z, weights / total, relaxation.seed, level)
+    if value > level:
+        views += [view for form in forms[:2] for view in witness_views(Z, weights, form)]
+    limits += [pursued_threshold(d)] * (len(views) - len(limits))
+    if not views:
+        return weights
+    surplus = misfit(np.array(views), weights) - limits
+    kept = weights
+    for i in np.argsort(-surplus)[: np.count_nonzero(surplus > 0)]:
+        if misfit(views[i][None], kept)[0] > limits[i]:
+            kept = kept * shares_to_keep(views[i], kept, eps, None)
+        if total - kept.sum() > _STALE * eps * total:
+            return kept
+    return kept if elliptical else kept * (squared_norms(Z) <= _longest(total, d))
+
+
+def _longest(n: float, d: int) -> float:
+    """A squared length that n Gaussian rows, whitened by their own covariance, rarely reach."""
+    from scipy.special import betainccinv
+
+    return (n - 1) * float(betainccinv(d / 2, (n - d - 1) / 2, _RARELY / n))

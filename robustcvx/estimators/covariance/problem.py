@@ -1,0 +1,116 @@
+"""A checked request for a covariance, in coordinates that are safe to square."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from robustcvx.core.arrays import Array, Mask
+from robustcvx.core.errors import InputError
+from robustcvx.core.moments import second_moment
+from robustcvx.core.scaling import column_medians
+from robustcvx.relaxations.covariance import OuterProducts
+
+_FAR = 1e4  # times the range of all but an eps share; such a row is as far in any affine frame
+_COARSEST = 1e-4  # one badly rounded column must not hide the others' narrow directions
+
+
+@dataclass(frozen=True, eq=False)
+class CovarianceProblem:
+    """The data, with each column robustly centred and scaled.
+
+    Attributes:
+        rows: The near rows of (X - origin) / units.
+        near: Which rows of X those are. The others are so far out that they must be outliers.
+        origin: The coordinate median.
+        units: The length that counts as 1 in each column.
+        eps: An upper bound on the corrupted share of all the rows of X.
+        rng: The only source of randomness.
+    """
+
+    rows: Array
+    near: Mask
+    origin: Array
+    units: Array
+    eps: float
+    rng: np.random.Generator
+
+    @classmethod
+    def of(cls, X: Array, eps: float, rng: np.random.Generator) -> Self:
+        origin = column_medians(X)
+        with np.errstate(over="ignore"):
+            rows = X - origin
+            near, units = _near_rows(rows, math.floor(eps * len(X) + 1e-9))
+        if not np.isfinite(units).all():
+            raise InputError("X's spread overflows floating point. Rescale it.")
+        rows = rows if near.all() else rows[near]
+        rows /= units
+        return cls(rows, near, origin, units, eps, rng)
+
+    @property
+    def resolution(self) -> float:
+        """The rounding error of X's cells, in the units of `rows`."""
+        errors = np.spacing(np.abs(self.origin)) / self.units * self.rows.any(axis=0)
+        return min(4 * float(errors.max()), _COARSEST)
+
+    @property
+    def wide_budget(self) -> float:
+        """The share that a method may remove if it can lose an inlier for each outlier."""
+        return min(2 * self.eps, 0.5)
+
+    @property
+    def spare(self) -> int:
+        """How many of the near rows may be outliers."""
+        return math.floor(self.eps * len(self.near) + 1e-9) - int(np.sum(~self.near))
+
+    def restricted(self, kept: Mask) -> Self:
+        """The problem in which only these of the near rows are near."""
+        near = self.near.copy()
+        near[near] = kept
+        return replace(self, rows=self.rows[kept], near=near)
+
+    def relaxation(self) -> OuterProducts:
+        """The witness set for these rows, with a fresh seed."""
+        return OuterProducts(int(self.rng.integers(2**32)), self.resolution)
+
+    def on_all_rows(self, weights: Array) -> Array:
+        """Weights of the near rows, as weights of the rows of X that sum to 1."""
+        spread = np.zeros(len(self.near))
+        spread[self.near] = weights / weights.sum()
+        return spread
+
+    def moments(self, weights: Array) -> tuple[Array, Array]:
+        """The near rows' weighted mean and covariance, in the data's units."""
+        weights = weights / weights.sum()
+        anchor = self.rows[weights.argmax()]  # so that equal values give exactly 0
+        centered = self.rows - anchor
+        shift = weights @ centered
+        centered -= shift
+        covariance = self.restored(second_moment(centered, weights))
+        return self.origin + self.units * (anchor + shift), covariance
+
+    def restored(self, covariance: Array) -> Array:
+        """A covariance of `rows`, in the data's units."""
+        with np.errstate(over="ignore"):
+            restored = covariance * self.units * self.units[:, None]
+        if not np.isfinite(restored).all():
+            raise InputError("X's covariance overflows floating point. Rescale X, or raise eps.")
+        return np.asarray(restored / 2 + restored.T / 2)
+
+
+def _near_rows(offsets: Array, spare: int) -> tuple[Mask, Array]:
+    """All but at most `spare` rows, and a unit for each column in which none of them is far."""
+    sizes = np.abs(offsets.T, order="C")
+    rank = len(offsets) - spare - 1
+    ranges = np.array([np.partition(column, rank)[rank] for column in sizes])
+    near = (sizes <= _FAR * ranges[:, None]).all(axis=0)
+    if np.sum(~near) > spare:  # too many columns are nearly constant for all to be exact fits
+        for j in np.flatnonzero((ranges == 0) & sizes.any(axis=1)):
+            ranges[j] = min(np.quantile(sizes[j][sizes[j] > 0], 0.1), ranges.max() or np.inf)
+        sizes /= np.where(ranges > 0, ranges, 1)[:, None]
+        reach = sizes.max(axis=0)
+        near = reach <= _FAR * np.partition(reach, rank)[rank]
+    largest = np.abs(offsets[near]).max(axis=0)
+    units = np.where(ranges > 0, np.maximum(ranges, largest / _FAR), largest)
+    return near, np.where(units > 0, units, 1.0)
