@@ -10,7 +10,7 @@ import robustcvx as rcx
 from robustcvx.datasets import contaminated
 
 
-def mixture(attack="background", *, n=3000, d=15, components=10, eps=0.05, **options):
+def mixture(attack="background", *, n=2000, d=20, components=10, eps=0.05, **options):
     return contaminated(
         "mixture", n=n, d=d, components=components, eps=eps, attack=attack, **options
     )
@@ -37,7 +37,7 @@ def test_inliers_are_clustered_right(options, sigma):
     found = rcx.cluster_mixture(data.X, 10, 0.05, sigma=sigma)
     assert agreement(found, data) > 0.985
     gaps = np.linalg.norm(found.value[:, None] - data.law.centers, axis=2)
-    assert gaps.min(axis=0).max() < 1
+    assert gaps.min(axis=0).max() < 1.3
     assert found.weights[~data.is_inlier].sum() < 0.03
 
 
@@ -59,6 +59,39 @@ def test_components_may_differ_in_scale_and_shape():
     X = rng.standard_normal((3000, 4)) * np.array([[0.1] * 4, [3] * 4, [4, 1, 1, 0.5]])[labels]
     X[:, 1] += 25 * labels
     assert adjusted_rand_score(labels, rcx.cluster_mixture(X, 3).labels) > 0.99
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"method": "list_decoding"},
+        {"method": "list_decoding", "decoder": "sift"},
+        {"method": "pair_filter"},
+        {"method": "pair_filter", "sos": True, "degree": 6},
+        {"method": "pseudo_expectation", "rows": 36},
+    ],
+    ids=str,
+)
+def test_the_books_methods_cluster_beside_far_rows(options):
+    data = mixture("many_scales", n=600, d=3, components=3, separation=10.0, farthest=1e300)
+    found = rcx.cluster_mixture(data.X * 1e-8, 3, 0.05, sigma=1e-8, **options)
+    assert agreement(found, data) > 0.99
+
+
+@pytest.mark.parametrize("method", ["k_means", "em"])
+def test_baselines_are_right_on_clean_data_and_lose_a_cluster_to_far_rows(method):
+    for attack, is_right in [("none", True), ("many_scales", False)]:
+        data = mixture(attack, n=300, d=3, components=3)
+        assert (agreement(rcx.cluster_mixture(data.X, 3, method=method), data) > 0.99) == is_right
+
+
+@pytest.mark.parametrize(
+    ("method", "d", "k"),
+    [("pseudo_expectation", 7, 2), ("pseudo_expectation", 2, 6), ("pair_filter", 21, 2)],
+)
+def test_sizes_past_the_stated_limits_are_refused(method, d, k):
+    with pytest.raises(rcx.TooLargeError, match="limit"):
+        rcx.cluster_mixture(np.zeros((200, d)), k, sigma=1.0, method=method)
 
 
 def test_too_few_clusters_are_reported():

@@ -82,8 +82,14 @@ def _matching_density(alpha: float, distance: float, moments: int) -> Array:
     def dual(tilt: Array) -> tuple[float, Array]:
         return float(logsumexp(logs + excess @ tilt)), softmax(logs + excess @ tilt) @ excess
 
+    def curvature(tilt: Array) -> Array:
+        density = softmax(logs + excess @ tilt)
+        centered = excess - density @ excess
+        return np.asarray(centered.T * density @ centered)
+
     with np.errstate(all="ignore"):
-        tilt = minimize(dual, np.zeros(moments), jac=True, method="BFGS", tol=1e-8).x
+        start = np.zeros(moments)
+        tilt = minimize(dual, start, jac=True, hess=curvature, method="trust-exact", tol=1e-8).x
         if not np.abs(dual(tilt)[1]).max() < 1e-5:
             raise InputError(
                 f"hidden_bump can't match {moments} moments at distance {distance:g} with inliers' "

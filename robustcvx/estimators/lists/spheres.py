@@ -21,6 +21,7 @@ _SETTLED = 1e-3  # nats a row
 _NEGLIGIBLE = 1e-8  # a row with less of a claim must not move a centre, however far off it is
 _POWER_STEPS = 12
 _HALVINGS = 3
+_FEW_COLUMNS = 16  # with so few, two spheres may fit a grid of clusters no better than one does
 _ROWS_PER_CELL = 10
 
 
@@ -138,7 +139,7 @@ def _split(X: Array, group: Indices, floor: float, rng: np.random.Generator) -> 
     sides = [upper_half(rows, rng), radii > np.median(radii), radii > radii.max() / 2]
     best, spheres = max((gain(side.astype(np.intp)) for side in sides), key=itemgetter(0))
     cells = sides[0].astype(np.intp)
-    for _ in range(_HALVINGS):  # two spheres fit a grid of clusters no better than one does
+    for _ in range(_HALVINGS if d <= _FEW_COLUMNS else 0):
         if best > 0 or n < _ROWS_PER_CELL * 2 * (cells.max() + 1):
             break
         for cell in groups_of(cells):

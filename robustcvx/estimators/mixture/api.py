@@ -18,11 +18,19 @@ from robustcvx.core.errors import InputError
 from robustcvx.estimators.lists.problem import checked_sigma
 from robustcvx.estimators.mean.problem import Assume
 from robustcvx.estimators.mixture.auto import auto
+from robustcvx.estimators.mixture.baselines import em, k_means
+from robustcvx.estimators.mixture.named import list_decoding, pair_filter
 from robustcvx.estimators.mixture.problem import MixtureEstimate, MixtureProblem
+from robustcvx.estimators.mixture.pseudo_expectation import pseudo_expectation
 
 # A method takes a MixtureProblem, and its own options as keyword-only parameters.
 MIXTURE_METHODS: dict[str, Callable[..., MixtureEstimate]] = {
     "auto": auto,
+    "list_decoding": list_decoding,
+    "pair_filter": pair_filter,
+    "pseudo_expectation": pseudo_expectation,
+    "k_means": k_means,
+    "em": em,
 }
 
 

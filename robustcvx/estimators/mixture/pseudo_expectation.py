@@ -1,0 +1,80 @@
+"""Clustering by a pseudo-expectation over the rows' memberships (book 6.6.2)."""
+
+import math
+
+import numpy as np
+
+from robustcvx import sos
+from robustcvx.core.arrays import Array
+from robustcvx.core.checks import as_count
+from robustcvx.core.errors import TooLargeError
+from robustcvx.core.scaling import column_medians
+from robustcvx.estimators.lists.pairs import checked_side, orthonormal_lift
+from robustcvx.estimators.mixture.named import by_nearest
+from robustcvx.estimators.mixture.problem import MixtureEstimate, MixtureProblem
+
+MAX_ROWS = 80
+MAX_SIDE = 28  # 6 columns at degree 4
+_ROWS_PER_CLUSTER = 16
+_LONGEST = 5.0  # times √side: a lifted pair this long is no inliers' pair, and longer ones hurt SCS
+
+
+def pseudo_expectation(
+    problem: MixtureProblem, *, degree: int = 4, rows: int | None = None
+) -> MixtureEstimate:
+    """Relax "w marks a set with a Gaussian's moments" to a pseudo-expectation, and round Ẽ wᵢwⱼ.
+
+    Theorem 6.24 takes a pseudo-expectation of the moments' own degree in rows × n_clusters
+    variables, which no solver can hold. This one has degree 2, and one w for a random cluster. The
+    moment constraints are quadratic in w, so they survive, in the form of the book's (6.9).
+
+    Args:
+        degree: Of the moments tested.
+        rows: The size of the random subsample in the program: 16 a cluster by default, at most 80.
+    """
+    checked_side(problem, "pseudo_expectation", degree, MAX_SIDE)
+    X, k = problem.X, problem.n_clusters
+    size = min(len(X), _ROWS_PER_CLUSTER * k if rows is None else as_count(rows, "rows"))
+    if size > MAX_ROWS:
+        raise TooLargeError(
+            f"method='pseudo_expectation' would need {size} rows in its program; the limit is "
+            f"{MAX_ROWS}, which suits {MAX_ROWS // _ROWS_PER_CLUSTER} clusters. Use method='auto'."
+        )
+    sample = X[problem.rng.choice(len(X), size, replace=False)]
+    with np.errstate(over="ignore"):
+        pairs = (sample[:, None] - sample) / problem.required_sigma("pseudo_expectation")
+    lifted = orthonormal_lift(pairs.clip(-1e6, 1e6).reshape(size**2, -1) / 2**0.5, degree // 2)
+    covered = 1 - min(2 * problem.eps, 0.5 / k)
+    together = _joint_memberships(lifted, max(1.0, size * problem.alpha / 3), covered)
+    alone = np.diag(together)
+    neighbours = together[alone >= alone.max() / 2] >= alone.max() / (4 * _ROWS_PER_CLUSTER)
+    return by_nearest(problem, np.array([column_medians(sample[near]) for near in neighbours]))
+
+
+def _joint_memberships(lifted: Array, size: float, covered: float) -> Array:
+    """Ẽ wᵢwⱼ for the sets of this size with least moments that cover this share of the rows."""
+    import cvxpy as cp
+
+    from robustcvx.solvers import conic
+
+    n, side = math.isqrt(len(lifted)), lifted.shape[1]
+    lengths = np.linalg.norm(lifted, axis=1, keepdims=True)
+    lifted = lifted * np.minimum(1, _LONGEST * math.sqrt(side) / lengths)
+    squares = np.einsum("pa,pb->abp", lifted, lifted).reshape(side**2, n**2) / size**2
+
+    w = np.atleast_1d(np.asarray(sos.variables("w", n), dtype=object))
+    E = sos.PseudoExpectation(w, degree=2, equalities=[x**2 - x for x in w])
+    together, bound = E(np.outer(w, w)), cp.Variable()
+    alone = cp.diag(together)
+    moments = cp.reshape(squares @ cp.vec(together, order="C"), (side, side), order="C")
+    constraints = [
+        cp.sum(alone) == size,
+        cp.sum(together, axis=1) == size * alone,
+        alone <= size / (covered * n),
+        together >= 0,
+        bound * np.eye(side) >> moments,
+    ]
+    # The trace keeps directions that are slack under the bound from joining clusters.
+    program = cp.Problem(cp.Minimize(bound + cp.trace(moments)), E.constraints + constraints)
+    conic.solve_feasible(program, solver="SCS", tol=1e-4)
+    return np.asarray(together.value)
