@@ -149,3 +149,21 @@ def test_sparse_pca_ignores_a_stronger_decoy(overlap):
     for method in ("truncated_power", "sdp"):
         assert rcx.sparse_pca(data.X, 0.1, 6, method=method).value @ spike < 0.7
         assert rcx.sparse_pca(data.X[data.is_inlier], 0, 6, method=method).value @ spike > 0.98
+
+
+@pytest.mark.parametrize("method", ["auto", "filter"])
+@pytest.mark.parametrize(("share", "noise"), [(0.03, 0), (0.2, 1e-4)])
+def test_centred_columns_with_a_sharp_peak_do_not_crowd_out_the_signal(method, share, noise):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((2000, 30))
+    X[:, :3] = (rng.random((2000, 3)) < share) - share + noise * X[:, :3]
+    X[:, -2:] += 1
+    result = rcx.sparse_mean(X, 0.1, 2, method=method)
+    np.testing.assert_allclose(result.value[-2:], 1, atol=0.1)
+
+
+@pytest.mark.parametrize("outlier", [7.5, 10, -100, 1e300])
+def test_a_constant_entry_survives_outliers_in_its_column(outlier):
+    X = np.random.default_rng(0).standard_normal((1000, 20))
+    X[:, 0], X[:100, 0] = 7, outlier
+    assert rcx.sparse_mean(X, 0.1, 1).value[0] == pytest.approx(7)

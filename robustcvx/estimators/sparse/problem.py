@@ -1,5 +1,6 @@
 """A checked request with a sparsity, and the units in which its columns are compared."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self, get_args
@@ -62,9 +63,14 @@ class SparseProblem(MeanProblem):
         with np.errstate(over="ignore"):
             deviations = self.X - self.medians
             scales = column_medians(np.abs(deviations, out=deviations)) / MAD_OF_NORMAL
+        # A column with a sharp peak is wider than its MAD. No Gaussian inlier is this far out.
+        n = len(deviations)
+        rank = math.ceil((1 - self.eps) * n - 1e-9) - 1
+        deviations.partition(rank, axis=0)
+        reach = deviations[rank]
+        scales = np.where(scales > 0, np.maximum(scales, reach / _gaussian_reach(n)), reach)
         tied = scales == 0
-        scales[tied] = np.quantile(deviations[:, tied], 1 - self.eps, axis=0, method="lower")
-        scales = np.where(scales > 0, scales, _CONSTANT * np.abs(self.medians))
+        scales[tied] = _tied_scales(deviations[:, tied], np.abs(self.medians[tied]), self.eps)
         return np.where(scales > 0, scales, scales[scales > 0].min() if scales.any() else 1.0)
 
     def standardized(self) -> MeanProblem:
@@ -78,3 +84,18 @@ class SparseProblem(MeanProblem):
     def dense(self) -> MeanProblem:
         """The same request with no sparsity."""
         return MeanProblem(self.X, self.eps, self.sigma, self.assume, self.rng)
+
+
+def _gaussian_reach(n: int) -> float:
+    return 1 + math.sqrt(2 * math.log(n))
+
+
+def _tied_scales(deviations: Array, sizes: Array, eps: float) -> Array:
+    """For columns that are constant, at these sizes, in all but an eps share of the rows.
+
+    If the other rows could bring a column's mean near zero, they may be a rare category, and the
+    constant is no sign of a non-zero mean. Such a column gets the spread that this would take.
+    """
+    with np.errstate(over="ignore"):
+        could_vanish = (deviations.mean(axis=0) > sizes / 2) & (eps > 0)
+    return np.asarray(sizes * np.where(could_vanish, 1 / math.sqrt(eps or 1), _CONSTANT))
