@@ -2,7 +2,16 @@
 
 from collections.abc import Callable
 
-from robustcvx.datasets.attacks import clusters, hard, mimics, published, scattered, sparse, tails
+from robustcvx.datasets.attacks import (
+    clusters,
+    covariance,
+    hard,
+    mimics,
+    published,
+    scattered,
+    sparse,
+    tails,
+)
 from robustcvx.datasets.attacks.base import Corruption, Target
 from robustcvx.datasets.attacks.decoys import background, decoys, hidden_bump, smear
 
@@ -25,6 +34,12 @@ ADDITIVE_ATTACKS: dict[str, Callable[..., Corruption]] = {
     "linear_hiding": sparse.linear_hiding,
     "mean_cancelling": sparse.mean_cancelling,
     "decoy_spike": sparse.decoy_spike,
+    "white_cluster": covariance.white_cluster,
+    "at_the_mean": covariance.at_the_mean,
+    "white_scales": covariance.white_scales,
+    "stretch": covariance.stretch,
+    "skewed_box": covariance.skewed_box,
+    "europe_box": covariance.europe_box,
     "decoys": decoys,
     "background": background,
     "smear": smear,

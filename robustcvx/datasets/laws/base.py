@@ -18,6 +18,7 @@ class Inliers:
         is_gaussian: Whether the law is Gaussian, which some attacks need.
         other_classes: For labelled data, the rows of each class that was not chosen.
         spike: The unit vector that a spiked law has more variance along.
+        axes: The leading principal axes, one a row, for a law that marks some out.
         centers: A mixture's means, one a row.
         labels: For a mixture, each row's component.
     """
@@ -29,5 +30,6 @@ class Inliers:
     is_gaussian: bool = False
     other_classes: Mapping[int, Array] = field(default_factory=dict)
     spike: Array | None = None
+    axes: Array | None = None
     centers: Array | None = None
     labels: Indices | None = None

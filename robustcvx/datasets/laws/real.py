@@ -22,7 +22,7 @@ EMBEDDINGS_SOURCE = "github.com/cullena20/RobustMeanEstimation, under Embeddings
 
 def digits(rng: np.random.Generator, *, digit: Annotated[int, Field(ge=0, le=9)] = 0) -> Inliers:
     """One class of scikit-learn's handwritten digits: about 180 rows of 64 pixels."""
-    return _one_class(rng, _load_digits(), digit)
+    return one_class(rng, _load_digits(), digit)
 
 
 def embeddings(
@@ -32,10 +32,11 @@ def embeddings(
 
     The data is theirs and is not bundled. `folder` holds your copy of `EMBEDDINGS_FILE`.
     """
-    return _one_class(rng, _load_embeddings(Path(folder).expanduser() / EMBEDDINGS_FILE), sense)
+    return one_class(rng, _load_embeddings(Path(folder).expanduser() / EMBEDDINGS_FILE), sense)
 
 
-def _one_class(rng: np.random.Generator, classes: dict[int, Array], chosen: int) -> Inliers:
+def one_class(rng: np.random.Generator, classes: dict[int, Array], chosen: int) -> Inliers:
+    """The law whose truth is that of all the chosen class's rows."""
     rows = classes[chosen]
     return Inliers(
         rows=rng.permutation(rows),

@@ -5,6 +5,7 @@ import numpy as np
 from robustcvx.core.arrays import Array, Mask
 from robustcvx.core.moments import squared_norms
 from robustcvx.core.univariate import MAD_OF_NORMAL, NORMAL
+from robustcvx.estimators.covariance.views import toward_clusters
 from robustcvx.estimators.mean.auto.gaps import beyond_a_gap
 from robustcvx.estimators.mean.auto.marginal import Marginal
 from robustcvx.estimators.mean.auto.normality import misfit, pursued_threshold
@@ -21,7 +22,7 @@ _FAR = 3  # times the radius that holds all the rows that must be inliers
 
 
 def without_groups(rows: Array, spare: int, resolution: float) -> Mask:
-    """The rows to keep: all but at most `spare`, those that stand farthest apart going first."""
+    """The rows to keep: all but at most `spare`, the most influential going first."""
     kept = np.ones(len(rows), dtype=bool)
     for _ in range(_ROUNDS):
         left = spare - int(np.sum(~kept))
@@ -70,23 +71,39 @@ def _standing_apart(rows: Array, spare: int, resolution: float) -> Mask:
     if Z.shape[1] == 0 or degrees < 1:
         return np.zeros(n, dtype=bool)
     squares = _lengths_from_core(rows, squared_norms(Z), spare, resolution)
-    if (far := beyond_any_tail(squares, spare, degrees / max(Z.shape[1], 1))).any():
-        return far
-    weights = np.ones(n)
-    T = pursue(Z, weights) @ Z.T
-    misfits = misfit(T, weights)
-    suspects = [T[i] for i in np.argsort(-misfits) if misfits[i] > pursued_threshold(Z.shape[1])]
-    if Z.shape[1] >= _LEAST_RANK_FOR_LENGTHS and n >= _LEAST_ROWS_FOR_LENGTHS:
-        suspects.append(np.log(squares + 1e-9))
+    groups = [beyond_any_tail(squares, spare, degrees / Z.shape[1])]
+    groups += [_group_beyond_a_gap(values, spare) for values in _suspect_views(Z, squares, spare)]
     apart = np.zeros(n, dtype=bool)
-    for values in suspects:
-        group = beyond_a_gap(Marginal(values, weights), min(_GROUP_SLACK * spare / n, 0.5))
-        if group.sum() > spare:
-            offsets = np.abs(values - np.median(values)) * group
-            group &= offsets > np.partition(offsets, n - spare - 1)[n - spare - 1]
-        if group.sum() >= max(_LEAST_GROUP * n, 3) and np.sum(apart | group) <= spare:
+    for group in sorted(groups, key=lambda group: -_influence(Z[group], n)):
+        if np.sum(apart | group) <= spare:
             apart |= group
     return apart
+
+
+def _influence(group: Array, n: int) -> float:
+    """How far the covariance of n white rows moves, in squared log ratios, without this group."""
+    rest, total = n - len(group), group.sum(axis=0, dtype=float)
+    products = n * np.eye(len(total)) - group.T @ group - np.outer(total, total) / rest
+    return float(np.sum(np.log(np.maximum(np.linalg.eigvalsh(products / rest), 1e-6)) ** 2))
+
+
+def _suspect_views(Z: Array, squares: Array, spare: int) -> list[Array]:
+    """The pursued directions that aren't Gaussian, and the log lengths."""
+    n, d = Z.shape
+    T = np.vstack([pursue(Z, np.ones(n)), toward_clusters(Z, spare / n)]) @ Z.T
+    views = list(T[misfit(T, np.ones(n)) > pursued_threshold(d)])
+    if d >= _LEAST_RANK_FOR_LENGTHS and n >= _LEAST_ROWS_FOR_LENGTHS:
+        views.append(np.log(squares + 1e-9))
+    return views
+
+
+def _group_beyond_a_gap(values: Array, spare: int) -> Mask:
+    """At most `spare` rows, or none."""
+    n = len(values)
+    group = beyond_a_gap(Marginal(values, np.ones(n)), min(_GROUP_SLACK * spare / n, 0.5))
+    offsets = np.abs(values - np.median(values)) * group
+    group &= offsets > np.partition(offsets, n - spare - 1)[n - spare - 1]
+    return group & (group.sum() >= max(_LEAST_GROUP * n, 3))
 
 
 def _lengths_from_core(rows: Array, squares: Array, spare: int, resolution: float) -> Array:

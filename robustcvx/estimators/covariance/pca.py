@@ -23,6 +23,7 @@ from robustcvx.core.moments import principal_axes, squared_norms, weighted_mean
 from robustcvx.core.scaling import Frame
 from robustcvx.estimators.covariance.auto import clean_weights
 from robustcvx.estimators.covariance.groups import too_long
+from robustcvx.estimators.covariance.top_axis import top_axis_weights
 from robustcvx.estimators.mean import robust_mean
 from robustcvx.relaxations.covariance import OuterProducts
 
@@ -79,12 +80,11 @@ def auto(X: Array, eps: float, k: int, rng: np.random.Generator) -> PrincipalAxe
 
 
 def by_filter(X: Array, eps: float, k: int, rng: np.random.Generator) -> PrincipalAxes:
-    """Exercise 4.1: filter until the top axis has no more variance than a robust estimate of it.
+    """Exercise 4.1: filter along the top axis until its variance agrees with a robust estimate.
 
-    That is the spectral filter for an unknown scale. It protects the first component only.
+    The inliers then have nearly the top variance along it. This protects the first component only.
     """
-    weights = robust_mean(X, eps, method="filter", rng=rng).weights
-    return _axes_under(X, np.asarray(weights), k)
+    return _axes_under(X, top_axis_weights(X, eps, rng), k)
 
 
 def sample_pca(X: Array, eps: float, k: int, rng: np.random.Generator) -> PrincipalAxes:

@@ -1,4 +1,4 @@
-"""Statistics of whitened rows that are standard normal if the rows are Gaussian."""
+"""Ways to see whitened rows as one variable, which is standard normal if they are Gaussian."""
 
 import numpy as np
 
@@ -7,6 +7,7 @@ from robustcvx.core.moments import squared_norms
 from robustcvx.core.univariate import chi_square_quantile, weighted_quantile
 
 _LEADING = (0.6, 0.2)  # shares of a witness's extreme eigenvalue that mark out its subspaces
+_PILOT_ROWS, _STARTS, _STEPS, _BEST = 3000, 64, 5, 3
 _SCORES = np.linspace(-7, 7, 281)
 
 
@@ -32,6 +33,24 @@ def witness_views(Z: Array, weights: Array, form: Array) -> list[Array]:
     }
     parts = [Z @ axes[:, chosen].astype(np.float32) for chosen in sorted(subspaces)]
     return [part[:, 0] if part.shape[1] == 1 else normal_lengths(part, weights) for part in parts]
+
+
+def toward_clusters(Z: Array, share: float) -> Array:
+    """Unit directions, one a row, along which the top `share` of the rows lies farthest out.
+
+    Pursuit is drawn to the inliers' own heavy directions. This starts from many rows, some of which
+    are in any cluster, and turns to the mean of the top share until it has found them.
+    """
+    pilot = Z[np.argsort(squared_norms(Z))[:: len(Z) // _PILOT_ROWS + 1]]
+    rank = len(pilot) - max(round(share * len(pilot)), 1)
+    V = pilot[:: len(pilot) // _STARTS + 1]
+    for _ in range(_STEPS):
+        T = V @ pilot.T
+        is_top = np.partition(T, rank, axis=1)[:, [rank]] <= T
+        V = is_top.astype(Z.dtype) @ pilot
+    lengths = np.sqrt(squared_norms(V))
+    best = np.argsort(-lengths)[:_BEST]
+    return np.asarray(V[best] / (lengths[best, None] + 1e-30))
 
 
 def with_gaussian_lengths(Z: Array, weights: Array) -> Array:
