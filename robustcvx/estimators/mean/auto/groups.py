@@ -12,6 +12,7 @@ from robustcvx.estimators.mean.auto.marginal import Marginal
 # Some inliers lie on the far side of a gap, and more on the far side of a dip.
 _GAP_SLACK, _DIP_SLACK = 1.07, 1.2
 _DIP_HARM = 1.5
+_LUMPY_HARM = 1.5  # among categories, one more gap is no sign of outliers
 _HARM_PER_SHARE = 2.3  # a large group that adds no spread is a category of the inliers
 _LEADING_AXES = 24
 
@@ -36,7 +37,9 @@ def most_harmful_group(
             if not inside.any() or inside.all():
                 continue
             harm = _harm(rows, inside)
-            if harm > max(most_harm, least_harm, _HARM_PER_SHARE * inside.mean()):
+            is_lumpy = _is_lumpy(marginal.values[chosen][~inside])
+            needed = max(least_harm, _HARM_PER_SHARE * inside.mean(), _LUMPY_HARM * is_lumpy)
+            if harm > max(most_harm, needed):
                 best, most_harm = group, harm
     return best
 
@@ -48,3 +51,10 @@ def _harm(rows: Array, inside: Mask) -> float:
     offset = rows[inside].mean(axis=0) - center
     top = top_eigenvalue((rest - center)[:, :_LEADING_AXES], np.full(len(rest), 1 / len(rest)))
     return float(np.var(rows @ offset) / (offset @ offset * top + 1e-100))
+
+
+def _is_lumpy(values: Array) -> bool:
+    """Whether the central values are all tied, or have an empty stretch of their own."""
+    central = np.sort(values)[len(values) // 10 : len(values) - len(values) // 10]
+    width = central[-1] - central[0]
+    return bool(np.diff(central).max(initial=0) >= max(0.1, 10 / len(central)) * width)
