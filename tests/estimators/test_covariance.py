@@ -159,3 +159,9 @@ def test_bad_requests_name_their_cause():
         rcx.robust_covariance(np.zeros((3, 2)), 0.1, method="filter", removal="none")
     with pytest.raises(rcx.TooLargeError, match="30 columns"):
         rcx.robust_covariance(gaussian(50, 31), 0.1, method="cutting_plane")
+
+
+def test_a_point_mass_of_a_third_does_not_pass_for_the_inliers():
+    X = gaussian()
+    X[:1400] = 0.03 * X[:1400] + 2 * AXIS
+    assert distance(rcx.robust_covariance(X, 0.35).value, np.cov(X[1400:].T)) < 0.3

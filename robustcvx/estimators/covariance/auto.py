@@ -4,12 +4,13 @@ import numpy as np
 
 from robustcvx.core.arrays import Array
 from robustcvx.estimators.covariance.driven import run_driver
-from robustcvx.estimators.covariance.groups import too_long, without_groups
+from robustcvx.estimators.covariance.groups import too_long, within_reach, without_groups
 from robustcvx.estimators.covariance.peeling import peeled
 from robustcvx.estimators.covariance.problem import CovarianceProblem
 from robustcvx.estimators.covariance.result import CovarianceEstimate
 from robustcvx.relaxations.covariance import OuterProducts
 
+_MISLEADING_EPS = 0.15  # a tight cluster this large can make inliers look like the group apart
 _ROWS_PER_COLUMN = 4  # with fewer, whitening hides outliers however far they are
 
 
@@ -39,8 +40,11 @@ def clean_weights(rows: Array, spare: int, relaxation: OuterProducts) -> Array:
     kept[kept] = without_groups(rows[kept], spare - int(np.sum(~kept)), relaxation.resolution)
     start, eps = kept.astype(float), spare / n
     budget = min(1.5 * eps, (eps + 0.5) / 2)
-    for elliptical in (False, True):
-        weights = peeled(rows, start, eps, budget, relaxation, elliptical=elliptical)
+    plans = [(start, False), (start, True)]
+    if not kept.all() and eps > _MISLEADING_EPS:
+        plans.insert(1, (within_reach(rows, spare, relaxation.resolution).astype(float), False))
+    for first, elliptical in plans:
+        weights = peeled(rows, first, eps, budget, relaxation, elliptical=elliptical)
         if weights is not None:
             return weights
     return start

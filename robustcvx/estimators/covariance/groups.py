@@ -103,7 +103,7 @@ def _group_beyond_a_gap(values: Array, spare: int) -> Mask:
     group = beyond_a_gap(Marginal(values, np.ones(n)), min(_GROUP_SLACK * spare / n, 0.5))
     offsets = np.abs(values - np.median(values)) * group
     group &= offsets > np.partition(offsets, n - spare - 1)[n - spare - 1]
-    return group & (group.sum() >= max(_LEAST_GROUP * n, 3))
+    return group if group.sum() >= max(_LEAST_GROUP * n, 3) else np.zeros(n, dtype=bool)
 
 
 def _lengths_from_core(rows: Array, squares: Array, spare: int, resolution: float) -> Array:
