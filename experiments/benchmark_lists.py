@@ -14,10 +14,10 @@ ALPHA = 0.1
 LIST_ATTACKS: dict[str, list[dict[str, Any]]] = {
     "decoys": [{"distance": distance, "noise": 0.2} for distance in (6.0, 10.0, 1000.0)],
     "smear": [{"width": width} for width in (1.0, 2.5, 6.0)],
-    "hidden_bump": [{"distance": 1.5}, {"distance": 2.8}, {"distance": 1.5, "moments": 4}],
+    "hidden_bump": [{"distance": 1.5}, {"distance": 2.8}, {"distance": 1.3, "moments": 4}],
 }
 MIXTURE_ATTACKS: dict[str, list[dict[str, Any]]] = {
-    "background": [{"spread": 3.0}, {"spread": 30.0}, {"spread": 30.0, "imbalance": 10.0}],
+    "background": [{"spread": 3.0}, {"spread": 30.0}],
     "many_scales": [{"farthest": 1e300}],
 }
 
@@ -68,6 +68,13 @@ def main() -> None:
         cluster = partial(rcx.cluster_mixture, n_clusters=k, eps=0.05)
         law = {"inliers": "mixture", "n": n, "d": d, "components": k, "eps": 0.05}
         table("mixture", cluster, methods, MIXTURE_ATTACKS, **law)
+
+    cluster = partial(rcx.cluster_mixture, n_clusters=10, eps=0.05)
+    law = {"inliers": "mixture", "n": 10_000, "d": 50, "components": 10, "eps": 0.05}
+    table("mixture", cluster, [*defaults, baselines[0]], MIXTURE_ATTACKS, imbalance=10.0, **law)
+    for separation in (8.0, 30.0):
+        filtered = partial(cluster, decoder="multifilter")
+        table("mixture", filtered, baselines[:1], MIXTURE_ATTACKS, separation=separation, **law)
 
 
 if __name__ == "__main__":

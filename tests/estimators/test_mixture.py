@@ -65,6 +65,7 @@ def test_components_may_differ_in_scale_and_shape():
     "options",
     [
         {"method": "list_decoding"},
+        {"method": "list_decoding", "decoder": "multifilter"},
         {"method": "list_decoding", "decoder": "sift"},
         {"method": "pair_filter"},
         {"method": "pair_filter", "sos": True, "degree": 6},

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from robustcvx.core.errors import InputError
 from robustcvx.core.scaling import Frame
 from robustcvx.estimators.mixture.problem import MixtureEstimate, MixtureProblem
 
@@ -23,6 +24,8 @@ def em(problem: MixtureProblem) -> MixtureEstimate:
     """Expectation-maximisation for round Gaussians, the best of 10 starts."""
     from sklearn.mixture import GaussianMixture
 
+    if len(problem.X) < 2:
+        raise InputError("method='em' needs at least 2 rows.")
     model = GaussianMixture(problem.n_clusters, covariance_type="spherical", n_init=_STARTS)
     return _fitted(problem, model, "means_")
 

@@ -16,13 +16,13 @@ _SMALLEST = 2 / 3  # of an equal share, as in the book
 _FAR = 3.0  # times the usual distance to the nearest candidate
 
 
-def list_decoding(problem: MixtureProblem, *, decoder: str = "multifilter") -> MixtureEstimate:
+def list_decoding(problem: MixtureProblem, *, decoder: str = "auto") -> MixtureEstimate:
     """Each component is an inlier set, so a list has a candidate near each (Proposition 5.31).
 
     It needs nearly equal shares, and a separation of several times the decoder's error.
 
     Args:
-        decoder: A method of `list_decode`.
+        decoder: A method of `list_decode`. The book's own need a far wider separation.
     """
     require_known("decoder", [decoder], LIST_METHODS)
     return by_nearest(problem, LIST_METHODS[decoder](_of_smallest(problem)))
