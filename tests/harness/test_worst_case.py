@@ -78,7 +78,8 @@ def test_the_floor_is_shown_only_where_it_applies(config, changes, floor):
 def test_every_bundled_config_runs_at_a_tiny_size(path, tmp_path):
     is_sparse = 'task = "sparse' in path.read_text()
     sizes = ["data.d=6", "data.k=2", "data.given.k=2"] if is_sparse else ["data.d=3"]
-    panels, records = run(path, "trials=1", "data.n=100", *sizes, "data.eps=[0.1, 0.2]")
+    shares = [0.9, 0.92] if '"majority"' in path.read_text() else [0.1, 0.2]
+    panels, records = run(path, "trials=1", "data.n=100", *sizes, f"data.eps={shares}")
     assert {record.outcome.reason for record in records} == {None}
     assert all(panel.series[-1].is_oracle for panel in panels)
     save_plot(panels, [tmp_path / "plot.pdf"])
