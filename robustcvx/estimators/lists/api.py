@@ -10,10 +10,10 @@ from robustcvx.core.checks import as_generator, as_samples, option_names, requir
 from robustcvx.estimators.lists.auto import auto
 from robustcvx.estimators.lists.multifilter import multifilter
 from robustcvx.estimators.lists.pairs import pair_sos, pair_variance
-from robustcvx.estimators.lists.problem import ListProblem, as_alpha, checked_sigma
+from robustcvx.estimators.lists.problem import ListProblem, as_alpha
 from robustcvx.estimators.lists.result import ListEstimate, listed
 from robustcvx.estimators.lists.sift import sift
-from robustcvx.estimators.mean.problem import Assume
+from robustcvx.estimators.mean.problem import Assume, checked_sigma
 
 # A method takes a ListProblem and its own keyword-only options, and returns one row a candidate.
 LIST_METHODS: dict[str, Callable[..., Array]] = {

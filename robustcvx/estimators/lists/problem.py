@@ -3,12 +3,10 @@
 import math
 import numbers
 from dataclasses import dataclass
-from typing import get_args
 
 import numpy as np
 
 from robustcvx.core.arrays import Array, Indices
-from robustcvx.core.checks import as_positive, require_known
 from robustcvx.core.errors import InputError
 from robustcvx.core.estimate import Estimate
 from robustcvx.estimators.mean import robust_mean
@@ -56,14 +54,6 @@ class ListProblem:
         """The robust mean of some rows."""
         rows = self.X[members]
         return robust_mean(rows, eps, sigma=self.sigma, assume=self.assume, rng=self.rng)
-
-
-def checked_sigma(sigma: object, assume: Assume) -> float | None:
-    """The inliers' scale, which a bound on their covariance can't do without."""
-    require_known("assumption", [assume], get_args(Assume))
-    if assume == "bounded" and sigma is None:
-        raise InputError("assume='bounded' needs sigma. If it is unknown, leave out both.")
-    return None if sigma is None else as_positive(sigma, "sigma")
 
 
 def as_alpha(alpha: object) -> float:

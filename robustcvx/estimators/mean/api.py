@@ -1,7 +1,7 @@
 """`robust_mean` and the table of its methods."""
 
 from collections.abc import Callable
-from typing import Any, get_args
+from typing import Any
 
 from numpy.typing import ArrayLike
 
@@ -9,7 +9,6 @@ from robustcvx.core.arrays import Seed
 from robustcvx.core.checks import (
     as_eps,
     as_generator,
-    as_positive,
     as_samples,
     as_stored_samples,
     option_names,
@@ -32,7 +31,7 @@ from robustcvx.estimators.mean.driven import driven_by
 from robustcvx.estimators.mean.median_of_means import median_of_means
 from robustcvx.estimators.mean.near_linear import near_linear
 from robustcvx.estimators.mean.own_driver import driven_by_own
-from robustcvx.estimators.mean.problem import Assume, MeanProblem
+from robustcvx.estimators.mean.problem import Assume, MeanProblem, checked_sigma
 
 # A method takes a MeanProblem, and its own options as keyword-only parameters.
 MEAN_METHODS: dict[str, Callable[..., Estimate]] = {
@@ -109,12 +108,6 @@ def robust_mean(
     else:
         require_known("method", [method], MEAN_METHODS)
         estimator = MEAN_METHODS[method]
-    require_known("assumption", [assume], get_args(Assume))
-    if assume == "bounded" and sigma is None:
-        raise InputError(
-            "assume='bounded' means covariance at most sigma² I, so it needs sigma. "
-            "If the scale is unknown, leave out both."
-        )
     if eps is None and method != "adaptive_filter":
         raise InputError(
             f"method={method!r} needs eps, an upper bound on the corrupted share. If you know "
@@ -124,7 +117,7 @@ def robust_mean(
     problem = MeanProblem(
         X=as_stored_samples(X) if method in STREAMING_METHODS else as_samples(X),
         eps=UNSTATED_EPS if eps is None else as_eps(eps),
-        sigma=None if sigma is None else as_positive(sigma, "sigma"),
+        sigma=checked_sigma(sigma, assume),
         assume=assume,
         rng=as_generator(rng),
     )

@@ -1,11 +1,12 @@
 """A checked request for a mean, as every method receives it."""
 
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
 from robustcvx.core.arrays import Array
+from robustcvx.core.checks import as_positive, require_known
 from robustcvx.core.errors import InputError
 from robustcvx.estimators.mean.assumptions import (
     BoundedCovariance,
@@ -15,6 +16,17 @@ from robustcvx.estimators.mean.assumptions import (
 )
 
 Assume: TypeAlias = Literal["subgaussian", "bounded"]
+
+
+def checked_sigma(sigma: object, assume: Assume) -> float | None:
+    """The inliers' scale, which a bound on their covariance can't do without."""
+    require_known("assumption", [assume], get_args(Assume))
+    if assume == "bounded" and sigma is None:
+        raise InputError(
+            "assume='bounded' means covariance at most sigma² I, so it needs sigma. "
+            "If the scale is unknown, leave out both."
+        )
+    return None if sigma is None else as_positive(sigma, "sigma")
 
 
 @dataclass(frozen=True, eq=False)

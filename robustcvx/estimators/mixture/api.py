@@ -15,8 +15,7 @@ from robustcvx.core.checks import (
     require_known,
 )
 from robustcvx.core.errors import InputError
-from robustcvx.estimators.lists.problem import checked_sigma
-from robustcvx.estimators.mean.problem import Assume
+from robustcvx.estimators.mean.problem import Assume, checked_sigma
 from robustcvx.estimators.mixture.auto import auto
 from robustcvx.estimators.mixture.baselines import em, k_means
 from robustcvx.estimators.mixture.named import list_decoding, pair_filter

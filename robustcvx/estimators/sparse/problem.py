@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self, get_args
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,14 +13,11 @@ from robustcvx.core.checks import (
     as_count,
     as_eps,
     as_generator,
-    as_positive,
     as_samples,
-    require_known,
 )
-from robustcvx.core.errors import InputError
 from robustcvx.core.scaling import column_medians
 from robustcvx.core.univariate import MAD_OF_NORMAL
-from robustcvx.estimators.mean.problem import Assume, MeanProblem
+from robustcvx.estimators.mean.problem import Assume, MeanProblem, checked_sigma
 
 _FARTHEST = 1e30  # scales; a cell beyond it is pulled in, so that nothing overflows
 _CONSTANT = 1e-6  # a constant column's scale, against its value
@@ -37,14 +34,11 @@ class SparseProblem(MeanProblem):
         cls, X: ArrayLike, eps: float, k: int, sigma: float | None, assume: Assume, rng: Seed
     ) -> Self:
         """The problem from a caller's arguments. A k above d restricts nothing."""
-        require_known("assumption", [assume], get_args(Assume))
-        if assume == "bounded" and sigma is None:
-            raise InputError("assume='bounded' needs sigma. If it is unknown, leave out both.")
         samples = as_samples(X)
         return cls(
             X=samples,
             eps=as_eps(eps),
-            sigma=None if sigma is None else as_positive(sigma, "sigma"),
+            sigma=checked_sigma(sigma, assume),
             assume=assume,
             rng=as_generator(rng),
             k=min(as_count(k, "k"), samples.shape[1]),
