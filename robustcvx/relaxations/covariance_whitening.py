@@ -27,6 +27,8 @@ def whitener(centered: Array, weights: Array, resolution: float = 0.0) -> Array:
             root = np.sqrt(np.maximum(variances, _RELIABLE))[:, None] * turn.T * deviations
             _, deviations, turn = np.linalg.svd(root)
             axes = axes @ turn.T
+            if variances[0] > 1e3 * _RELIABLE:
+                break
     used = deviations > max(resolution, _NULL * deviations.max())
     return np.asarray(axes[:, used] / deviations[used])
 
