@@ -84,3 +84,9 @@ def test_drivers_take_a_relaxation_of_another_degree(method):
         (result.weights @ (X - result.value) ** 4).max()
     )
     assert np.linalg.norm(result.value) < 0.5
+
+
+def test_the_cutting_plane_gives_up_once_its_master_misses_the_target():
+    result = rcx.robust_mean(planted("clean", n=1000), 0.1, sigma=0.5, method="cutting_plane")
+    assert result.status == "above_threshold"
+    assert len(result.history) <= 3
