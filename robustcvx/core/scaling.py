@@ -32,7 +32,7 @@ def distances_from(X: Array, center: Array) -> Array:
             lengths = np.sqrt(squared_norms(offsets))
             extreme = ~((lengths > 1e-140) & (lengths < 1e140))
             lengths[extreme] = np.hypot.reduce(offsets[extreme], axis=1, initial=0.0)
-            distances[block] = lengths
+            distances[block] = np.minimum(lengths, np.finfo(float).max)
     return distances
 
 

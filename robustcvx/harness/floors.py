@@ -31,7 +31,7 @@ def mean_floor(points: list[dict[str, Any]], is_worst_attack: bool) -> Floor | N
         contamination = "subtractive"
     else:
         contamination = "strong"
-    floors = [_floor(point, contamination) for point in points]
+    floors = [_floor(point, contamination) for point in points if point["eps"] < 0.5]
     return max((floor for floor in floors if floor and floor.value > 0), default=None)
 
 

@@ -13,6 +13,7 @@ Family: TypeAlias = Literal["gaussian", "bounded"]
 CONFUSABLE_DISTANCE: dict[str, Callable[[float], float]] = {
     "additive": lambda eps: eps / (1 - eps),
     "huber": lambda eps: eps / (1 - eps),
+    "majority": lambda eps: eps / (1 - eps),
     "subtractive": lambda eps: eps,
     "total_variation": lambda eps: 2 * eps,
     "strong": lambda eps: 2 * eps,
@@ -31,7 +32,7 @@ def error_floor(
 
     Args:
         eps: The corrupted share, below 0.5.
-        contamination: "additive", "huber", "subtractive", "total_variation" or "strong".
+        contamination: A model's name, such as "additive", "subtractive" or "strong".
         family: "gaussian", or "bounded" for all laws with covariance ⪯ sigma² I.
         sigma: The standard deviation in the direction where it is largest.
 
