@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 MAX_CUTS = 64
 _TRACY_WIDOM_QUANTILE = 3.27  # of 99.9%, for real matrices
+_ROUGH_TOL = 0.04  # mostly enough to tell which side of a level the optimum is on
 _REWEIGHTING_TOL = 5e-3  # well below the threshold's own margin
 
 
@@ -46,9 +47,10 @@ class Spectral(Relaxation):
         return Separation(float(values[0]), lambda rows: (violated @ rows.T) ** 2, top_eigenvalue)
 
     def reweight(self, centered: Array, eps: float, level: float | None = None) -> Reweighting:
-        solution = ReweightingSDP(centered, np.zeros(centered.shape[1]), eps).solve(
-            _REWEIGHTING_TOL
-        )
+        sdp = ReweightingSDP(centered, np.zeros(centered.shape[1]), eps)
+        solution = sdp.solve(_REWEIGHTING_TOL if level is None else _ROUGH_TOL)
+        if level is not None and solution.lower <= level < solution.upper:
+            solution = sdp.solve(_REWEIGHTING_TOL)
         top = solution.factor[:, -1]
         direction = top / np.linalg.norm(top)
         return Reweighting(solution.weights, direction, solution.lower, solution.upper)
