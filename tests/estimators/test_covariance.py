@@ -150,11 +150,24 @@ def test_min_cov_det_is_scikit_learns():
     assert distance(found.value, MinCovDet(random_state=0).fit(X).covariance_) < 0.1
 
 
+@pytest.mark.parametrize(("eps", "offset"), [(0.1, 2.5), (0.2, 3), (0.3, 5)])
+@pytest.mark.parametrize("is_turned", [False, True])
+def test_clusters_on_both_sides_with_the_gaussians_kurtosis_are_found(eps, offset, is_turned):
+    X, bad = gaussian(), int(eps * N)
+    X[:bad, -1] = offset * (-1) ** np.arange(bad)
+    X *= np.geomspace(100, 0.01, D)
+    if is_turned:
+        X = X @ np.linalg.qr(gaussian(D, D, 1))[0]
+    assert distance(rcx.robust_covariance(X, eps).value, np.cov(X[bad:].T)) < 0.2
+
+
 def test_bad_requests_name_their_cause():
     with pytest.raises(rcx.InputError, match="rows 1"):
         rcx.robust_covariance([[0, 1], [np.nan, 2]], 0.1)
     with pytest.raises(rcx.InputError, match="overflows"):
         rcx.robust_covariance(gaussian(50, 2) * 1e200, 0.1)
+    with pytest.raises(rcx.InputError, match="underflows"):
+        rcx.robust_covariance(gaussian(50, 2) * 1e-200, 0.1)
     with pytest.raises(rcx.InputError, match="removal"):
         rcx.robust_covariance(np.zeros((3, 2)), 0.1, method="filter", removal="none")
     with pytest.raises(rcx.TooLargeError, match="30 columns"):

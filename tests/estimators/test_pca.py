@@ -25,6 +25,14 @@ def test_the_default_finds_the_inliers_axes(n, d, distance):
     assert result.variances == pytest.approx(lengths[:2] ** 2 / (len(inliers) - 1), rel=0.02)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_spike_just_below_the_last_axis_is_seen_in_few_rows(seed):
+    X = np.random.default_rng(seed).standard_normal((40, 100))
+    X[:, :3] *= [8, 7, 6]
+    X[:4, -1] += 18
+    assert np.linalg.norm(rcx.robust_pca(X, 0.1, 3).value[:, -1]) < 0.15
+
+
 def test_the_filter_finds_the_first_axis():
     X = spiked(2000, 20)
     X[:200, 5] += 40

@@ -63,7 +63,7 @@ def auto(X: Array, eps: float, k: int, rng: np.random.Generator) -> PrincipalAxe
     allowed = math.floor(eps * len(X) + 1e-9)
     alive[alive] = ~too_long(frame.standardized(X[alive]), allowed - int(np.sum(~alive)))
     weights = alive.astype(float)
-    width = max(k, min(2 * k + _SPARE_AXES, len(X) // _ROWS_PER_AXIS))
+    width = max(k + 1, min(2 * k + _SPARE_AXES, len(X) // _ROWS_PER_AXIS))
     for _ in range(_ROUNDS):
         spare = allowed - int(np.sum(~alive))
         if spare <= 0:

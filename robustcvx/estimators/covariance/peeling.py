@@ -6,6 +6,7 @@ from robustcvx.core.arrays import Array
 from robustcvx.core.moments import squared_norms
 from robustcvx.estimators.covariance.views import (
     normal_lengths,
+    toward_ripples,
     with_gaussian_lengths,
     witness_views,
 )
@@ -35,7 +36,7 @@ def peeled(
     Args:
         elliptical: Allow the rows' lengths any law, and test only their directions.
     """
-    weights = start.copy()
+    weights, slight = start.copy(), _SLIGHT * eps * len(rows)
     for _ in range(_ROUNDS):
         alive = weights > 0
         before = weights[alive]
@@ -45,10 +46,14 @@ def peeled(
         if elliptical:
             Z = _white(with_gaussian_lengths(Z, before), before, relaxation)
         after = _one_round(Z, before, eps, relaxation, elliptical)
+        if not elliptical and np.sum(before - after) <= slight:
+            ripples = toward_ripples(Z, after, rows[alive]) @ Z.T
+            limits = [pursued_threshold(Z.shape[1])] * len(ripples)
+            after = _treated(list(ripples), limits, after, eps)
         weights[alive] = after
         if weights.mean() < 1 - budget:
             return None
-        if np.sum(before - after) <= _SLIGHT * eps * len(rows):
+        if np.sum(before - after) <= slight:
             break
     return weights
 
@@ -61,7 +66,7 @@ def _white(rows: Array, weights: Array, relaxation: OuterProducts) -> Array:
 def _one_round(
     Z: Array, weights: Array, eps: float, relaxation: OuterProducts, elliptical: bool
 ) -> Array:
-    """Treat the views that misfit, worst first."""
+    """Treat the lengths, the pursued directions and the worst witness's subspaces."""
     total, d = float(weights.sum()), Z.shape[1]
     views = [] if elliptical else [normal_lengths(Z, weights)]
     limits = [2 * FIXED_DIRECTION] * len(views)
@@ -71,6 +76,14 @@ def _one_round(
     if value > level:
         views += [view for form in forms[:2] for view in witness_views(Z, weights, form)]
     limits += [pursued_threshold(d)] * (len(views) - len(limits))
+    kept = _treated(views, limits, weights, eps)
+    if elliptical or _is_stale(weights, kept, eps):
+        return kept
+    return np.asarray(kept * (squared_norms(Z) <= _longest(total, d)))
+
+
+def _treated(views: list[Array], limits: list[float], weights: Array, eps: float) -> Array:
+    """Treat the views that misfit, worst first."""
     if not views:
         return weights
     surplus = misfit(np.array(views), weights) - limits
@@ -78,9 +91,13 @@ def _one_round(
     for i in np.argsort(-surplus)[: np.count_nonzero(surplus > 0)]:
         if misfit(views[i][None], kept)[0] > limits[i]:
             kept = kept * shares_to_keep(views[i], kept, eps, None)
-        if total - kept.sum() > _STALE * eps * total:
-            return kept
-    return kept if elliptical else kept * (squared_norms(Z) <= _longest(total, d))
+        if _is_stale(weights, kept, eps):
+            break
+    return kept
+
+
+def _is_stale(before: Array, after: Array, eps: float) -> bool:
+    return bool(after.sum() < (1 - _STALE * eps) * before.sum())
 
 
 def _longest(n: float, d: int) -> float:

@@ -13,6 +13,7 @@ from robustcvx.core.scaling import column_medians
 from robustcvx.relaxations.covariance import OuterProducts
 
 _FAR = 1e4  # times the range of all but an eps share; such a row is as far in any affine frame
+_EMPTY = 1e-20  # a variance of `rows` that is only rounding error
 _COARSEST = 1e-4  # one badly rounded column must not hide the others' narrow directions
 
 
@@ -96,6 +97,8 @@ class CovarianceProblem:
             restored = covariance * self.units * self.units[:, None]
         if not np.isfinite(restored).all():
             raise InputError("X's covariance overflows floating point. Rescale X, or raise eps.")
+        if (covariance.diagonal() > _EMPTY)[restored.diagonal() < np.finfo(float).tiny].any():
+            raise InputError("X's covariance underflows floating point. Rescale X.")
         return np.asarray(restored / 2 + restored.T / 2)
 
 
