@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn.datasets import load_iris
 from sklearn.metrics import adjusted_rand_score
 
 import robustcvx as rcx
@@ -52,6 +53,29 @@ def test_units_change_nothing(unit, shift):
 def test_a_few_far_rows_take_no_cluster_even_with_no_eps():
     data = mixture("point_mass", distance=1e300, eps=0.002, components=3)
     assert agreement(rcx.cluster_mixture(data.X, 3), data) > 0.99
+
+
+@pytest.mark.parametrize("far", [1e6, 1e300])
+def test_far_rows_take_no_cluster_from_overlapping_components(far):
+    labels = np.arange(1000) % 2
+    X = np.random.default_rng(0).standard_normal((1000, 3)) + np.outer(labels, [2.2, 0, 0])
+    X[:5] += far
+    found = rcx.cluster_mixture(X, 2, 0.02)
+    assert np.sort(found.value[:, 0]) == pytest.approx([0, 2.2], abs=0.4)
+    assert not found.weights[:5].any()
+
+
+@pytest.mark.parametrize("eps", [0, 0.05])
+def test_iris_is_clustered_about_as_well_as_by_k_means(eps):
+    X, species = load_iris(return_X_y=True)
+    ours, theirs = (rcx.cluster_mixture(X, 3, eps, method=m).labels for m in ("auto", "k_means"))
+    assert adjusted_rand_score(species, ours) > adjusted_rand_score(species, theirs) - 0.03
+
+
+def test_a_small_separate_component_keeps_its_cluster():
+    X = np.random.default_rng(0).standard_normal((1000, 3)) * [3, 1, 1]
+    X[:50, 1] += 12
+    assert np.bincount(rcx.cluster_mixture(X, 2, 0.1).labels).tolist() == [950, 50]
 
 
 def test_components_may_differ_in_scale_and_shape():

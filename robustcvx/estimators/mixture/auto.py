@@ -8,41 +8,53 @@ from robustcvx.core.arrays import Indices
 from robustcvx.core.univariate import weighted_quantile
 from robustcvx.estimators.lists.auto import round_pieces
 from robustcvx.estimators.lists.modes import Group, joined, modes
-from robustcvx.estimators.lists.spheres import upper_half
+from robustcvx.estimators.mixture.overlap import halved, recut
 from robustcvx.estimators.mixture.problem import MixtureEstimate, MixtureProblem
 
 _FINEST = 1 / 8  # of an equal component's share: smaller pieces stay whole
+_NEGLIGIBLE = 0.03  # of an equal component's standing
 _STRAYS = 0.02  # the share that may be set aside beyond eps
 
 
 def auto(problem: MixtureProblem) -> MixtureEstimate:
     """Cut the rows into round pieces, join those that make one hump, and set the outliers aside.
 
-    A heuristic that needs no sigma, and allows components of unequal sizes and scales.
+    A heuristic that needs no sigma, and allows components of unequal sizes and scales. Components
+    that overlap into one hump may be told apart by k-means on its rows.
     """
-    humps = modes(problem.X, round_pieces(problem, _FINEST * problem.alpha), problem.n_clusters)
-    return problem.clustered(exactly_enough(problem, humps))
+    pieces = _without_strays(problem, round_pieces(problem, _FINEST * problem.alpha))
+    groups = exactly_enough(problem, modes(problem.X, pieces, problem.n_clusters))
+    return problem.clustered(recut(problem.X, groups, problem.rng))
 
 
 def exactly_enough(problem: MixtureProblem, groups: list[Group]) -> list[Indices]:
     """Drop the groups likeliest to be outliers while eps allows, then join or halve the others."""
     X, k = problem.X, problem.n_clusters
     budget = math.ceil((1.2 * problem.eps + min(_STRAYS, problem.alpha / 4)) * len(X))
-    scales, sizes = np.array([[group.scale, len(group)] for group in groups]).T
-    usual, left = weighted_quantile(scales, sizes, 0.5), list(groups)
+    usual, left = _usual_scale(groups), list(groups)
     for group in sorted(groups, key=lambda group: _standing(group, usual)):
         if len(left) > k and len(group) <= budget:
             left.remove(group)
             budget -= len(group)
     left = joined(X, left, lambda first, second: True, k)
-    while len(left) < k:
-        widest = max(left, key=lambda group: (group.scale * math.sqrt(len(group)), len(group)))
-        side = upper_half(X[widest.members], problem.rng)
-        if side.all() or not side.any():  # its rows are equal
-            side = np.arange(len(widest)) % 2 == 0
-        left.remove(widest)
-        left += [Group.of(X, widest.members[half]) for half in (side, ~side)]
-    return [group.members for group in left]
+    return [group.members for group in halved(X, left, k, problem.rng)]
+
+
+def _without_strays(problem: MixtureProblem, pieces: list[Group]) -> list[Group]:
+    """Drop negligible humps within eps, lest they take the place of an overlapping component."""
+    humps, n = modes(problem.X, pieces), len(problem.X)
+    usual, is_stray = _usual_scale(humps), np.zeros(n, bool)
+    for hump in sorted(humps, key=lambda hump: _standing(hump, usual)):
+        is_negligible = _standing(hump, usual)[0] < _NEGLIGIBLE * problem.inliers
+        if is_negligible and is_stray.sum() + len(hump) <= problem.eps * n:
+            is_stray[hump.members] = True
+    left = [piece for piece in pieces if not is_stray[piece.members[0]]]
+    return left if len(left) >= problem.n_clusters else pieces
+
+
+def _usual_scale(groups: list[Group]) -> float:
+    scales, sizes = np.array([[group.scale, len(group)] for group in groups]).T
+    return weighted_quantile(scales, sizes, 0.5)
 
 
 def _standing(group: Group, usual_scale: float) -> tuple[float, int]:
