@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from robustcvx.core.arrays import Array
+from robustcvx.core.errors import InputError
 from robustcvx.core.moments import row_blocks, squared_norms
 
 
@@ -61,6 +62,8 @@ class Frame:
         distances = distances_from(X, origin)
         rank = min(math.ceil((1 - eps) * len(X) - 1e-9), len(X)) - 1
         radius = float(np.partition(distances, rank)[rank])
+        if radius == np.finfo(float).max:
+            raise InputError("The distances between most rows of X overflow a float. Rescale X.")
         unit = max(radius / math.sqrt(X.shape[1]), least_unit) or 1.0
         with np.errstate(over="ignore"):
             return cls(origin, unit, distances / unit, radius / unit)

@@ -192,6 +192,7 @@ class TestTampering:
         ({"X": [[1j]]}, "real numbers"),
         ({"X": np.ma.masked_equal([1, 2], 2)}, "masked"),
         ({"X": np.empty((0, 3))}, "at least one row"),
+        ({"X": [[1.7e308] * 4, [-1.7e308] * 4, [1.7e308, -1.7e308] * 2]}, "Rescale"),
         ({"eps": 0.5}, "eps"),
         ({"eps": np.nan}, "eps"),
         ({"sigma": 0}, "sigma"),
