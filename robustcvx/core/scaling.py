@@ -9,6 +9,7 @@ import numpy as np
 from robustcvx.core.arrays import Array
 from robustcvx.core.errors import InputError
 from robustcvx.core.moments import row_blocks, squared_norms
+from robustcvx.core.univariate import lower_quantile
 
 
 def column_medians(X: Array) -> Array:
@@ -60,8 +61,7 @@ class Frame:
         """The frame of X. The origin defaults to the coordinate median."""
         origin = column_medians(X) if origin is None else origin
         distances = distances_from(X, origin)
-        rank = min(math.ceil((1 - eps) * len(X) - 1e-9), len(X)) - 1
-        radius = float(np.partition(distances, rank)[rank])
+        radius = lower_quantile(distances, 1 - eps)
         if radius == np.finfo(float).max:
             raise InputError("The distances between most rows of X overflow a float. Rescale X.")
         unit = max(radius / math.sqrt(X.shape[1]), least_unit) or 1.0

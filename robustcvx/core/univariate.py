@@ -12,6 +12,12 @@ MAD_OF_NORMAL = NORMAL.inv_cdf(0.75)
 _WINDOW_WIDTH = 2.5  # standard deviations on each side
 
 
+def lower_quantile(values: Array, share: float) -> float:
+    """The least value that has at least this share of the values at or below it."""
+    rank = min(math.ceil(share * len(values) - 1e-9), len(values)) - 1
+    return float(np.partition(values, rank)[rank])
+
+
 def weighted_quantile(values: Array, weights: Array, share: float) -> float:
     """The least value that has at least this share of the weight at or below it."""
     order = np.argsort(values)

@@ -12,6 +12,7 @@ from robustcvx.core.certificate import in_data_units
 from robustcvx.core.checks import as_even_degree, as_positive, as_samples, as_vector
 from robustcvx.core.errors import InputError
 from robustcvx.core.moments import weighted_mean
+from robustcvx.solvers.bracket import relative_gap
 from robustcvx.solvers.form_basis import form_basis
 from robustcvx.solvers.sphere_sdp import (
     SphereBracket,
@@ -51,7 +52,7 @@ class MomentCertificate:
     @property
     def gap(self) -> float:
         """(bound - lower) / bound."""
-        return 1 - self.lower / self.bound if self.bound else 0.0
+        return relative_gap(self.lower, self.bound)
 
     def verify(self, X: ArrayLike | None = None, *, exact: bool = False) -> bool:
         """Check the proof with NumPy and, given X, that it is about that data.

@@ -30,9 +30,6 @@ def driven_by(
     """The mean method that runs a driver. It takes the driver's options, and two more.
 
     Those are `relaxation` (the witness set, spectral by default) and `max_rounds`.
-
-    A driver that `loses_inliers` along with outliers may remove 2·eps. The others get eps, and get
-    2·eps in a second run only if that fails and the inliers' tails may be heavy.
     """
 
     def method(
@@ -54,19 +51,30 @@ def driven_by(
             relaxation or Spectral(),
             max_rounds=as_count(max_rounds, "max_rounds"),
         )
-        if loses_inliers:
-            return run(problem.wide_budget)
-        first = run(problem.eps)
-        if first.status != Status.ABOVE_THRESHOLD or problem.model.tail_allowance == 1:
-            return first
-        second = run(problem.wide_budget)
-        return replace(second, history=first.history + second.history)
+        runs = runs_within_budget(problem, run, loses_inliers=loses_inliers)
+        return replace(runs[-1], history=sum((each.history for each in runs), ()))
 
     shared = list(inspect.signature(method).parameters.values())[:-1]
     own = list(inspect.signature(driver).parameters.values())[1:]
     vars(method)["__signature__"] = inspect.Signature(shared + own)
     method.__doc__ = driver.__doc__
     return method
+
+
+def runs_within_budget(
+    problem: MeanProblem, run: Callable[[float], Estimate], *, loses_inliers: bool
+) -> list[Estimate]:
+    """`run` at each budget that it needs. The last result is the answer.
+
+    A driver that `loses_inliers` along with outliers may remove 2·eps. The others get eps, and get
+    2·eps in a second run only if that fails and the inliers' tails may be heavy.
+    """
+    if loses_inliers:
+        return [run(problem.wide_budget)]
+    first = run(problem.eps)
+    if first.status != Status.ABOVE_THRESHOLD or problem.is_spherical:
+        return [first]
+    return [first, run(problem.wide_budget)]
 
 
 def run_driver(

@@ -9,9 +9,9 @@ import numpy as np
 from robustcvx import drivers
 from robustcvx.core.arrays import Array
 from robustcvx.core.checks import as_count
-from robustcvx.core.estimate import Estimate, Status
+from robustcvx.core.estimate import Estimate
 from robustcvx.drivers.search import Search, Target
-from robustcvx.estimators.mean.driven import MAX_ROUNDS, run_driver
+from robustcvx.estimators.mean.driven import MAX_ROUNDS, run_driver, runs_within_budget
 from robustcvx.estimators.mean.problem import MeanProblem
 from robustcvx.estimators.mean.targets import inlier_target, top_inlier_variance
 from robustcvx.estimators.sparse.certificate import certified, uncertified
@@ -93,12 +93,10 @@ def _run(
 ) -> Estimate:
     run = partial(
         run_driver,
+        problem.standardized(),
+        driver,
+        oracle,
         max_rounds=as_count(max_rounds, "max_rounds"),
         target=partial(sparse_target, problem.k),
     )
-    standard = problem.standardized()
-    if not loses_inliers:
-        found = run(standard, driver, oracle, problem.eps)
-        if found.status != Status.ABOVE_THRESHOLD or problem.is_spherical:
-            return found
-    return run(standard, driver, oracle, problem.wide_budget)
+    return runs_within_budget(problem, run, loses_inliers=loses_inliers)[-1]

@@ -10,7 +10,7 @@ import numpy as np
 
 from robustcvx.core.arrays import Array, Indices, Mask
 from robustcvx.core.moments import squared_norms
-from robustcvx.core.univariate import MAD_OF_NORMAL
+from robustcvx.core.univariate import MAD_OF_NORMAL, lower_quantile
 from robustcvx.estimators.mean.auto.groups import most_harmful_group
 from robustcvx.estimators.mean.auto.marginal import Marginal
 from robustcvx.estimators.mean.auto.sample import WeightedSample
@@ -100,5 +100,4 @@ def _inside_fence(distances: Array, apart: Mask, kept_share: float) -> Mask:
     middle = np.median(logs)
     spread = np.median(np.abs(logs - middle)) / MAD_OF_NORMAL
     fence = middle + max(_FENCE * spread, _LEAST_FENCE)
-    rank = math.ceil(kept_share * len(logs) - 1e-9) - 1
-    return np.asarray((logs <= max(fence, np.partition(logs, rank)[rank])) & ~apart)
+    return np.asarray((logs <= max(fence, lower_quantile(logs, kept_share))) & ~apart)

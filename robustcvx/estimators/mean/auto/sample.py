@@ -1,6 +1,5 @@
 """Weighted rows whose moments follow the weights cheaply, with no copy of the data."""
 
-import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -9,6 +8,7 @@ from numpy.random import Generator
 from robustcvx.core.arrays import Array, Indices
 from robustcvx.core.moments import row_blocks, squared_norms
 from robustcvx.core.scaling import Frame
+from robustcvx.core.univariate import lower_quantile
 
 _CENTERING_ROWS = 255
 _CANCELLATION = 20  # subtracting more than this many times what remains costs too many digits
@@ -37,10 +37,10 @@ class WeightedSample:
         self._X = X
         few = X if n <= 4 * _CENTERING_ROWS else X[rng.integers(n, size=_CENTERING_ROWS)]
         self._sum_near_rows(Frame.around(few, 0.5, least_unit=least_unit))
-        bulk = self._bulk(eps)
+        bulk = lower_quantile(self.squared_distances, 1 - eps)
         if not (least_unit or bulk > 1e-6) or not bulk < 1e12:  # ties hid the scale from the few
             self._sum_near_rows(_exact_frame(X, eps, least_unit))
-            bulk = self._bulk(eps)
+            bulk = lower_quantile(self.squared_distances, 1 - eps)
         reach = far**2 * max(bulk, d if least_unit else 0)
         self.reweight((self.squared_distances <= reach).astype(float))
 
@@ -85,10 +85,6 @@ class WeightedSample:
                 rows[~near] = 0
                 self._sum += near.astype(np.float32) @ rows
                 self._products += rows.T @ rows
-
-    def _bulk(self, eps: float) -> float:
-        rank = math.ceil((1 - eps) * len(self._X) - 1e-9) - 1
-        return float(np.partition(self.squared_distances, rank)[rank])
 
     def _accumulate(self, changes: Array) -> None:
         for sign in (1, -1):
