@@ -4,6 +4,7 @@ from robustcvx import relaxations, sos
 from robustcvx.core.certificate import Certificate
 from robustcvx.core.errors import InputError, RobustcvxError, SolverError, TooLargeError
 from robustcvx.core.estimate import Estimate, Round, Status
+from robustcvx.core.linear import LinearEstimate
 from robustcvx.core.robust_scale import robust_scale
 from robustcvx.drivers import Search, Violation
 from robustcvx.estimators.covariance import (
@@ -27,6 +28,7 @@ __all__ = [
     "CovarianceEstimate",
     "Estimate",
     "InputError",
+    "LinearEstimate",
     "MomentCertificate",
     "PackingSDP",
     "PackingSolution",

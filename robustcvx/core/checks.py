@@ -17,10 +17,10 @@ ROWS_NAMED = 10
 MAX_DENSIFIED_CELLS = 10_000_000
 
 
-def as_samples(X: ArrayLike) -> Array:
+def as_samples(X: ArrayLike, name: str = "X") -> Array:
     """X as a finite float64 array of shape (n, d). A vector is n samples of one variable."""
-    samples = _as_table(_as_floats(_densified(X) if is_sparse(X) else X, "X"))
-    _refuse_rows(_nonfinite_rows(samples))
+    samples = _as_table(_as_floats(_densified(X) if is_sparse(X) else X, name))
+    _refuse_rows(_nonfinite_rows(samples), name)
     return np.asarray(samples)
 
 
@@ -80,6 +80,15 @@ def as_positive(value: object, name: str) -> float:
         isinstance(value, numbers.Real) and 0 < float(value) < math.inf
     ):
         raise InputError(f"{name} must be a finite number above zero; got {value!r}.")
+    return float(value)
+
+
+def as_nonnegative(value: object, name: str) -> float:
+    """A finite number, at least zero."""
+    if isinstance(value, bool) or not (
+        isinstance(value, numbers.Real) and 0 <= float(value) < math.inf
+    ):
+        raise InputError(f"{name} must be a finite number, at least zero; got {value!r}.")
     return float(value)
 
 
@@ -162,11 +171,11 @@ def _nonfinite_rows(samples: Array) -> Indices:
     return suspects[~np.isfinite(samples[suspects]).all(axis=1)]
 
 
-def _refuse_rows(rows: Indices) -> None:
+def _refuse_rows(rows: Indices, name: str = "X") -> None:
     if rows.size:
         named = ", ".join(map(str, rows[:ROWS_NAMED]))
         more = f" and {rows.size - ROWS_NAMED} more" if rows.size > ROWS_NAMED else ""
         raise InputError(
-            f"X has NaN or infinite cells in rows {named}{more} (counting from 0). "
+            f"{name} has NaN or infinite cells in rows {named}{more} (counting from 0). "
             f"Drop or fill those rows first."
         )
