@@ -14,6 +14,7 @@ from robustcvx.estimators.covariance import (
     robust_pca,
 )
 from robustcvx.estimators.diagnostics import error_floor, stability
+from robustcvx.estimators.halfspace import robust_halfspace
 from robustcvx.estimators.lists import list_decode
 from robustcvx.estimators.mean import outlier_scores, robust_mean
 from robustcvx.estimators.mixture import cluster_mixture
@@ -51,6 +52,7 @@ __all__ = [
     "outlier_scores",
     "relaxations",
     "robust_covariance",
+    "robust_halfspace",
     "robust_mean",
     "robust_pca",
     "robust_scale",

@@ -1,0 +1,6 @@
+"""Learning a halfspace from rows and labels of which a share may be anything."""
+
+from robustcvx.estimators.halfspace.api import HALFSPACE_METHODS, robust_halfspace
+from robustcvx.estimators.halfspace.result import DisagreementCertificate, HalfspaceEstimate
+
+__all__ = ["HALFSPACE_METHODS", "DisagreementCertificate", "HalfspaceEstimate", "robust_halfspace"]
