@@ -1,9 +1,15 @@
+import os
+from pathlib import Path
+
 import pytest
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=20, database=None)
 settings.load_profile("seeded")
+
+# Tests never download. Those that need other people's data skip where this folder is absent.
+os.environ.setdefault("ROBUSTCVX_DATA", str(Path(__file__).parents[2] / "shared" / "data"))
 
 
 @pytest.fixture(autouse=True, scope="session")

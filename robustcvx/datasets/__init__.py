@@ -10,7 +10,7 @@ from robustcvx.datasets.attacks import (
 from robustcvx.datasets.contamination import DEFAULT_MODEL, MODELS
 from robustcvx.datasets.dataset import Dataset, Recipe, contaminated
 from robustcvx.datasets.files import read_samples
-from robustcvx.datasets.laws import INLIER_LAWS, Inliers
+from robustcvx.datasets.laws import INLIER_LAWS, LAWS, SUPERVISED_LAWS, Inliers
 from robustcvx.datasets.samples import Dialect, Samples
 
 __all__ = [
@@ -18,8 +18,10 @@ __all__ = [
     "ATTACKS",
     "DEFAULT_MODEL",
     "INLIER_LAWS",
+    "LAWS",
     "MODELS",
     "SUBTRACTIVE_ATTACKS",
+    "SUPERVISED_LAWS",
     "Corruption",
     "Dataset",
     "Dialect",

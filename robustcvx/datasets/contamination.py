@@ -45,9 +45,9 @@ class Model:
 
     def require_allowed(self, corruption: Corruption) -> None:
         """Raise if the corruption is of a kind that this model rules out."""
-        if len(corruption.added) and not self.adds:
+        if corruption.added.shape[0] and not self.adds:
             raise InputError("It adds rows, which this model forbids. Try tail_removal.")
-        if corruption.removed is not None and not self.removes:
+        if corruption.removed is not None and len(corruption.removed) and not self.removes:
             raise InputError("It removes chosen rows, which this model forbids.")
 
 

@@ -1,19 +1,20 @@
 """A law and an attack, put together into a data set."""
 
 from collections.abc import Callable, Mapping
+from copy import copy
 from dataclasses import dataclass, field, replace
 from typing import Any, Self, TypeAlias
 
 import numpy as np
 
 from robustcvx.core.arrays import Array, Mask, Seed
-from robustcvx.core.checks import as_eps, as_generator, option_names, require_known
+from robustcvx.core.checks import as_eps, as_generator, is_sparse, option_names, require_known
 from robustcvx.core.errors import InputError
 from robustcvx.core.plugin import Plugin
 from robustcvx.datasets.answers import as_corruption, as_inliers
 from robustcvx.datasets.attacks import ATTACKS, Corruption, Target
 from robustcvx.datasets.contamination import DEFAULT_MODEL, MODELS
-from robustcvx.datasets.laws import INLIER_LAWS, Inliers
+from robustcvx.datasets.laws import LAWS, Inliers
 from robustcvx.datasets.located import located
 from robustcvx.datasets.options import checked_options, name_and_options
 
@@ -33,6 +34,7 @@ class Dataset:
             is random, it lies above the expected share, so that it holds 999 times in 1000.
         law: The rest of the truth about the inliers, such as their covariance. It has no rows,
             and any labels are those of `X[is_inlier]`.
+        y: One response or label a row of X, if the law has them.
     """
 
     X: Array
@@ -40,6 +42,12 @@ class Dataset:
     is_inlier: Mask
     eps: float
     law: Inliers = field(repr=False)
+    y: Array | None = None
+
+    @property
+    def inputs(self) -> tuple[Array, ...]:
+        """All of it that a method may see: X, and y if there is one."""
+        return (self.X,) if self.y is None else (self.X, self.y)
 
 
 @dataclass(frozen=True)
@@ -88,22 +96,26 @@ class Recipe:
         """One data set. The same seed gives the same rows."""
         generator = as_generator(rng)
         clean = self._inliers(generator)
-        model, n = MODELS[self.contamination], len(clean.rows)
+        model, n = MODELS[self.contamination], clean.rows.shape[0]
         budget = model.budget(n, self.eps, generator)
         corruption = self._corruption(Target(clean, self.eps, budget, generator))
         with located(f"The attack {self.attack} under {self.contamination} contamination"):
             model.require_allowed(corruption)
-        added = corruption.added
-        removed = np.arange(len(added)) if corruption.removed is None else corruption.removed
-        if max(len(added), len(removed)) > budget:
+        count = corruption.added.shape[0]
+        removed = np.arange(count) if corruption.removed is None else corruption.removed
+        if max(count, len(removed)) > budget:
             raise InputError(f"The attack {self.attack} changed more than its {budget} rows.")
-        rows = np.concatenate([np.delete(clean.rows, removed, axis=0), added])
-        order = generator.permutation(len(rows))
-        is_inlier = order < len(rows) - len(added)
-        law = replace(clean, rows=clean.rows[:0].copy())
+        kept = np.delete(np.arange(n), removed)
+        order = generator.permutation(len(kept) + count)
+        is_inlier = order < len(kept)
+        law, y = replace(clean, rows=clean.rows[:0].copy(), y=None), None
         if clean.labels is not None:
-            law = replace(law, labels=np.delete(clean.labels, removed)[order[is_inlier]])
-        return Dataset(rows[order], clean.mean, is_inlier, model.share_bound(n, self.eps), law)
+            law = replace(law, labels=clean.labels[kept][order[is_inlier]])
+        if clean.y is not None:
+            added = clean.y[:count] if corruption.y is None else corruption.y
+            y = np.concatenate([clean.y[kept], added])[order]
+        X = _stacked(clean.rows[kept], corruption.added)[order]
+        return Dataset(X, clean.mean, is_inlier, model.share_bound(n, self.eps), law, y)
 
     def rehearse(self) -> Dataset:
         """Draw a few rows, which raises if the law and the attack don't fit together."""
@@ -117,26 +129,35 @@ class Recipe:
 
     def _inliers(self, rng: np.random.Generator) -> Inliers:
         if "law" not in self.own:
-            return INLIER_LAWS[self.inliers](rng, **self.inlier_options)
+            return LAWS[self.inliers](rng, **self.inlier_options)
         with located(f"The law {self.inliers}"):
             return as_inliers(self.own["law"](rng, **self.inlier_options), rng)
 
     def _corruption(self, target: Target) -> Corruption:
         if "attack" not in self.own:
-            return ATTACKS[self.attack](target, **self.attack_options)
+            with located(f"The attack {self.attack}"):
+                return ATTACKS[self.attack](target, **self.attack_options)
         clean = target.inliers  # an attack that edits these in place must not move the truth
-        spare = replace(clean, rows=clean.rows.copy(), mean=clean.mean.copy())
+        spare = replace(clean, rows=clean.rows.copy(), mean=clean.mean.copy(), y=copy(clean.y))
         with located(f"The attack {self.attack}"):
             answer = self.own["attack"](replace(target, inliers=spare), **self.attack_options)
             return as_corruption(answer, target)
+
+
+def _stacked(clean: Any, added: Any) -> Any:
+    if not is_sparse(clean):
+        return np.concatenate([clean, added])
+    from scipy.sparse import csr_array, vstack
+
+    return vstack([csr_array(clean), csr_array(added)], format="csr")
 
 
 def find_law(choice: Choice) -> Callable[..., Any]:
     """The built-in law of this name, or the user's function."""
     if callable(choice):
         return Plugin("law", choice)
-    require_known("inliers", [choice], INLIER_LAWS)
-    return INLIER_LAWS[choice]
+    require_known("inliers", [choice], LAWS)
+    return LAWS[choice]
 
 
 def find_attack(choice: Choice) -> Callable[..., Any]:
@@ -159,7 +180,7 @@ def contaminated(
     """Draw a data set in which an attack has corrupted an `eps` share of the rows.
 
     Args:
-        inliers: A name in `INLIER_LAWS`, or a function `law(rng, ...) -> (rows, true mean)`.
+        inliers: A name in `LAWS`, or a function `law(rng, ...) -> (rows, true mean)`.
         eps: The corrupted share, below 0.5 unless contamination="majority".
         attack: A name in `ATTACKS`, or a function `attack(target, ...) -> outliers`.
         contamination: A name in `MODELS`, which says what the attack may do.

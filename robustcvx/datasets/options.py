@@ -15,9 +15,11 @@ from robustcvx.core.plugin import Plugin
 
 Count: TypeAlias = Annotated[int, Field(ge=1)]
 Length: TypeAlias = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+Finite: TypeAlias = Annotated[float, Field(allow_inf_nan=False)]
+LeastVariance: TypeAlias = Annotated[float, Field(gt=0, le=1)]
 
 # These options are numbers that name a class, so a plot draws no curve through them.
-CLASS_OPTIONS = frozenset({"digit", "polluter", "sense"})
+CLASS_OPTIONS = frozenset({"digit", "number", "polluter", "sense"})
 
 
 def checked_options(

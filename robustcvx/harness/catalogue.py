@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from robustcvx.core.checks import option_names
-from robustcvx.datasets import ATTACKS, INLIER_LAWS, MODELS
+from robustcvx.datasets import ATTACKS, LAWS, MODELS
 from robustcvx.harness.tasks import ORACLE, TASKS
 from robustcvx.harness.witness_sets import built_in_relaxations, constructor_options
 
@@ -24,7 +24,7 @@ def catalogue() -> dict[str, list[Item]]:
         heading = f"Methods for the task {name} (all take {', '.join(task.shared_options)})"
         sections[heading] = [*_items(task.methods), oracle]
     sections["Relaxations"] = _items(built_in_relaxations())
-    sections |= {"Inliers": _items(INLIER_LAWS), "Attacks": _items(ATTACKS)}
+    sections |= {"Inliers": _items(LAWS), "Attacks": _items(ATTACKS)}
     models = [Item(name, [], model.summary) for name, model in MODELS.items()]
     return sections | {"Contamination models": models}
 

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from robustcvx.core.checks import option_names, require_known
 from robustcvx.core.errors import InputError, SolverError, TooLargeError
-from robustcvx.core.estimate import Estimate
 from robustcvx.datasets import DEFAULT_MODEL, Dataset, Recipe
 from robustcvx.datasets.dataset import Choice, find_law
 from robustcvx.datasets.located import located
@@ -92,7 +91,7 @@ def _data_points(task: Task, blocks: list[dict[str, Any]], folder: Path) -> list
 
 
 def _data_point(task: Task, block: int, settings: dict[str, Any], folder: Path) -> DataPoint:
-    inliers = settings.get("inliers", "gaussian")
+    inliers = settings.get("inliers", next(iter(task.laws)))
     if not is_reference(inliers):
         require_known("inliers", [inliers], task.laws)
     law = _choice(inliers, folder)
@@ -172,7 +171,8 @@ def _rehearse(task: Task, points: list[DataPoint], entries: list[Entry]) -> None
 def _rehearse_metrics(task: Task, points: list[DataPoint], metrics: Iterable[Metric]) -> list[str]:
     """Try each metric on the oracle's estimate, and name all that a trial measures."""
     data = _few_rows(max(points, key=lambda point: point.d).recipe)
-    estimate = Estimate(task.oracle(data), weights=data.is_inlier / data.is_inlier.sum())
+    estimate = task.as_estimate(task.oracle(data), data)
+    estimate = replace(estimate, weights=data.is_inlier / data.is_inlier.sum())
     columns = list(task.measure(estimate, data))
     taken = {*FIXED_COLUMNS, *(key for point in points for key in data_settings(point.recipe))}
     for metric in metrics:

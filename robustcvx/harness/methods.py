@@ -11,7 +11,7 @@ import numpy as np
 from robustcvx.core.checks import as_eps, option_names, require_known
 from robustcvx.core.errors import InputError, SolverError, TooLargeError
 from robustcvx.core.plugin import Plugin
-from robustcvx.datasets import Dataset, contaminated
+from robustcvx.datasets import Dataset
 from robustcvx.datasets.options import checked_options, name_and_options
 from robustcvx.harness.grid import merged
 from robustcvx.harness.tasks import ORACLE, Task
@@ -69,13 +69,13 @@ class Method:
 
     def rehearse(self, task: Task) -> None:
         """Raise for options that a call would refuse. Built-in methods check their own values."""
-        data = contaminated(n=40, d=2, eps=0.1, attack="cluster", distance=10)
+        data = task.toy_data()
         rng = np.random.default_rng(0)
         self.eps_for(data)
         with blamed_on(self.user_code):
             keywords = self._keywords(rng)
         if self.own and self._is_own_estimator:
-            self.own.check_call(keywords)
+            self.own.check_call([*task.inputs, "eps"], keywords)
             return
         if self.relaxation:  # the real one may not exist in two dimensions
             keywords["relaxation"] = Spectral()
@@ -83,7 +83,7 @@ class Method:
             with suppress(SolverError, TooLargeError):  # these say nothing about the real data
                 if self.name != ORACLE:
                     method = self._idle_driver(self.own) if self.own else self.name
-                    task.estimate(data.X, self.eps_for(data), method=method, **keywords)
+                    task.estimate(*data.inputs, self.eps_for(data), method=method, **keywords)
         except (TypeError, AttributeError) as error:
             raise InputError(
                 f"{self.name} can't use the options {self.options}: {error}."
@@ -95,13 +95,13 @@ class Method:
         return None if eps == UNKNOWN_EPS else as_eps(eps, below=1)
 
     def run(self, task: Task, data: Dataset, rng: np.random.Generator) -> object:
-        """Call the method. Only the oracle gets more of the data set than X."""
-        eps = self.eps_for(data)
+        """Call the method. Only the oracle gets more of the data set than X and y."""
+        arguments = (*task.arguments(data), self.eps_for(data))
         if self.own and self._is_own_estimator:
-            return self.own(data.X, eps, **self._keywords(rng))
+            return self.own(*arguments, **self._keywords(rng))
         if self.name == ORACLE:
-            return task.oracle(data)
-        return task.estimate(data.X, eps, method=self.own or self.name, **self._keywords(rng))
+            return task.oracle(data, **self._keywords(rng) if task.is_supervised else {})
+        return task.estimate(*arguments, method=self.own or self.name, **self._keywords(rng))
 
     @property
     def _is_own_estimator(self) -> bool:
@@ -112,7 +112,7 @@ class Method:
         if self.own is None:
             return task.options_of(self.name)
         if self._is_own_estimator:
-            return self.own.parameters[2:]
+            return self.own.parameters[len(task.inputs) + 1 :]
         of_driver = option_names(Plugin("driver", self.own))
         return [*task.shared_options, "relaxation", "max_rounds", *of_driver]
 

@@ -15,17 +15,31 @@ class Stored(BaseModel):
 
 
 class Outcome(Stored):
-    """How a trial ended. `reason` says why it isn't ok."""
+    """How a trial ended. `reason` says why it isn't ok.
+
+    Attributes:
+        seconds: The method's call. `compile_seconds` and `solve_seconds` are cvxpy's parts of it.
+        peak_megabytes: The most memory that the call added to its process.
+        history: Each round's value and removed share. Only a setting's first trial stores it.
+        threshold: The value that the rounds had to get below.
+        picture: See `Task.picture`.
+    """
 
     status: TrialStatus
     reason: str | None = None
     seconds: float | None = None
+    compile_seconds: float | None = None
+    solve_seconds: float | None = None
+    peak_megabytes: float | None = None
     shape: tuple[int, int] | None = None
     told_eps: float | None = None
     metrics: dict[str, float] = {}
     estimate_status: str | None = None
     error_bound: float | None = None
     rounds: int | None = None
+    history: list[tuple[float, float]] = []
+    threshold: float | None = None
+    picture: dict[str, Any] | None = None
 
 
 class Record(Stored):
@@ -58,9 +72,10 @@ class Slot(Stored):
 
 
 class Manifest(Stored):
-    """A run's config, the versions that ran it, and its trials in order."""
+    """A run's config, the versions and hardware that ran it, and its trials in order."""
 
     format: int = FORMAT
     config: dict[str, Any]
     versions: dict[str, str]
+    hardware: dict[str, str] = {}
     slots: list[Slot]

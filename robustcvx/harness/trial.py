@@ -1,16 +1,14 @@
 """One method on one data set."""
 
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
 from typing import Any
 
 import numpy as np
 
-from robustcvx.core.arrays import Array
-from robustcvx.core.errors import InputError, RobustcvxError, TooLargeError
-from robustcvx.core.estimate import Estimate
+from robustcvx.core.errors import RobustcvxError, TooLargeError
 from robustcvx.datasets import Recipe
 from robustcvx.harness.grid import digest, merged
 from robustcvx.harness.methods import Method
@@ -91,7 +89,7 @@ class Trial:
         start = time.perf_counter()
         answer = self.method.run(task, data, rng)
         seconds = time.perf_counter() - start
-        estimate = _as_estimate(answer, task.truth(data), task.is_list)
+        estimate = task.as_estimate(answer, data)
         metrics = task.measure(estimate, data)
         for metric in self.metrics:
             metrics |= metric.measure(estimate, data)
@@ -104,6 +102,9 @@ class Trial:
             estimate_status=str(estimate.status),
             error_bound=estimate.certificate.error_bound if estimate.certificate else None,
             rounds=len(estimate.history) or None,
+            history=[(one.value, one.removed) for one in estimate.history if self.number == 0],
+            threshold=estimate.certificate.threshold if estimate.certificate else None,
+            picture=task.picture(estimate, data) if task.picture and self.number == 0 else None,
         )
 
 
@@ -116,17 +117,3 @@ def data_settings(recipe: Recipe) -> dict[str, Any]:
 
 def _as_seed(*parts: Any) -> int:
     return int(digest(*parts)[:12], 16)  # 48 bits survive spreadsheets and JSON readers
-
-
-def _as_estimate(answer: object, truth: Array, is_list: bool) -> Estimate:
-    value = np.asarray(answer.value if isinstance(answer, Estimate) else answer)
-    if value.dtype.kind not in "iuf":
-        raise InputError(
-            f"It returned {answer!r:.60}, not an array of real numbers or an Estimate."
-        )
-    shape = (max(1, value.size // truth.size), *truth.shape) if is_list else truth.shape
-    if value.shape != shape:
-        raise InputError(f"It returned shape {value.shape}, not {shape}.")
-    if not np.isfinite(value).all():
-        raise InputError("It returned NaN or infinite values.")
-    return replace(answer, value=value) if isinstance(answer, Estimate) else Estimate(value)

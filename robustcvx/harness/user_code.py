@@ -80,16 +80,16 @@ class UserFunction:
         parameters = inspect.signature(self.load()).parameters.values()
         return option in self.parameters or any(p.kind == p.VAR_KEYWORD for p in parameters)
 
-    def check_call(self, options: Iterable[str]) -> None:
-        """Raise unless it can be called with X, eps and these options."""
+    def check_call(self, inputs: list[str], options: Iterable[str]) -> None:
+        """Raise unless it can be called with these inputs and options."""
         signature = inspect.signature(self.load())
         refused = [option for option in options if not self.accepts(option)]
-        require_known(f"{self.name} option", refused, list(signature.parameters)[2:])
+        require_known(f"{self.name} option", refused, list(signature.parameters)[len(inputs) :])
         try:
-            signature.bind("X", "eps", **dict.fromkeys(options))
+            signature.bind(*inputs, **dict.fromkeys(options))
         except TypeError as error:
             raise InputError(
-                f"Can't call {self.name}(X, eps, **options): {error}. "
+                f"Can't call {self.name}({', '.join(inputs)}, **options): {error}. "
                 f"If it is a driver, name its first parameter search."
             ) from None
 

@@ -11,7 +11,7 @@ from robustcvx import InputError
 from robustcvx.datasets import (
     ADDITIVE_ATTACKS,
     ATTACKS,
-    INLIER_LAWS,
+    LAWS,
     MODELS,
     Corruption,
     contaminated,
@@ -120,6 +120,6 @@ def test_mistakes_are_named(change, message):
 
 def test_the_manual_names_everything_and_its_examples_run():
     page = (Path(__file__).parents[2] / "docs" / "data.md").read_text(encoding="utf-8")
-    for name in (*INLIER_LAWS, *MODELS, *ATTACKS):
+    for name in (*LAWS, *MODELS, *ATTACKS):
         assert f"| `{name}`" in page
     exec("".join(re.findall("```python\n(.*?)```", page, re.DOTALL)), {})

@@ -76,7 +76,7 @@ def test_one_sense_is_polluted_by_the_other(tmp_path):
 
 def test_a_wrong_embeddings_file_is_refused_by_name(tmp_path):
     path = tmp_path / EMBEDDINGS_FILE
-    with pytest.raises(InputError, match=r"No such file.*RobustMeanEstimation"):
+    with pytest.raises(InputError, match=r"has no MiniLLM.*RobustMeanEstimation"):
         polluted(tmp_path)
     path.write_text("not an archive")
     with pytest.raises(InputError, match="should hold plain numbers"):

@@ -6,8 +6,10 @@ from robustcvx.datasets.attacks import (
     clusters,
     covariance,
     hard,
+    labels,
     mimics,
     published,
+    responses,
     scattered,
     sparse,
     tails,
@@ -46,12 +48,23 @@ ADDITIVE_ATTACKS: dict[str, Callable[..., Corruption]] = {
     "hidden_bump": hidden_bump,
 }
 SUBTRACTIVE_ATTACKS: dict[str, Callable[..., Corruption]] = {"tail_removal": tails.tail_removal}
+SUPERVISED_ATTACKS: dict[str, Callable[..., Corruption]] = {
+    "leverage": responses.leverage,
+    "vertical": responses.vertical,
+    "rival_model": responses.rival_model,
+    "sever_ridge": responses.sever_ridge,
+    "random_flips": labels.random_flips,
+    "chosen_flips": labels.chosen_flips,
+    "flipped_cluster": labels.flipped_cluster,
+    "enron_spam": labels.enron_spam,
+}
 ATTACKS: dict[str, Callable[..., Corruption]] = {
     **ADDITIVE_ATTACKS,
     **SUBTRACTIVE_ATTACKS,
     "tail_swap": tails.tail_swap,
     "tail_flipping": sparse.tail_flipping,
     "moment_matching": hard.moment_matching,
+    **SUPERVISED_ATTACKS,
 }
 
 __all__ = ["ADDITIVE_ATTACKS", "ATTACKS", "SUBTRACTIVE_ATTACKS", "Corruption", "Target"]

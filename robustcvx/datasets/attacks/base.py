@@ -6,9 +6,12 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from robustcvx.core.arrays import Array, Indices
+from robustcvx.core.errors import InputError
+from robustcvx.core.linear import LinearEstimate
 from robustcvx.datasets.laws import Inliers
 
 Direction: TypeAlias = Literal["random", "diagonal", "axis", "top_variance", "low_variance"]
+NO_ROWS: Indices = np.arange(0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +55,18 @@ class Target:
         """Draws from the inliers' law: the rows that outliers replace by default."""
         return self.inliers.rows[: self.budget]
 
+    def responses(self) -> Array:
+        """The clean rows' y."""
+        if self.inliers.y is None:
+            raise InputError("It needs a law whose rows have a y, such as linear or halfspace.")
+        return self.inliers.y
+
+    def model(self) -> LinearEstimate:
+        """The true linear model or halfspace."""
+        if self.inliers.model is None:
+            raise InputError("It needs a law with a true model, such as linear or halfspace.")
+        return self.inliers.model
+
     def place(self, offsets: Array) -> Array:
         """Rows at these offsets from the true mean, in units of the inliers' scale."""
         return self.inliers.mean + self.inliers.scale * offsets
@@ -64,7 +79,9 @@ class Corruption:
     Attributes:
         added: The outliers, shape (m, d).
         removed: Which clean rows to take out. By default the outliers replace random ones.
+        y: The outliers' responses or labels. By default they get those of random rows.
     """
 
     added: Array
     removed: Indices | None = None
+    y: Array | None = None

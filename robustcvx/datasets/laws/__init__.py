@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from robustcvx.datasets.laws import axes, non_gaussian, real, sparse
+from robustcvx.datasets.laws import axes, non_gaussian, real, sparse, supervised
 from robustcvx.datasets.laws.base import Inliers
 from robustcvx.datasets.laws.mixture import mixture
 from robustcvx.datasets.laws.normal import gaussian
@@ -21,5 +21,12 @@ INLIER_LAWS: dict[str, Callable[..., Inliers]] = {
     "embeddings": real.embeddings,
     "europe": axes.europe,
 }
+SUPERVISED_LAWS: dict[str, Callable[..., Inliers]] = {
+    "linear": supervised.linear,
+    "halfspace": supervised.halfspace,
+    "qsar": supervised.qsar,
+    "enron": supervised.enron,
+}
+LAWS = INLIER_LAWS | SUPERVISED_LAWS
 
-__all__ = ["INLIER_LAWS", "Inliers"]
+__all__ = ["INLIER_LAWS", "LAWS", "SUPERVISED_LAWS", "Inliers"]

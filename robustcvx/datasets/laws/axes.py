@@ -14,9 +14,8 @@ from robustcvx.datasets.laws.base import Inliers
 from robustcvx.datasets.laws.real import one_class
 from robustcvx.datasets.located import located
 from robustcvx.datasets.options import Count
+from robustcvx.datasets.sources import EUROPE_STEM, data_file
 
-EUROPE_FILE = "POPRES_08_24_01.EuroThinFinal.LD_0.8.exLD.out0-PCA"
-EUROPE_SOURCE = "github.com/NovembreLab/Novembre_etal_2008_misc, under files"
 _EUROPE_COLUMNS = 20
 
 
@@ -42,19 +41,16 @@ def wide_axes(
     )
 
 
-def europe(rng: np.random.Generator, *, folder: str | Path) -> Inliers:
+def europe(rng: np.random.Generator, *, folder: str | Path | None = None) -> Inliers:
     """Novembre et al.'s genotypes of 1,387 Europeans: 20 principal components times eigenvalues.
 
-    The top two draw the map of Europe. The data is theirs and is not bundled. `folder` holds your
-    copies of `EUROPE_FILE` with the endings .eigs and .eval.
+    The top two draw the map of Europe.
     """
-    stem = Path(folder).expanduser() / EUROPE_FILE
-    with located(str(stem)):
+    vectors, values = (data_file(f"{EUROPE_STEM}.{end}", folder) for end in ("eigs", "eval"))
+    with located(str(vectors.with_suffix(""))):
         try:
-            components = np.loadtxt(f"{stem}.eigs", usecols=range(2, 2 + _EUROPE_COLUMNS), ndmin=2)
-            rows = components * np.loadtxt(f"{stem}.eval", max_rows=_EUROPE_COLUMNS)
-        except OSError:
-            raise InputError(f"Can't read .eigs and .eval. They are at {EUROPE_SOURCE}.") from None
+            components = np.loadtxt(vectors, usecols=range(2, 2 + _EUROPE_COLUMNS), ndmin=2)
+            rows = components * np.loadtxt(values, max_rows=_EUROPE_COLUMNS)
         except ValueError as error:
             raise InputError(f"It should hold 20 components and eigenvalues: {error}") from None
         law = one_class(rng, {0: as_samples(rows)}, 0)

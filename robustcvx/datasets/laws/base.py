@@ -1,9 +1,16 @@
 """What a law returns."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
 
 from robustcvx.core.arrays import Array, Indices
+from robustcvx.core.checks import as_samples, is_sparse
+from robustcvx.core.linear import LinearEstimate
+from robustcvx.core.moments import second_moment
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +28,10 @@ class Inliers:
         axes: The leading principal axes, one a row, for a law that marks some out.
         centers: A mixture's means, one a row.
         labels: For a mixture, each row's component.
+        y: For a supervised law, each row's response, or its label as -1 or +1.
+        model: The linear model or halfspace that gives `y`, if there is a true one.
+        noise: The standard deviation of the responses around that model.
+        test: Held-out rows and their `y`, by which fits are judged if there is no true model.
     """
 
     rows: Array
@@ -33,3 +44,22 @@ class Inliers:
     axes: Array | None = None
     centers: Array | None = None
     labels: Indices | None = None
+    y: Array | None = None
+    model: LinearEstimate | None = None
+    noise: float | None = None
+    test: tuple[Any, Array] | None = None
+
+
+def empirical_law(rows: Any, mean: Array | None = None) -> Inliers:
+    """The law whose spread, and by default whose mean, is that of these dense or sparse rows."""
+    center = np.asarray(rows.mean(axis=0)).ravel() if mean is None else mean
+    if is_sparse(rows):
+        variance = rows.multiply(rows).mean() - np.mean(center**2)
+    else:
+        variance = np.mean((rows - center) ** 2)
+
+    def covariance() -> Array:
+        n = rows.shape[0]
+        return second_moment(as_samples(rows) - center, np.full(n, 1 / n))
+
+    return Inliers(rows, center, math.sqrt(variance), covariance)

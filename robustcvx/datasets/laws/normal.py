@@ -1,16 +1,15 @@
 """Gaussian inliers, with any mean and covariance."""
 
 import math
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
-from pydantic import Field
 
 from robustcvx.core.arrays import Array
 from robustcvx.core.checks import as_symmetric, as_vector
 from robustcvx.core.errors import InputError
 from robustcvx.datasets.laws.base import Inliers
-from robustcvx.datasets.options import Count
+from robustcvx.datasets.options import Count, LeastVariance
 
 ROUNDING = 1e-10  # an eigenvalue this far below zero, relative to the largest, counts as zero
 
@@ -21,7 +20,7 @@ def gaussian(
     n: Count,
     d: Count,
     mean: Any = None,
-    least_variance: Annotated[float, Field(gt=0, le=1)] = 1.0,
+    least_variance: LeastVariance = 1.0,
     decay: Literal["geometric", "linear"] = "geometric",
     rotate: bool = False,
     covariance: Any = None,

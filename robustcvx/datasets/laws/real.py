@@ -1,6 +1,7 @@
 """Real labelled data. One class is the inliers, and the truth is the mean of all of it."""
 
 import zlib
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Annotated
@@ -13,11 +14,11 @@ from pydantic import Field
 from robustcvx.core.arrays import Array
 from robustcvx.core.checks import as_samples
 from robustcvx.core.errors import InputError
-from robustcvx.datasets.laws.base import Inliers
+from robustcvx.datasets.laws.base import Inliers, empirical_law
 from robustcvx.datasets.located import located
+from robustcvx.datasets.sources import data_file
 
 EMBEDDINGS_FILE = "MiniLLM384field_embeddings.npz"
-EMBEDDINGS_SOURCE = "github.com/cullena20/RobustMeanEstimation, under Embeddings/LLMEmbeddings"
 
 
 def digits(rng: np.random.Generator, *, digit: Annotated[int, Field(ge=0, le=9)] = 0) -> Inliers:
@@ -26,25 +27,20 @@ def digits(rng: np.random.Generator, *, digit: Annotated[int, Field(ge=0, le=9)]
 
 
 def embeddings(
-    rng: np.random.Generator, *, folder: str | Path, sense: Annotated[int, Field(ge=1, le=2)] = 1
+    rng: np.random.Generator,
+    *,
+    folder: str | Path | None = None,
+    sense: Annotated[int, Field(ge=1, le=2)] = 1,
 ) -> Inliers:
-    """Anderson and Phillips' embeddings of one sense of the word "field": 400 rows of 384.
-
-    The data is theirs and is not bundled. `folder` holds your copy of `EMBEDDINGS_FILE`.
-    """
-    return one_class(rng, _load_embeddings(Path(folder).expanduser() / EMBEDDINGS_FILE), sense)
+    """Anderson and Phillips' embeddings of one sense of the word "field": 400 rows of 384."""
+    return one_class(rng, _load_embeddings(data_file(EMBEDDINGS_FILE, folder)), sense)
 
 
 def one_class(rng: np.random.Generator, classes: dict[int, Array], chosen: int) -> Inliers:
     """The law whose truth is that of all the chosen class's rows."""
-    rows = classes[chosen]
-    return Inliers(
-        rows=rng.permutation(rows),
-        mean=rows.mean(axis=0),
-        scale=float(np.sqrt(rows.var(axis=0).mean())),
-        covariance=lambda: np.atleast_2d(np.cov(rows, rowvar=False, bias=True)),
-        other_classes={label: other for label, other in classes.items() if label != chosen},
-    )
+    others = {label: other for label, other in classes.items() if label != chosen}
+    law = empirical_law(classes[chosen])
+    return replace(law, rows=rng.permutation(law.rows), other_classes=others)
 
 
 @cache
@@ -60,8 +56,6 @@ def _load_embeddings(path: Path) -> dict[int, Array]:
         try:
             with path.open("rb") as file, NpzFile(file, allow_pickle=False) as archive:
                 arrays = {sense: archive[f"array{sense}"] for sense in (1, 2)}
-        except OSError as error:
-            raise InputError(f"{error.strerror}. It is at {EMBEDDINGS_SOURCE}.") from None
         except (BadZipFile, EOFError, KeyError, ValueError, zlib.error) as error:
             raise InputError(
                 f"It should hold plain numbers in array1 and array2: {error}"

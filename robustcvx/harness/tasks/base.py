@@ -2,15 +2,17 @@
 
 import inspect
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from robustcvx.core.arrays import Array
-from robustcvx.core.checks import option_names
+from robustcvx.core.checks import as_vector, option_names
+from robustcvx.core.errors import InputError
 from robustcvx.core.estimate import Estimate
-from robustcvx.datasets import Dataset, Inliers
+from robustcvx.core.linear import LinearEstimate
+from robustcvx.datasets import Dataset, Inliers, contaminated
 from robustcvx.harness.floors import Floor
 
 ORACLE = "oracle"
@@ -21,36 +23,76 @@ class Task:
     """A problem's methods, data and metrics.
 
     Attributes:
-        estimate: The public function, called as `estimate(X, eps, method=, rng=, **options)`.
+        estimate: The public function, called as `estimate(*inputs, eps, method=, rng=, **options)`.
         methods: Its methods by name, whose keyword-only parameters are their own options.
         laws: The inlier laws that it can be judged on.
-        oracle: The estimate of someone who knows which rows are inliers.
+        oracle: The estimate of someone who knows which rows are inliers. A supervised task's
+            also gets the options that define the model, such as its penalty.
         truth: What an estimate aims at, and the shape that it must have.
         measure: An estimate's metrics by name. "error" is the main one.
         error_name: What tables and plots call that error.
         floor: The least error possible, where one is known, from a column's settings and
             whether it shows the worst attack.
         is_list: Whether an estimate is any number of candidates, each of the truth's shape.
+        inputs: The names of the arrays that come before `eps` in a call.
+        picture: What a figure needs to draw one estimate, as plain data, or None if this data
+            has no such figure. The first trial of each setting stores it.
     """
 
     estimate: Callable[..., Estimate]
     methods: Mapping[str, Callable[..., object]]
     laws: Mapping[str, Callable[..., Inliers]]
-    oracle: Callable[[Dataset], Array]
+    oracle: Callable[..., Array | Estimate]
     truth: Callable[[Dataset], Array]
     measure: Callable[[Estimate, Dataset], dict[str, float]]
     error_name: str
     floor: Callable[[list[dict[str, Any]], bool], Floor | None] | None = None
     is_list: bool = False
+    inputs: tuple[str, ...] = ("X",)
+    picture: Callable[[Estimate, Dataset], dict[str, Any] | None] | None = None
+
+    @property
+    def is_supervised(self) -> bool:
+        return "y" in self.inputs
 
     @property
     def shared_options(self) -> list[str]:
         """The options that every built-in method takes."""
-        _, *parameters = inspect.signature(self.estimate).parameters.values()
+        parameters = list(inspect.signature(self.estimate).parameters.values())[len(self.inputs) :]
         named = [
             parameter.name for parameter in parameters if parameter.kind != parameter.VAR_KEYWORD
         ]
         return [name for name in named if name not in ("method", "rng")]
+
+    def arguments(self, data: Dataset) -> tuple[Array, ...]:
+        """The arrays that a method gets."""
+        if len(data.inputs) < len(self.inputs):
+            raise InputError("This task needs a law whose rows have a y.")
+        return data.inputs[: len(self.inputs)]
+
+    def toy_data(self) -> Dataset:
+        """A few rows, on which a method's options can be tried."""
+        law = "halfspace" if self.is_supervised else "gaussian"
+        return contaminated(law, n=40, d=2, eps=0.1, attack="cluster", distance=10)
+
+    def as_estimate(self, answer: object, data: Dataset) -> Estimate:
+        """What a method returned, checked. A linear model may be (coefficients, intercept)."""
+        if self.is_supervised and isinstance(answer, tuple) and np.ndim(answer[0]) == 1:
+            answer = LinearEstimate(answer[0], intercept=as_vector(answer[1], 1, "intercept")[0])
+        value = np.asarray(answer.value if isinstance(answer, Estimate) else answer)
+        if value.dtype.kind not in "iuf":
+            raise InputError(
+                f"It returned {answer!r:.60}, not an array of real numbers or an Estimate."
+            )
+        truth = self.truth(data)
+        shape = (max(1, value.size // truth.size), *truth.shape) if self.is_list else truth.shape
+        if value.shape != shape:
+            raise InputError(f"It returned shape {value.shape}, not {shape}.")
+        if not np.isfinite(value).all():
+            raise InputError("It returned NaN or infinite values.")
+        if isinstance(answer, Estimate):
+            return replace(answer, value=value)
+        return LinearEstimate(value) if self.is_supervised else Estimate(value)
 
     def options_of(self, method: str) -> list[str]:
         """All the options of a built-in method or the oracle."""

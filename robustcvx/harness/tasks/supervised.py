@@ -1,0 +1,126 @@
+"""The regression, halfspace and classification tasks."""
+
+import math
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from robustcvx.core.errors import InputError
+from robustcvx.core.estimate import Estimate
+from robustcvx.core.linear import LinearEstimate
+from robustcvx.datasets import SUPERVISED_LAWS, Dataset, Inliers
+from robustcvx.estimators.halfspace import HALFSPACE_METHODS, robust_halfspace
+from robustcvx.estimators.minimize import CLASSIFICATION_METHODS, robust_classification
+from robustcvx.estimators.regression import REGRESSION_METHODS, robust_regression
+from robustcvx.harness.tasks.base import Task, with_outlier_weight
+
+
+def measure_regression(estimate: Estimate, data: Dataset) -> dict[str, float]:
+    """The root mean squared gap from the true model's predictions, or from a test set's y."""
+    law, found = data.law, _as_linear(estimate)
+    if law.model is None:
+        X, y = _test_set(law)
+        error = np.hypot.reduce(found.predict(X) - y) / math.sqrt(len(y))
+        return with_outlier_weight(error, estimate, data) | {"test_mse": error * error}
+    gap = LinearEstimate(found.value - law.model.value)
+    offset, deviation = _center_and_deviation(gap, law)
+    error = math.hypot(offset + found.intercept - law.model.intercept, deviation)
+    return with_outlier_weight(error, estimate, data) | {
+        "test_mse": error * error + (law.noise or 0.0) ** 2,
+        "coefficient_error": float(np.hypot.reduce(gap.value, initial=0.0)),
+    }
+
+
+def measure_classifier(estimate: Estimate, data: Dataset) -> dict[str, float]:
+    """The chance that a clean row gets the wrong label: exact, or else on a test set."""
+    law, found = data.law, _as_linear(estimate)
+    if law.model is not None and law.is_gaussian:
+        return with_outlier_weight(gaussian_disagreement(found, law.model, law), estimate, data)
+    X, y = _test_set(law)
+    return with_outlier_weight(np.mean((found.predict(X) > 0) != (y > 0)), estimate, data)
+
+
+def gaussian_disagreement(first: LinearEstimate, second: LinearEstimate, law: Inliers) -> float:
+    """The chance that two halfspaces label a Gaussian row differently.
+
+    Parallel ones differ on a slab. Turning one adds the integral of the bivariate normal density
+    over the correlation, here with the angle as the variable.
+    """
+    from scipy.integrate import quad
+    from scipy.special import ndtr
+
+    (a, spread_a), (b, spread_b) = (_center_and_deviation(one, law) for one in (first, second))
+    b /= spread_b
+    if spread_a == 0:
+        return float(ndtr(-b) if a > 0 else ndtr(b))
+    a /= spread_a
+    cosine = first.value / spread_a @ law.covariance() @ second.value / spread_b
+
+    def density(angle: float) -> float:
+        exponent = (a - b) * (a - b) / (2 * math.sin(angle) ** 2) + a * b / (1 + math.cos(angle))
+        return math.exp(-exponent)
+
+    turn = math.acos(np.clip(cosine, -1 + 1e-12, 1))
+    return float(abs(ndtr(a) - ndtr(b)) + (quad(density, 0, turn)[0] / math.pi if turn else 0))
+
+
+def _center_and_deviation(model: LinearEstimate, law: Inliers) -> tuple[float, float]:
+    """Of the model's predictions on clean rows."""
+    size = float(np.abs(model.value).max()) or 1.0  # so that squares can't overflow
+    unit = model.value / size
+    deviation = size * math.sqrt(max(unit @ law.covariance() @ unit, 0))
+    return float(law.mean @ model.value + model.intercept), deviation
+
+
+def _as_linear(estimate: Estimate) -> LinearEstimate:
+    return LinearEstimate(estimate.value, intercept=getattr(estimate, "intercept", 0.0))
+
+
+def _test_set(law: Inliers) -> tuple[Any, Any]:
+    if law.test is None:
+        raise InputError("This law has neither a true model nor a test set to judge a fit by.")
+    return law.test
+
+
+def _task(
+    estimate: Callable[..., LinearEstimate],
+    methods: Mapping[str, Callable[..., object]],
+    laws: list[str],
+    measure: Callable[[Estimate, Dataset], dict[str, float]],
+    error_name: str,
+) -> Task:
+    def oracle(data: Dataset, **options: Any) -> Estimate:
+        """The default method, given the inliers alone and told that they are clean."""
+        X, y = (part[data.is_inlier] for part in data.inputs)
+        return _as_linear(estimate(X, y, 0, **options))
+
+    return Task(
+        estimate=estimate,
+        methods=methods,
+        laws={name: SUPERVISED_LAWS[name] for name in laws},
+        oracle=oracle,
+        truth=lambda data: data.mean,  # only its shape counts
+        measure=measure,
+        error_name=error_name,
+        inputs=("X", "y"),
+    )
+
+
+REGRESSION = _task(
+    robust_regression,
+    REGRESSION_METHODS,
+    ["linear", "qsar"],
+    measure_regression,
+    "Prediction error (RMS)",
+)
+HALFSPACE = _task(
+    robust_halfspace, HALFSPACE_METHODS, ["halfspace"], measure_classifier, "Test error"
+)
+CLASSIFICATION = _task(
+    robust_classification,
+    CLASSIFICATION_METHODS,
+    ["halfspace", "enron"],
+    measure_classifier,
+    "Test error",
+)
