@@ -17,8 +17,15 @@ from robustcvx.estimators.diagnostics import error_floor, stability
 from robustcvx.estimators.halfspace import robust_halfspace
 from robustcvx.estimators.lists import list_decode
 from robustcvx.estimators.mean import outlier_scores, robust_mean
+from robustcvx.estimators.minimize import (
+    HingeLoss,
+    LogisticLoss,
+    robust_classification,
+    robust_minimize,
+)
 from robustcvx.estimators.mixture import cluster_mixture
 from robustcvx.estimators.moment_bounds import MomentCertificate, certify_moments
+from robustcvx.estimators.regression import robust_regression
 from robustcvx.estimators.sparse import sparse_mean, sparse_pca
 from robustcvx.relaxations import Relaxation, check_relaxation
 from robustcvx.solvers.packing import PackingSDP, PackingSolution
@@ -28,8 +35,10 @@ __all__ = [
     "Certificate",
     "CovarianceEstimate",
     "Estimate",
+    "HingeLoss",
     "InputError",
     "LinearEstimate",
+    "LogisticLoss",
     "MomentCertificate",
     "PackingSDP",
     "PackingSolution",
@@ -51,10 +60,13 @@ __all__ = [
     "list_decode",
     "outlier_scores",
     "relaxations",
+    "robust_classification",
     "robust_covariance",
     "robust_halfspace",
     "robust_mean",
+    "robust_minimize",
     "robust_pca",
+    "robust_regression",
     "robust_scale",
     "sos",
     "sparse_mean",

@@ -1,0 +1,58 @@
+"""A built-in loss as an objective. Each gradient is a number times a row, and fits are exact."""
+
+import numpy as np
+
+from robustcvx.core.arrays import Array, Mask
+from robustcvx.estimators.minimize.losses import MarginLoss
+from robustcvx.estimators.minimize.objective import Fit, Objective
+from robustcvx.estimators.minimize.rows import Rows, far_rows, scale_rows
+
+
+class MarginObjective(Objective):
+    """Points are in the coordinates of the loss's `Design`."""
+
+    def __init__(self, loss: MarginLoss, x0: Array) -> None:
+        self.loss, self.design = loss, loss.design
+        self.n, self.start = len(loss.signs), loss.design.standardized(x0)
+
+    def fit(self, weights: Array, previous: Fit | None = None) -> Fit:
+        previous = previous or Fit(self.start, slopes=np.zeros(self.n))
+        used = slice(None) if weights.all() else np.flatnonzero(weights)
+        rows, signs, pulls = self.design.rows[used], self.loss.signs[used], self.pulls(previous)
+        fit = self.loss.solve(rows, signs, weights[used], previous.x, pulls[used])
+        slopes = -self.loss.signs * self.loss.pulls(self.margins(fit))
+        if fit.slopes is not None:
+            slopes[used] = fit.slopes
+        return Fit(fit.x, fit.is_converged, slopes)
+
+    def margins(self, fit: Fit) -> Array:
+        """Each sample's prediction times its sign."""
+        return np.asarray(self.loss.signs * (self.design.rows @ fit.x))
+
+    def pulls(self, fit: Fit) -> Array:
+        """How hard each sample pulls on the fit, from 0 to 1."""
+        return self.loss.pulls(self.margins(fit)) if fit.slopes is None else np.abs(fit.slopes)
+
+    def gradients(self, fit: Fit) -> Rows:
+        return scale_rows(self.design.rows, -self.loss.signs * self.pulls(fit))
+
+    def far(self, eps: float) -> Mask:
+        return far_rows(self.design.rows, eps)
+
+    def penalty_gradient(self, x: Array) -> Array:
+        return self.design.penalty * x
+
+    def restore(self, x: Array) -> Array:
+        return self.design.restore(x)
+
+    def classes(self) -> list[Mask]:
+        return [self.loss.signs < 0, self.loss.signs > 0]
+
+    def plain_gradients(self, fit: Fit) -> Rows:
+        return scale_rows(self.features(), -self.loss.signs * self.pulls(fit))
+
+    def features(self) -> Rows:
+        return self.design.plain_features()
+
+    def losses(self, fit: Fit) -> Array:
+        return self.loss.values(self.margins(fit))

@@ -1,0 +1,98 @@
+"""Minimisation from gradients alone: BFGS, started in a geometry that the samples suggest."""
+
+import math
+from collections import deque
+from collections.abc import Callable
+
+import numpy as np
+
+from robustcvx.core.arrays import Array
+from robustcvx.estimators.minimize.line_search import Gradient, Step, line_search
+from robustcvx.estimators.minimize.objective import Fit
+from robustcvx.estimators.minimize.rows import Rows
+from robustcvx.estimators.minimize.spread import Spread
+
+_MEMORY = 200
+_TOLERANCE = 1e-5  # standard errors
+_MAX_STEPS = 3000
+_PATIENCE = 10
+_STALLED = 1e-7  # of a run's decrease, over `_PATIENCE` steps
+
+
+class Descent:
+    """Steps along the gradient times BFGS's estimate of the inverse Hessian."""
+
+    def __init__(self, spread: Spread) -> None:
+        self._guesses = spread.inverse_hessians()
+        self._pairs: deque[tuple[Array, Array]] = deque(maxlen=_MEMORY)
+        self._guess: Callable[[Array], Array] | None = None
+        self._scale = 1.0
+
+    def step(self, gradient: Gradient, here: Step) -> Step:
+        """One step down from here."""
+        if self._guess is None:
+            step = self._first_step(gradient, here)
+        else:
+            step = line_search(gradient, here, -self._times(self._guess, here.gradient))
+        move, change = step.x - here.x, step.gradient - here.gradient
+        curvature = float(move @ change)
+        if curvature > 0:
+            self._pairs.append((move / math.sqrt(curvature), change / math.sqrt(curvature)))
+        return step
+
+    def _first_step(self, gradient: Gradient, here: Step) -> Step:
+        """Try each guess at the inverse Hessian, and keep the one that gains the most."""
+        best = Step(here.x, here.gradient)
+        for guess in self._guesses:
+            direction = -guess(here.gradient)
+            if direction.any():
+                timid = (1e-4 * np.abs(here.x).max() or 1e-10) / np.abs(direction).max()
+                step = line_search(gradient, here, direction, float(timid), flat=0.1)
+                if step.decrease > best.decrease:
+                    best, self._guess, self._scale = step, guess, step.length
+        return best
+
+    def _times(self, guess: Callable[[Array], Array], vector: Array) -> Array:
+        """Nocedal's two loops."""
+        shares = []
+        for move, change in reversed(self._pairs):
+            shares.append(move @ vector)
+            vector = vector - shares[-1] * change
+        vector = self._scale * guess(vector)
+        for (move, change), share in zip(self._pairs, reversed(shares), strict=True):
+            vector += (share - change @ vector) * move
+        return vector
+
+
+def minimize(rows_at: Callable[[Array], Rows], weights: Array, x: Array) -> Fit:
+    """A critical point of Σ wᵢ lossᵢ, for weights that sum to 1.
+
+    A smooth loss stops when its gradient is a tiny share of that gradient's standard error. At a
+    kink the gradient never vanishes, so it also stops when a fresh run gains next to nothing.
+    """
+
+    def gradient(point: Array) -> Array:
+        return np.asarray(weights @ rows_at(point))
+
+    steps, last_gain = 0, 0.0
+    while steps < _MAX_STEPS:
+        rows = rows_at(x)
+        here, spread = Step(x, weights @ rows), Spread(rows, weights)
+        if not np.isfinite(here.gradient).all():
+            break
+        if spread.standard_errors(here.gradient) <= _TOLERANCE:
+            return Fit(x)
+        descent, gains = Descent(spread), []
+        while steps < _MAX_STEPS:
+            here, steps = descent.step(gradient, here), steps + 1
+            gains.append(here.decrease)
+            is_stalled = here.length == 0 or sum(gains[-_PATIENCE:]) <= _STALLED * sum(gains)
+            if is_stalled or spread.standard_errors(here.gradient) <= _TOLERANCE / 2:
+                break
+        x, gain = here.x, sum(gains)
+        if gain == math.inf:
+            break
+        if gain <= 1e-6 * last_gain:
+            return Fit(x, is_converged=steps < _MAX_STEPS)
+        last_gain = max(gain, last_gain) if gain > 1e-3 * last_gain else last_gain
+    return Fit(x, is_converged=False)

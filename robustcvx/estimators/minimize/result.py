@@ -1,0 +1,44 @@
+"""What a minimisation returns."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from robustcvx.core.arrays import Array
+from robustcvx.core.estimate import Estimate, Round, Status
+from robustcvx.core.linear import LinearEstimate
+
+_CONVERGED = (
+    "Not certified: the method converged on the samples that it kept, but no certificate bounds "
+    "the distance to the inliers' minimiser."
+)
+_NOT_CONVERGED = (
+    "Not converged: the gradient was still not zero when the steps ran out. Check that the loss "
+    "has a minimum (a ridge penalty gives it one), or start again from this value."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Minimum(Estimate):
+    """An estimate whose status is "uncertified" if it converged, and "round_limit" if not."""
+
+    @property
+    def message(self) -> str:
+        """What the status means, and what to do about it."""
+        return _NOT_CONVERGED if self.status == Status.ROUND_LIMIT else _CONVERGED
+
+
+@dataclass(frozen=True, eq=False)
+class LinearMinimum(LinearEstimate, Minimum):
+    """A `Minimum` that is a linear model."""
+
+
+def minimum(
+    value: Array, weights: Array | None, is_converged: bool, history: Iterable[Round] = ()
+) -> Minimum:
+    """The result, with weights that sum to 1."""
+    return Minimum(
+        value=value,
+        weights=None if weights is None else weights / weights.sum(),
+        status=Status.UNCERTIFIED if is_converged else Status.ROUND_LIMIT,
+        history=tuple(history),
+    )

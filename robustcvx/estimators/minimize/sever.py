@@ -1,0 +1,103 @@
+"""Sever, and the simpler defences that it was measured against: one loop and four scores."""
+
+import math
+from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
+
+from robustcvx.core.arrays import Array, Indices
+from robustcvx.core.checks import as_count
+from robustcvx.core.estimate import Round
+from robustcvx.core.lanczos import lanczos
+from robustcvx.estimators.minimize.objective import Fit, MinimizeProblem, Objective
+from robustcvx.estimators.minimize.result import Minimum, minimum
+from robustcvx.estimators.minimize.rows import Rows, squared_lengths
+
+# Scores the given samples of one class. The highest go.
+Score: TypeAlias = Callable[[Objective, Fit, Indices], Array]
+_MOST_REMOVED = 0.6  # of a class
+
+
+def trimming(score: Score, default_rounds: int) -> Callable[..., Minimum]:
+    """Sever's loop as a method, with this score."""
+
+    def method(problem: MinimizeProblem, *, rounds: int = default_rounds) -> Minimum:
+        """Fit, remove the samples of highest score from each class, and repeat.
+
+        This is the practical form of Diakonikolas, Kamath, Kane, Li, Steinhardt and Stewart's Sever
+        (2019), which removes a fixed share and so has no guarantee. Rows too large to compute with
+        go first.
+
+        Args:
+            rounds: How many removals. Each takes from every class the share that eps/2 of all the
+                samples would be of the smallest class.
+        """
+        objective, rounds = problem.objective, as_count(rounds, "rounds")
+        classes = objective.classes()
+        share = problem.eps / 2 / min(members.mean() for members in classes)
+        share = min(share, 1 - (1 - _MOST_REMOVED) ** (1 / rounds))
+        weights = 1.0 - objective.far(problem.eps)
+        fit, history = objective.fit(weights), []
+        for _ in range(rounds if share else 0):
+            worst = 0.0
+            for members in classes:
+                kept = np.flatnonzero(members * weights)
+                if len(kept) > 1:
+                    scores = score(objective, fit, kept)
+                    weights[kept[highest(scores, share)]] = 0
+                    worst = max(worst, float(scores.mean()))
+            history.append(Round(worst, 1 - float(weights.mean())))
+            fit = objective.fit(weights, fit)
+        return minimum(objective.restore(fit.x), weights, fit.is_converged, history)
+
+    return method
+
+
+def highest(scores: Array, share: float) -> Indices:
+    """The top share of the scores, rounded up, but never all, and none that is zero."""
+    count = min(math.ceil(share * len(scores) - 1e-9), len(scores) - 1)
+    top = np.argsort(-scores, kind="stable")[:count]
+    return top[scores[top] > 0]
+
+
+def along_top_axis(rows: Rows) -> Array:
+    """Each centred row's squared projection on the top principal axis, in units of the largest cell."""
+    rows = _shrunk(rows)
+    mean, columns = np.asarray(rows.mean(axis=0)), rows.T
+
+    def scatter_times(vectors: Array) -> Array:
+        return np.asarray(columns @ (rows @ vectors - mean @ vectors))
+
+    axis = lanczos(scatter_times, len(mean), seed=0, enough=math.inf).axes[:, 0]
+    return np.asarray((rows @ axis - mean @ axis) ** 2)
+
+
+def _spectral(objective: Objective, fit: Fit, kept: Indices) -> Array:
+    return along_top_axis(objective.plain_gradients(fit)[kept])
+
+
+def _gradient_length(objective: Objective, fit: Fit, kept: Indices) -> Array:
+    return squared_lengths(_shrunk(objective.plain_gradients(fit)[kept]))
+
+
+def _distance(objective: Objective, fit: Fit, kept: Indices) -> Array:
+    rows = _shrunk(objective.features()[kept])
+    mean = np.asarray(rows.mean(axis=0))
+    return np.asarray(squared_lengths(rows) - 2 * (rows @ mean) + mean @ mean)
+
+
+def _loss(objective: Objective, fit: Fit, kept: Indices) -> Array:
+    return objective.losses(fit)[kept]
+
+
+def _shrunk(rows: Rows) -> Rows:
+    return rows / (abs(rows).max() or 1.0)
+
+
+SCORES: dict[str, Score] = {
+    "sever": _spectral,
+    "trim_l2": _distance,
+    "trim_gradient": _gradient_length,
+    "trim_loss": _loss,
+}
