@@ -1,0 +1,94 @@
+"""`robust_regression` and the table of its methods."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from robustcvx.core.arrays import Seed
+from robustcvx.core.checks import (
+    as_eps,
+    as_generator,
+    as_nonnegative,
+    as_positive,
+    as_samples,
+    option_names,
+    require_known,
+)
+from robustcvx.core.errors import InputError, TooLargeError
+from robustcvx.core.linear import LinearEstimate, as_responses
+from robustcvx.estimators.regression import baselines
+from robustcvx.estimators.regression.auto import auto
+from robustcvx.estimators.regression.problem import RegressionProblem
+
+# A method takes a RegressionProblem, and its own options as keyword-only parameters.
+REGRESSION_METHODS: dict[str, Callable[..., LinearEstimate]] = {
+    "auto": auto,
+    "least_squares": baselines.least_squares,
+}
+MAX_SIDE = 5000  # of the square matrices that a fit factors
+
+
+def robust_regression(
+    X: ArrayLike,
+    y: ArrayLike,
+    eps: float,
+    *,
+    sigma: float | None = None,
+    ridge: float = 0.0,
+    fit_intercept: bool = True,
+    method: str = "auto",
+    rng: Seed = 0,
+    **options: Any,
+) -> LinearEstimate:
+    """Fit y ≈ X β + intercept when up to an `eps` share of the rows may be anything, in X and y.
+
+    Args:
+        X: One row a sample, shape (n, d), with n or d at most 5,000. It is never changed.
+        y: One response a row.
+        eps: An upper bound on the corrupted share, below 0.5.
+        sigma: The noise's standard deviation. Leave it out if it is unknown.
+        ridge: Minimise Σ residual² + ridge·‖β‖² over the kept rows, like scikit-learn's `alpha`.
+        fit_intercept: Whether the model has an intercept. It is never penalised.
+        method: A name in `REGRESSION_METHODS`.
+        rng: A seed or a generator. The default makes calls repeatable; None draws a fresh seed.
+        **options: The method's own options, which its docstring lists.
+
+    Returns:
+        An `Estimate` whose value is β, shape (d,), with an `intercept` and `predict`.
+
+    Raises:
+        InputError: The data or an option is invalid.
+
+    Example:
+        >>> import numpy as np
+        >>> rng = np.random.default_rng(0)
+        >>> X = rng.standard_normal((2000, 2))
+        >>> y = X @ [2, -1] + 3 + 0.1 * rng.standard_normal(2000)
+        >>> X[:200], y[:200] = 10, 0
+        >>> result = robust_regression(X, y, 0.1)
+        >>> result.value.round(1), round(result.intercept, 1)
+        (array([ 2., -1.]), 3.0)
+    """
+    require_known("method", [method], REGRESSION_METHODS)
+    estimator = REGRESSION_METHODS[method]
+    require_known(f"{method} option", options, option_names(estimator))
+    if not isinstance(fit_intercept, bool | np.bool_):
+        raise InputError(f"fit_intercept must be True or False; got {fit_intercept!r}.")
+    samples = as_samples(X)
+    if min(samples.shape) > MAX_SIDE:
+        raise TooLargeError(
+            f"robust_regression needs at most {MAX_SIDE:,} rows or at most {MAX_SIDE:,} columns; "
+            f"X has shape {samples.shape}. robust_minimize works from gradients alone."
+        )
+    problem = RegressionProblem(
+        X=samples,
+        y=as_responses(y, len(samples)),
+        eps=as_eps(eps),
+        sigma=None if sigma is None else as_positive(sigma, "sigma"),
+        ridge=as_nonnegative(ridge, "ridge"),
+        fit_intercept=bool(fit_intercept),
+        rng=as_generator(rng),
+    )
+    return estimator(problem, **options)

@@ -1,0 +1,53 @@
+"""A checked request for a regression, as every method receives it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from robustcvx.core.arrays import Array, Mask
+from robustcvx.core.linear import LinearEstimate
+from robustcvx.estimators.regression.design import Design
+from robustcvx.estimators.regression.fit import Fit
+
+
+@dataclass(frozen=True, eq=False)
+class RegressionProblem:
+    """The data and all that the caller knows about it.
+
+    Attributes:
+        X: Finite float64 rows, shape (n, d). It may be the caller's array: never write to it.
+        y: Finite float64 responses, shape (n,). Likewise.
+        eps: An upper bound on the corrupted share.
+        sigma: The noise's standard deviation, or None if unknown.
+        ridge: The fit minimises Σ residual² + ridge·‖β‖² over the kept rows.
+        fit_intercept: Whether the model has an intercept, which is never penalised.
+        rng: The only source of randomness.
+    """
+
+    X: Array
+    y: Array
+    eps: float
+    sigma: float | None
+    ridge: float
+    fit_intercept: bool
+    rng: np.random.Generator
+
+    @cached_property
+    def design(self) -> Design:
+        """The data in standard coordinates."""
+        return Design.of(self.X, self.y, self.eps, self.ridge, self.fit_intercept)
+
+    @property
+    def wide_budget(self) -> float:
+        """The share that a method may remove if it can lose an inlier for each outlier."""
+        return min(2 * self.eps, 0.5)
+
+    def fit(self, kept: Array | Mask) -> Fit:
+        """Ridge regression that counts this share of each row, from 0 to 1."""
+        return Fit(self.design, kept)
+
+    def estimate(self, fit: Fit) -> LinearEstimate:
+        """A fit in the data's units, with no certificate."""
+        slopes, intercept = fit.design.restore(fit.refined())
+        return LinearEstimate(slopes, fit.weights / fit.weights.sum(), intercept=intercept)
