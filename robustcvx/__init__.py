@@ -1,5 +1,7 @@
 """High-dimensional robust statistics: convex programs and spectral filters."""
 
+from typing import TYPE_CHECKING
+
 from robustcvx import relaxations, sos
 from robustcvx.core.certificate import Certificate
 from robustcvx.core.errors import InputError, RobustcvxError, SolverError, TooLargeError
@@ -9,7 +11,9 @@ from robustcvx.core.robust_scale import robust_scale
 from robustcvx.drivers import Search, Violation
 from robustcvx.estimators.covariance import (
     CovarianceEstimate,
+    OutlierModel,
     PrincipalAxes,
+    outlier_model,
     robust_covariance,
     robust_pca,
 )
@@ -31,6 +35,30 @@ from robustcvx.relaxations import Relaxation, check_relaxation
 from robustcvx.solvers.packing import PackingSDP, PackingSolution
 from robustcvx.solvers.reweighting import ReweightingSDP, ReweightingSolution
 
+if TYPE_CHECKING:
+    from robustcvx.estimators.adapters import (
+        RobustClassifier,
+        RobustClustering,
+        RobustCovariance,
+        RobustLocation,
+        RobustOutlierDetector,
+        RobustPCA,
+        RobustRegressor,
+    )
+else:
+
+    def __getattr__(name: str) -> type:
+        """The scikit-learn classes, which are slow to import, on first use."""
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from robustcvx.estimators import adapters
+
+        return getattr(adapters, name)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})
+
+
 __all__ = [
     "Certificate",
     "CovarianceEstimate",
@@ -40,12 +68,20 @@ __all__ = [
     "LinearEstimate",
     "LogisticLoss",
     "MomentCertificate",
+    "OutlierModel",
     "PackingSDP",
     "PackingSolution",
     "PrincipalAxes",
     "Relaxation",
     "ReweightingSDP",
     "ReweightingSolution",
+    "RobustClassifier",
+    "RobustClustering",
+    "RobustCovariance",
+    "RobustLocation",
+    "RobustOutlierDetector",
+    "RobustPCA",
+    "RobustRegressor",
     "RobustcvxError",
     "Round",
     "Search",
@@ -58,6 +94,7 @@ __all__ = [
     "cluster_mixture",
     "error_floor",
     "list_decode",
+    "outlier_model",
     "outlier_scores",
     "relaxations",
     "robust_classification",

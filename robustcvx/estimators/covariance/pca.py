@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -18,10 +17,10 @@ from robustcvx.core.checks import (
     require_known,
 )
 from robustcvx.core.errors import InputError
-from robustcvx.core.estimate import Estimate
 from robustcvx.core.moments import principal_axes, squared_norms, weighted_mean
 from robustcvx.core.scaling import Frame
 from robustcvx.estimators.covariance.auto import clean_weights
+from robustcvx.estimators.covariance.axes import PrincipalAxes
 from robustcvx.estimators.covariance.groups import too_long
 from robustcvx.estimators.covariance.top_axis import top_axis_weights
 from robustcvx.estimators.mean import robust_mean
@@ -32,24 +31,6 @@ _ROUNDS = 8
 _SPARE_AXES = 8
 _ROWS_PER_AXIS = 20
 _RESOLUTION = 1e-6  # of the unit; narrower axes are rounding errors of the eigendecomposition
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class PrincipalAxes(Estimate):
-    """An `Estimate` whose value has orthonormal rows, the axis of most variance first.
-
-    Attributes:
-        location: The weighted mean.
-        variances: The weighted variance along each axis.
-    """
-
-    location: Array = field(repr=False)
-    variances: Array
-
-    @property
-    def message(self) -> str:
-        """What the status means, and what to do about it."""
-        return "Not certified: for a certificate, use robust_covariance with well over d² rows."
 
 
 def auto(X: Array, eps: float, k: int, rng: np.random.Generator) -> PrincipalAxes:
@@ -98,7 +79,8 @@ def spherical(X: Array, eps: float, k: int, rng: np.random.Generator) -> Princip
     rows = Frame.around(X, eps, origin=center).clipped(X, radius=1.0)
     rows /= np.sqrt(np.maximum(squared_norms(rows), np.finfo(float).tiny))[:, None]
     variances, axes = _leading(rows, np.full(len(X), 1 / len(X)), k)
-    return PrincipalAxes(axes, location=center, variances=variances)
+    total = float(squared_norms(rows).mean())
+    return PrincipalAxes(axes, location=center, variances=variances, total_variance=total)
 
 
 PCA_METHODS: dict[str, Callable[..., PrincipalAxes]] = {
@@ -152,9 +134,12 @@ def _axes_under(X: Array, weights: Array, k: int) -> PrincipalAxes:
     unit = max(float(rows.max()), -float(rows.min())) or 1.0
     rows /= unit
     variances, axes = _leading(rows, weights[weights > 0], k)
+    spreads = np.append(variances, weights[weights > 0] @ squared_norms(rows))
     with np.errstate(over="ignore"):
-        variances = variances * unit * unit / (1 - float(weights @ weights) or 1)
-    return PrincipalAxes(axes, weights, location=mean, variances=variances)
+        spreads = spreads * unit * unit / (1 - float(weights @ weights) or 1)
+    return PrincipalAxes(
+        axes, weights, location=mean, variances=spreads[:-1], total_variance=float(spreads[-1])
+    )
 
 
 def _leading(rows: Array, weights: Array, k: int) -> tuple[Array, Array]:

@@ -1,0 +1,42 @@
+"""What every adapter shares: validation, seeding and the fitted result."""
+
+import numbers
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from robustcvx.core.arrays import Array, Seed
+from robustcvx.core.estimate import Estimate
+
+RandomState: TypeAlias = Seed | np.random.RandomState
+MethodOptions: TypeAlias = dict[str, Any] | None
+
+
+class Adapter(BaseEstimator):
+    """An estimator whose `fit` is one call of a robustcvx function."""
+
+    method: str
+    method_options: MethodOptions
+    random_state: RandomState
+
+    def _keywords(self) -> dict[str, Any]:
+        """The keywords that every function takes."""
+        rng: Any = self.random_state
+        if not isinstance(rng, numbers.Integral | np.random.Generator):
+            rng = check_random_state(rng).randint(2**31 - 1)
+        return dict(method=self.method, rng=rng, **(self.method_options or {}))
+
+    def _training_rows(self, X: ArrayLike) -> Array:
+        return np.asarray(validate_data(self, X, dtype=np.float64))
+
+    def _new_rows(self, X: ArrayLike, **checks: Any) -> Any:
+        check_is_fitted(self, "result_")
+        return validate_data(self, X, dtype=np.float64, reset=False, **checks)
+
+    def _keep(self, result: Estimate) -> None:
+        self.weights_ = result.weights
+        self.result_: Any = result

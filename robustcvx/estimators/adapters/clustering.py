@@ -1,0 +1,76 @@
+"""`cluster_mixture` in the place of scikit-learn's `KMeans`."""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
+
+from robustcvx.core.arrays import Array, Indices
+from robustcvx.estimators.adapters.base import Adapter, MethodOptions, RandomState
+from robustcvx.estimators.lists.geometry import Cloud
+from robustcvx.estimators.mean.problem import Assume
+from robustcvx.estimators.mixture import cluster_mixture
+
+
+class RobustClustering(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Adapter):
+    """A mixture's components, by `cluster_mixture`, which describes the parameters.
+
+    Attributes:
+        cluster_centers_: Shape (n_clusters, d), the largest cluster first.
+        labels_: The cluster of each training row. Outliers get the nearest one.
+        weights_: One a training row, summing to 1. Outliers have none.
+        result_: The whole `MixtureEstimate`.
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 2,
+        *,
+        eps: float = 0.05,
+        sigma: float | None = None,
+        assume: Assume = "subgaussian",
+        method: str = "auto",
+        method_options: MethodOptions = None,
+        random_state: RandomState = 0,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.eps = eps
+        self.sigma = sigma
+        self.assume = assume
+        self.method = method
+        self.method_options = method_options
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
+        """Find the clusters. y is ignored."""
+        result = cluster_mixture(
+            self._training_rows(X),
+            self.n_clusters,
+            self.eps,
+            sigma=self.sigma,
+            assume=self.assume,
+            **self._keywords(),
+        )
+        self.cluster_centers_, self.labels_ = result.value, result.labels
+        self._n_features_out = len(result.value)
+        self._keep(result)
+        return self
+
+    def transform(self, X: ArrayLike) -> Array:
+        """The rows' distances to the centres, shape (n, n_clusters)."""
+        return self._distances(X)
+
+    def predict(self, X: ArrayLike) -> Indices:
+        """Each row's nearest centre. Between clusters of unequal width, `labels_` may differ."""
+        return np.asarray(self._distances(X).argmin(axis=1))
+
+    def score(self, X: ArrayLike, y: object = None) -> float:
+        """Minus the sum of the rows' squared distances to their nearest centres."""
+        nearest = self._distances(X).min(axis=1)
+        with np.errstate(over="ignore"):
+            return -float(nearest @ nearest)
+
+    def _distances(self, X: ArrayLike) -> Array:
+        """`transform`, but an array whatever `set_output` says."""
+        return Cloud(self._new_rows(X)).distances(self.cluster_centers_).T

@@ -1,0 +1,73 @@
+"""`outlier_model` in the place of scikit-learn's `EllipticEnvelope` and `IsolationForest`."""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import OutlierMixin
+
+from robustcvx.core.arrays import Array, Indices
+from robustcvx.core.checks import as_nonnegative
+from robustcvx.core.errors import InputError
+from robustcvx.estimators.adapters.base import Adapter, MethodOptions, RandomState
+from robustcvx.estimators.covariance import outlier_model
+
+
+class RobustOutlierDetector(OutlierMixin, Adapter):
+    """Outlier scores and labels, by `outlier_model`, which describes the other parameters.
+
+    Args:
+        contamination: The share of the training rows that `predict` calls outliers, at most 0.5.
+            None is `eps`. It moves only `offset_`.
+
+    Attributes:
+        offset_: `decision_function` is `score_samples` minus this.
+        location_: The inliers' mean.
+        covariance_: Their covariance.
+        weights_: One a training row, summing to 1.
+        result_: The whole `CovarianceEstimate`.
+    """
+
+    def __init__(
+        self,
+        eps: float = 0.1,
+        *,
+        contamination: float | None = None,
+        shrinkage: float = 0.1,
+        method: str = "auto",
+        method_options: MethodOptions = None,
+        random_state: RandomState = 0,
+    ) -> None:
+        self.eps = eps
+        self.contamination = contamination
+        self.shrinkage = shrinkage
+        self.method = method
+        self.method_options = method_options
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
+        """Learn the scores and the offset. y is ignored."""
+        share = self.contamination
+        if share is not None and as_nonnegative(share, "contamination") > 0.5:
+            raise InputError(f"contamination may be at most 0.5; got {share!r}.")
+        rows = self._training_rows(X)
+        self._model = outlier_model(rows, self.eps, shrinkage=self.shrinkage, **self._keywords())
+        scores = -self._model.scores(rows)
+        self.offset_ = float(np.quantile(scores, self.eps if share is None else share))
+        result = self._model.estimate
+        self.location_, self.covariance_ = result.location, result.value
+        self._keep(result)
+        return self
+
+    def score_samples(self, X: ArrayLike) -> Array:
+        """The lower, the more suspect."""
+        rows = self._new_rows(X)
+        return -self._model.scores(rows)
+
+    def decision_function(self, X: ArrayLike) -> Array:
+        """Negative for outliers."""
+        return self.score_samples(X) - self.offset_
+
+    def predict(self, X: ArrayLike) -> Indices:
+        """-1 for outliers, and +1 for inliers."""
+        return np.where(self.decision_function(X) < 0, -1, 1)

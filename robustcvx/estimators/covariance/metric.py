@@ -1,0 +1,87 @@
+"""Distances and densities under a covariance that may be singular, in any units."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from robustcvx.core.arrays import Array
+from robustcvx.core.moments import second_moment, squared_norms
+from robustcvx.core.univariate import weighted_quantile
+
+_NULL = 1e-14  # of the top correlation eigenvalue: anything smaller is rounding error
+_TIED = 1e-6  # a squared length, among white rows, that is only rounding error
+_FARTHEST = 1e100  # deviations; the squares stay finite
+
+
+def standardized(X: Array, location: Array, units: Array | float) -> Array:
+    """(X - location) / units, with absurd cells pulled in so that they are safe to square."""
+    with np.errstate(over="ignore"):
+        return np.asarray(np.clip((X - location) / units, -_FARTHEST, _FARTHEST))
+
+
+@dataclass(frozen=True, eq=False)
+class Mahalanobis:
+    """A covariance's metric. Directions without variance are left out, as by a pseudo-inverse.
+
+    The rank is judged on the correlations, so that a column in small units isn't mistaken for an
+    empty one.
+    """
+
+    location: Array
+    units: Array
+    basis: Array
+    log_determinant: float
+
+    @classmethod
+    def of(cls, location: Array, covariance: Array) -> Self:
+        deviations = np.sqrt(covariance.diagonal())
+        units = np.where(deviations > 0, deviations, np.inf)
+        variances, axes = np.linalg.eigh(covariance / units / units[:, None])
+        used = variances > _NULL * len(units) * variances[-1]
+        # The product of the non-zero eigenvalues is the squared volume that these vectors span.
+        spanning = axes[:, used] * np.sqrt(variances[used]) * deviations[:, None]
+        sides = np.linalg.qr(spanning[np.argsort(-deviations)], mode="r").diagonal()
+        basis = axes[:, used] / np.sqrt(variances[used])
+        return cls(location, units, basis, 2 * float(np.log(np.abs(sides)).sum()))
+
+    @property
+    def precision(self) -> Array:
+        """The covariance's inverse, or a generalised one."""
+        root = self.basis / self.units[:, None]
+        return np.asarray(root @ root.T)
+
+    def squared_distances(self, X: Array) -> Array:
+        """Each row's squared distance from the location."""
+        return squared_norms(standardized(X, self.location, self.units) @ self.basis)
+
+    def log_densities(self, X: Array) -> Array:
+        """Each row's Gaussian log density, on the covariance's range."""
+        constant = self.log_determinant + self.basis.shape[1] * math.log(2 * math.pi)
+        return -(self.squared_distances(X) + constant) / 2
+
+
+@dataclass(frozen=True, eq=False)
+class Whitening:
+    """An affine map under which the weighted rows are white, or nearly so."""
+
+    center: Array
+    basis: Array
+
+    @classmethod
+    def of(cls, rows: Array, weights: Array, shrinkage: float) -> Self:
+        """Whiten by the covariance, moved by `shrinkage` toward a round one of the same trace."""
+        shares = weights / weights.sum()
+        center = shares @ rows
+        variances, axes = np.linalg.eigh(second_moment(rows - center, shares))
+        variances = (1 - shrinkage) * variances + shrinkage * max(variances.mean(), _TIED)
+        return cls(center, axes / np.sqrt(np.abs(variances)))
+
+    def __call__(self, rows: Array) -> Array:
+        return np.asarray((rows - self.center) @ self.basis)
+
+    def unit_at(self, share: float, rows: Array, weights: Array) -> Self:
+        """Rescaled so that this share of the weight has a mean square entry of at most 1."""
+        square = weighted_quantile(squared_norms(self(rows)), weights, share) / len(self.center)
+        return replace(self, basis=self.basis / math.sqrt(square if square > _TIED else 1))
