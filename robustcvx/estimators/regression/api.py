@@ -21,10 +21,12 @@ from robustcvx.core.linear import LinearEstimate, as_responses
 from robustcvx.estimators.regression import baselines
 from robustcvx.estimators.regression.auto import auto
 from robustcvx.estimators.regression.problem import RegressionProblem
+from robustcvx.estimators.regression.sever import TRIMMING_METHODS
 
 # A method takes a RegressionProblem, and its own options as keyword-only parameters.
 REGRESSION_METHODS: dict[str, Callable[..., LinearEstimate]] = {
     "auto": auto,
+    **TRIMMING_METHODS,
     "least_squares": baselines.least_squares,
 }
 MAX_SIDE = 5000  # of the square matrices that a fit factors

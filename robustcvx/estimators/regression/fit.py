@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from robustcvx.core.arrays import Array, Mask
+from robustcvx.core.arrays import Array, Indices, Mask
 from robustcvx.core.moments import row_blocks, second_moment, squared_norms
 from robustcvx.estimators.regression.design import Design
 
@@ -64,9 +64,13 @@ class Fit:
     @cached_property
     def leverages(self) -> Array:
         """The variance of each row's prediction over the noise's. Huge where it is undetermined."""
-        root = np.hstack([self.whitener, self._undetermined])
         blocks = row_blocks(*self.design.table.shape)
-        return np.concatenate([squared_norms(self.design.features[b] @ root) for b in blocks])
+        return np.concatenate([self.leverages_of(block) for block in blocks])
+
+    def leverages_of(self, rows: Indices | slice) -> Array:
+        """The same for some of the rows."""
+        root = np.hstack([self.whitener, self._undetermined])
+        return squared_norms(self.design.features[rows] @ root)
 
 
 def inverse_root(matrix: Array) -> tuple[Array, Array]:

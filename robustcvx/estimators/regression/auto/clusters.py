@@ -1,0 +1,85 @@
+"""Groups of rows that lie apart in the joint space of features and residuals."""
+
+import numpy as np
+from numpy.random import Generator
+
+from robustcvx.core.arrays import Array, Mask
+from robustcvx.core.moments import squared_norms
+from robustcvx.estimators.mean.auto.pursuit import pursue
+from robustcvx.estimators.regression.fit import Fit
+
+_PILOT_ROWS = 3000
+_PILOT_ROWS_PER_COLUMN = 25
+_ROW_STARTS = 32
+_FIRST_CUT = 1.5  # standard deviations
+_STEPS = 5
+_VALLEY = 0.8  # of the group's own density at the most, with two standard errors added
+_SAME_DIRECTION = 0.9  # as a cosine
+_LARGEST_RESIDUAL = 10.0  # medians; larger ones would hide all others once whitened
+
+
+def separate_groups(fit: Fit, eligible: Mask, rng: Generator) -> list[Mask]:
+    """Each is the minority beyond a valley in the density along some direction.
+
+    Directions come from projection pursuit, from the rows that the fit leaves out, and from random
+    rows: any member of a tight cluster points at the whole of it.
+    """
+    table = fit.design.table
+    pilot = np.flatnonzero(eligible)
+    size = max(_PILOT_ROWS, _PILOT_ROWS_PER_COLUMN * table.shape[1])
+    if len(pilot) > 1.3 * size:
+        pilot = np.sort(rng.choice(pilot, size, replace=False))
+    typical = float(np.median(np.abs(fit.residuals[pilot]))) or 1.0
+    residuals = np.clip(fit.residuals / typical, -_LARGEST_RESIDUAL, _LARGEST_RESIDUAL) / 1.5
+    rows = table[pilot]
+    rows[:, -1] = residuals[pilot]
+    center = rows.mean(axis=0)
+    rows -= center
+    variances, axes = np.linalg.eigh(rows.T @ rows / len(rows))
+    resolved = np.flatnonzero(variances > 1e-13 * variances[-1] + 1e-30)[::-1]
+    if not resolved.size:
+        return []
+    whitener = axes[:, resolved] / np.sqrt(variances[resolved])
+    Z = (rows @ whitener).astype(np.float32)
+
+    pursued = pursue(Z, np.ones(len(Z)))
+    left_out = (1 - fit.weights[pilot]).astype(np.float32) @ Z
+    starts = [pursued, left_out, Z[rng.integers(len(Z), size=_ROW_STARTS)]]
+    directions, cuts = _valleys(Z, np.vstack(starts))
+    if not len(cuts):
+        return []
+    normals = directions @ whitener.T
+    values = normals[:, :-1] @ fit.design.features.T + np.outer(normals[:, -1], residuals)
+    return list((values > (cuts + normals @ center)[:, None]) & eligible)
+
+
+def _valleys(Z: Array, starts: Array) -> tuple[Array, Array]:
+    """Distinct directions and cuts, by classification EM for two Gaussians of one covariance."""
+    n = len(Z)
+    starts = starts[squared_norms(starts) > 0]
+    T = starts / np.sqrt(squared_norms(starts))[:, None] @ Z.T
+    sides = np.sign(np.vecdot(T * T, T))[:, None]  # a minority lies on the side of the skew
+    inside = sides * T > np.minimum(_FIRST_CUT, 0.5 * (sides * T).max(axis=1, keepdims=True))
+    for _ in range(_STEPS):
+        counts = np.count_nonzero(inside, axis=1)
+        inside[counts > n / 2] ^= True
+        counts = np.minimum(counts, n - counts)
+        inside, counts = inside[counts > 1], counts[counts > 1].astype(np.float32)
+        centers = inside.astype(np.float32) @ Z / counts[:, None]
+        # Whitened rows have mean 0 and variance 1, so a group's centre fixes all else.
+        reach, odds = np.sqrt(squared_norms(centers)) + 1e-9, counts / (n - counts)
+        within = np.maximum(1 - odds * reach**2, 1e-6)
+        cuts = reach * (1 - odds) / 2 - within * np.log(odds) / (reach * (1 + odds))
+        directions = centers / reach[:, None]
+        T = directions @ Z.T
+        inside = cuts[:, None] < T
+
+    widths = np.maximum(0.5 * np.sqrt(within), (reach - cuts) / 3)[:, None]
+    valley = np.count_nonzero(np.abs(T - cuts[:, None]) < widths, axis=1)
+    hump = np.count_nonzero(np.abs(T - reach[:, None]) < widths, axis=1)
+    depths = (valley + 2 * np.sqrt(valley) + 1) / np.maximum(hump, 0.5)
+    distinct: list[int] = []
+    for i in np.argsort(depths)[: np.sum(depths < _VALLEY)]:
+        if (directions[distinct] @ directions[i] < _SAME_DIRECTION).all():
+            distinct.append(int(i))
+    return directions[distinct], cuts[distinct]

@@ -1,0 +1,57 @@
+"""The noise level that residuals show, and the size from which a residual is an outlier's."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from robustcvx.core.arrays import Array
+from robustcvx.core.univariate import NORMAL, central_variance
+from robustcvx.estimators.mean.auto.marginal import GAUSSIAN
+
+RESOLUTION = 1e-10  # of the responses' spread: smaller residuals are rounding
+_WINDOW = 2.5  # standard deviations
+_WINDOW_VARIANCE = central_variance(2 * NORMAL.cdf(_WINDOW) - 1)
+_CUTS = np.arange(2.0, 6.0, 0.02)  # as Gaussian deviates
+_TAILS = 2 * GAUSSIAN.cdf(-_CUTS)
+
+
+@dataclass(frozen=True)
+class Noise:
+    """A Gaussian that is fitted to the smaller residuals.
+
+    Attributes:
+        scale: Its standard deviation.
+        cut: Beyond this size, residuals are over twice as dense as it accounts for.
+        freedom: The degrees of freedom behind `scale`.
+    """
+
+    scale: float
+    cut: float
+    freedom: float
+
+    @classmethod
+    def of(cls, sizes: Array, trusted: int, parameters: float, sigma: float | None) -> Self:
+        """Grow a window from the `trusted` smallest sizes, or from `sigma`, until it is stable."""
+        ordered = np.sort(sizes)
+        squares = np.cumsum(ordered**2)
+        count = min(trusted, len(ordered))
+        while True:
+            freedom = max(count - parameters, 1.0)
+            variance = squares[count - 1] / count / _WINDOW_VARIANCE
+            scale = max(sigma or math.sqrt(variance), RESOLUTION)
+            window = scale * student_deviates(np.array(_WINDOW), freedom)
+            inside = int(np.searchsorted(ordered, window))
+            if inside <= count:
+                break
+            count = inside
+        cuts = scale * student_deviates(_CUTS, math.inf if sigma else freedom)
+        beyond = len(ordered) - np.searchsorted(ordered, cuts)
+        return cls(scale, float(cuts[np.argmax(beyond - 2 * count * _TAILS)]), freedom)
+
+
+def student_deviates(deviates: Array, freedom: float) -> Array:
+    """Student's quantiles at the levels of these Gaussian ones, by Wallace's approximation."""
+    freedom = min(freedom, 1e9)
+    return np.asarray(np.sqrt(freedom * np.expm1(deviates**2 / (freedom - 0.5))))

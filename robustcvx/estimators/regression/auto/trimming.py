@@ -1,0 +1,85 @@
+"""Drop the rows whose residuals the noise can't account for."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from robustcvx.core.arrays import Array, Mask
+from robustcvx.core.univariate import lower_quantile, tightest_window
+from robustcvx.estimators.regression.auto.noise import Noise
+from robustcvx.estimators.regression.fit import Fit
+from robustcvx.estimators.regression.problem import RegressionProblem
+
+_MAX_STEPS = 30
+_PROGRESS = 0.97  # a concentration step must shrink the trimmed squares by this factor
+_SETTLED = 5e-4  # of the rows may still change sides
+_CHEAP = 2e6  # multiplications: below this, leverages are always recomputed
+
+
+@dataclass(frozen=True, eq=False)
+class Trimming:
+    """Trimming among some of the rows.
+
+    Attributes:
+        eligible: The rows that may be kept.
+        least_kept: How many rows must be.
+        leverages: Those of a recent fit. For kept rows, they stand in for the current ones.
+    """
+
+    problem: RegressionProblem
+    eligible: Mask
+    least_kept: int
+    leverages: Array
+
+    @property
+    def trusted(self) -> int:
+        """How many of the eligible rows are surely inliers."""
+        count = int(self.eligible.sum())
+        return min(max(math.ceil((1 - self.problem.eps) * count - 1e-9), self.least_kept), count)
+
+    def concentrated(self, fit: Fit) -> Fit:
+        """Least trimmed squares' concentration steps: refit to the rows that fit best."""
+        share, least = self.trusted / self.eligible.sum(), math.inf
+        for _ in range(_MAX_STEPS):
+            residuals = fit.residuals
+            if self.problem.fit_intercept:
+                residuals = residuals - tightest_window(residuals[self.eligible], share)[0]
+            sizes = np.abs(residuals)
+            kept = self.eligible & (sizes <= lower_quantile(sizes[self.eligible], share))
+            squares = float(np.sum(sizes[kept] ** 2))
+            if squares >= _PROGRESS * least:
+                break
+            fit, least = fit.reweighted(kept), squares
+        return fit
+
+    def settled(self, fit: Fit) -> tuple[Fit, Noise]:
+        """Refit to the rows within the noise's cut, until they stay the same."""
+        for _ in range(_MAX_STEPS):
+            sizes = self.sizes(fit)
+            noise = self.noise(fit, sizes)
+            share = min(self.least_kept / self.eligible.sum(), 1)
+            cut = max(noise.cut, lower_quantile(sizes[self.eligible], share))
+            kept = self.eligible & (sizes <= cut)
+            fit, changed = fit.reweighted(kept), np.sum(kept != fit.weights)
+            if changed <= _SETTLED * len(kept):
+                break
+        return fit, noise
+
+    def sizes(self, fit: Fit) -> Array:
+        """|residual|, corrected for each row's pull on the fit or its distance from it."""
+        is_kept = fit.weights > 0
+        if fit.design.table.size * len(fit.hessian) <= _CHEAP:
+            leverages = fit.leverages
+            variances = np.where(is_kept, np.maximum(1 - leverages, 1e-9), 1 + leverages)
+        else:
+            variances = np.maximum(1 - self.leverages, 0.1)
+            variances[~is_kept] = 1 + fit.leverages_of(np.flatnonzero(~is_kept))
+        return np.asarray(np.abs(fit.residuals) / np.sqrt(variances))
+
+    def noise(self, fit: Fit, sizes: Array) -> Noise:
+        """A ridge's bias adds to the residuals, so with one a known sigma says too little."""
+        problem = self.problem
+        sigma = problem.sigma / fit.design.units[-1] if problem.sigma else None
+        sigma = None if problem.ridge else sigma
+        return Noise.of(sizes[self.eligible], self.trusted, fit.parameters, sigma)
