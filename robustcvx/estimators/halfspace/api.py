@@ -17,13 +17,23 @@ from robustcvx.core.checks import (
 )
 from robustcvx.core.errors import InputError
 from robustcvx.core.linear import as_signs
+from robustcvx.estimators.halfspace import baselines
 from robustcvx.estimators.halfspace.auto import auto
+from robustcvx.estimators.halfspace.chow import chow, localization, localized_by
 from robustcvx.estimators.halfspace.problem import HalfspaceProblem
 from robustcvx.estimators.halfspace.result import HalfspaceEstimate
 
 # A method takes a HalfspaceProblem, and its own options as keyword-only parameters.
 HALFSPACE_METHODS: dict[str, Callable[..., HalfspaceEstimate]] = {
     "auto": auto,
+    "chow": chow,
+    "localization": localization,
+    "filter": localized_by("filter"),
+    "cutting_plane": localized_by("cutting_plane"),
+    "primal_dual": localized_by("primal_dual"),
+    "chow_average": baselines.chow_average,
+    "logistic": baselines.logistic,
+    "linear_svm": baselines.linear_svm,
 }
 
 

@@ -1,22 +1,90 @@
-"""The default method."""
+"""The default method: a capped logistic fit, freed of planted clusters and of bad local minima."""
+
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
-from robustcvx.estimators.halfspace.capped_logistic import CappedLogistic
+from robustcvx.core.arrays import Array
+from robustcvx.core.estimate import Round
+from robustcvx.estimators.halfspace.capped_logistic import CappedLogistic, Fit
+from robustcvx.estimators.halfspace.clusters import planted_rows
 from robustcvx.estimators.halfspace.features import Features
 from robustcvx.estimators.halfspace.problem import HalfspaceProblem
 from robustcvx.estimators.halfspace.result import HalfspaceEstimate, certified
+from robustcvx.estimators.halfspace.ridge import ridge_for
+from robustcvx.estimators.halfspace.rivals import between_rivals
+from robustcvx.estimators.halfspace.scaled import ScaledRows
+
+_MAX_ROUNDS = 6
+_CONTRADICTED = 0.2  # a cluster with fewer of its labels wrong is part of its class
+_CLOSE = 3.0  # log-odds; a row that is wrong by more has stopped pulling
+_SLACK = 0.7  # wrong labels for each parameter, which the smooth loss leaves on clean data too
 
 
 def auto(problem: HalfspaceProblem) -> HalfspaceEstimate:
-    """Logistic regression with a capped loss, on whitened rows without the far ones."""
-    scaled = Features.scaled(problem, centered=problem.fit_intercept)
-    features = scaled.whitened(problem, scaled.near.astype(float))
-    weights, signs = scaled.near.astype(np.float32), problem.signs.astype(np.float32)
-    n, d = features.rows.shape
-    model = CappedLogistic(
-        features.rows, signs, problem.eps, min(1, 20 * (d + 1) / n), problem.fit_intercept
-    )
-    fit = model.minimize(model.at(np.zeros(d), 0), weights)
-    halfspace = features.restore(fit.coefficients, fit.intercept)
-    return certified(problem, *halfspace, weights * model.trust(fit), [])
+    """Localisation (book 7.3.2) by a bounded loss, where the book samples a band and filters it.
+
+    1. Fit a logistic model in which each label is wrong with probability eps. Its boundary
+       sharpens as far as the labels allow, so it suits separable and overlapping classes alike.
+    2. While the boundary is in dispute, look for a planted cluster among the rows that pull at it.
+       Fit again without them, and keep that fit if it contradicts their labels.
+    3. If more than an eps share of the labels is still wrong, look for halfspaces that do better,
+       and take their midpoint.
+
+    The loss isn't convex, so the book's O(eps) bound isn't proved for this method. The
+    certificate bounds the error afterwards.
+    """
+    scaled = ScaledRows.of(problem)
+    now = _Attempt.on(problem, scaled, scaled.near.astype(np.float32))
+    history = [now.record()]
+    n, d = now.model.rows.shape
+    allowed = problem.eps + _SLACK * (d + 1) / n
+    while problem.eps > 0 and len(history) < _MAX_ROUNDS and now.is_disputed(allowed):
+        planted = planted_rows(now.model, now.fit, now.weights, problem.eps)
+        rest = now.weights - planted
+        if not planted.any() or rest.mean() < max(1 - 2 * problem.eps, 0.5):
+            break
+        then = _Attempt.on(problem, scaled, rest)
+        if planted @ (then.fit.margins <= 0) < _CONTRADICTED * planted.sum():
+            break
+        now = then
+        history.append(now.record())
+    fit = between_rivals(now.model, now.fit, now.weights, problem.eps, allowed)
+    halfspace = now.features.restore(fit.coefficients, fit.intercept, problem.fit_intercept)
+    return certified(problem, *halfspace, now.weights * now.model.trust(fit), history)
+
+
+@dataclass(frozen=True, eq=False)
+class _Attempt:
+    """A fit from scratch to weighted rows, in coordinates that whiten those rows."""
+
+    features: Features
+    model: CappedLogistic
+    weights: Array
+    fit: Fit
+
+    @classmethod
+    def on(cls, problem: HalfspaceProblem, scaled: ScaledRows, weights: Array) -> Self:
+        features = Features.whitened(scaled, weights)
+        signs = problem.signs.astype(np.float32)
+        model = CappedLogistic(
+            features.rows,
+            signs,
+            flip=min(problem.eps, 0.25),
+            ridge=ridge_for(features, signs, weights),
+            constraint=features.constraint(problem.fit_intercept),
+        )
+        return cls(features, model, weights, model.fit(weights))
+
+    def record(self) -> Round:
+        return Round(self.fit.wrong, 1 - float(self.weights.mean()))
+
+    def is_disputed(self, allowed: float) -> bool:
+        """False if the boundary is as sharp as on clean data, and leaves both classes whole."""
+        margins, signs = self.fit.margins, self.model.signs
+        wrong = (margins <= 0) & (self.weights > 0.5)
+        close = np.count_nonzero(wrong & (margins > -_CLOSE))
+        splits_a_class = any(wrong[signs == sign].mean() > 0.25 for sign in (-1, 1))
+        is_sharp = close <= len(self.fit.coefficients) and self.fit.wrong <= allowed
+        return bool(self.fit.coefficients.any()) and (splits_a_class or not is_sharp)

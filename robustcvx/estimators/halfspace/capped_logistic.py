@@ -1,6 +1,6 @@
 """Logistic regression in which any label may be wrong, so that no row costs more than a cap."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,6 +8,8 @@ from robustcvx.core.arrays import Array
 from robustcvx.core.moments import second_moment
 
 _MAX_STEPS = 60
+_LONG = 1000  # rows for each parameter
+_THINNING = 11  # a prime, so that it rarely falls in step with the order of the rows
 _SATURATED = 30.0  # log-odds beyond which nothing changes in single precision
 _LEAST_CURVATURE = 2e-3  # rows with less are left out of the Hessian
 _TOLERANCE = 0.02  # of log-likelihood for each coefficient; sampling noise is 0.5
@@ -27,10 +29,15 @@ class Fit:
     intercept: float
     margins: Array
 
+    @property
+    def wrong(self) -> float:
+        """The share of the labels that it gets wrong."""
+        return np.count_nonzero(self.margins <= 0) / len(self.margins)
+
 
 @dataclass(frozen=True, eq=False)
 class CappedLogistic:
-    """The loss Σ wᵢ · -log(flip + (1 - 2 flip) · sigmoid(marginᵢ)) + ridge/2 · ‖coefficients‖².
+    """The loss Σ wᵢ · -log(flip + (1 - 2 flip) · sigmoid(marginᵢ)) + Σ ridgeⱼ coefficientⱼ² / 2.
 
     Rows far on either side have no slope, so the fit localises by itself: the sharper the
     boundary, the narrower the band of rows that place it.
@@ -39,15 +46,15 @@ class CappedLogistic:
         rows: Whitened, in single precision.
         signs: The labels, likewise.
         flip: The probability that a label is wrong, wherever its row lies.
-        ridge: The penalty, which keeps the fit to separable classes finite.
-        fit_intercept: False to hold the intercept at 0.
+        ridge: Each coefficient's penalty, which keeps the fit to separable classes finite.
+        constraint: A vector that (coefficients, intercept) stays orthogonal to, or None.
     """
 
     rows: Array
     signs: Array
     flip: float
-    ridge: float
-    fit_intercept: bool
+    ridge: Array
+    constraint: Array | None
 
     def at(self, coefficients: Array, intercept: float) -> Fit:
         """The model with these parameters."""
@@ -57,7 +64,7 @@ class CappedLogistic:
     def loss(self, fit: Fit, weights: Array) -> float:
         """The objective."""
         likelihoods = self.flip + (1 - 2 * self.flip) * _sigmoid(fit.margins)
-        penalty = self.ridge / 2 * fit.coefficients @ fit.coefficients
+        penalty = self.ridge @ fit.coefficients**2 / 2
         return float(penalty - (weights * np.log(likelihoods)).sum(dtype=float))
 
     def pulls(self, fit: Fit) -> Array:
@@ -70,6 +77,19 @@ class CappedLogistic:
         """The probability that each row's label wasn't flipped."""
         right = _sigmoid(fit.margins)
         return np.asarray((1 - self.flip) * right / (self.flip + (1 - 2 * self.flip) * right))
+
+    def fit(self, weights: Array) -> Fit:
+        """The local minimum that is reached from the bluntest model, all zeros.
+
+        A long table starts from the fit to a part of it, which spares the early, costly steps.
+        """
+        n, d = self.rows.shape
+        if n < _LONG * (d + 1):
+            return self.minimize(self.at(np.zeros(d), 0), weights)
+        rows, signs = self.rows[::_THINNING].copy(), self.signs[::_THINNING]
+        part = replace(self, rows=rows, signs=signs, ridge=self.ridge * _THINNING)
+        start = part.fit(weights[::_THINNING])
+        return self.minimize(self.at(start.coefficients, start.intercept), weights)
 
     def minimize(self, fit: Fit, weights: Array) -> Fit:
         """Descend from a fit to a local minimum by Newton's method, with a line search."""
@@ -88,14 +108,15 @@ class CappedLogistic:
         curvatures *= weights * (curvatures > _LEAST_CURVATURE)
         forces = weights * pulls * self.signs
         d = len(fit.coefficients)
-        hessian = np.eye(d + 1) * self.ridge
+        hessian = np.diag(np.append(self.ridge, 0.1))  # the last keeps the intercept's step finite
         hessian[:d, :d] += second_moment(self.rows, curvatures)
-        descent = np.append(forces @ self.rows - self.ridge * fit.coefficients, 0)
-        if self.fit_intercept:
-            hessian[d, :d] = hessian[:d, d] = curvatures @ self.rows
-            hessian[d, d] += curvatures.sum()
-            descent[d] = forces.sum()
+        hessian[d, :d] = hessian[:d, d] = curvatures @ self.rows
+        hessian[d, d] += curvatures.sum()
+        descent = np.append(forces @ self.rows - self.ridge * fit.coefficients, forces.sum())
         step = np.linalg.solve(hessian, descent)
+        if self.constraint is not None:
+            reaction = np.linalg.solve(hessian, self.constraint)
+            step -= reaction * (step @ self.constraint) / (reaction @ self.constraint)
         return self.at(step[:d], step[d])
 
     def _search(self, fit: Fit, step: Fit, weights: Array, loss: float) -> tuple[Fit, float]:
