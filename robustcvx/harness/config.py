@@ -12,8 +12,11 @@ from robustcvx.core.errors import InputError
 from robustcvx.datasets.files import read_text
 from robustcvx.datasets.located import located
 from robustcvx.datasets.options import Count, explain
+from robustcvx.harness.changes import apply_change, as_blocks, changes_in, parse_change
+from robustcvx.harness.option_types import Kind, in_its_type
 from robustcvx.harness.tasks import TASKS
 
+QUICK = "quick"
 Tables = Annotated[list[dict[str, Any]], Field(min_length=1)]
 
 
@@ -27,15 +30,19 @@ class Config(BaseModel):
     seed: int = 0
     timeout: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None
     threads: Count = 1
+    warm_up: bool = False
     metrics: list[Any] = []
     figure: str = "error"
+    all_methods: dict[str, Any] = {}
     data: Tables
     methods: Tables
+    tables: list[dict[str, Any]] = []
+    figures: list[dict[str, Any]] = []
 
-    @field_validator("data", "methods", mode="before")
+    @field_validator("trials", "seed", "threads", mode="before")
     @classmethod
-    def _allow_one_table(cls, value: object) -> object:
-        return [value] if isinstance(value, dict) else value
+    def _allow_exponents(cls, value: object) -> object:
+        return in_its_type(value, Kind.WHOLE)
 
     @field_validator("metrics", mode="before")
     @classmethod
@@ -43,19 +50,21 @@ class Config(BaseModel):
         return value if isinstance(value, list) else [value]
 
 
-def read_config(path: Path, changes: Iterable[str] = ()) -> Config:
-    """The config in a file, after changes such as "trials=2" or "data.d=[10, 20]"."""
-    try:
-        document = tomllib.loads(read_text(path))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"Not valid TOML: {error}.") from None
+def read_config(path: Path, changes: Iterable[str] = (), size: str | None = None) -> Config:
+    """The config in a file, at one of its named sizes, after changes such as "data.d=[10, 20]"."""
+    document = read_toml(path)
+    sizes = _pop_sizes(document)
+    if size is not None and size not in sizes:
+        table = size if size == QUICK else f"sizes.{size}"
+        raise InputError(f"It has no [{table}] table. Its sizes: {', '.join(sizes) or 'none'}.")
+    for key, value in changes_in(sizes[size] if size else {}):
+        with located(f"size {size}, {key}"):
+            apply_change(document, key, value)
     for change in changes:
         with located(f"--set {change}"):
-            key, equals, value = change.partition("=")
-            if not equals:
-                raise InputError("Write it as KEY=VALUE, such as trials=2 or data.n=500.")
-            _assign(document, key.strip().split("."), _parse_value(value))
-    require_known("key", document, Config.model_fields)
+            apply_change(document, *parse_change(change))
+    as_blocks(document)
+    require_known("key", document, [*Config.model_fields, QUICK, "sizes"])
     require_keys(document, ["data", "methods"])
     try:
         config = Config.model_validate(document)
@@ -78,28 +87,26 @@ def worst_over(block: dict[str, Any]) -> list[str]:
     return list(map(str, names if isinstance(names, list) else [names]))
 
 
-def _parse_value(text: str) -> Any:
+def label_of(table: dict[str, Any]) -> str:
+    """A block's or a method's label, which may be empty."""
+    label = table.get("label", "")
+    if not isinstance(label, str) or any(character < " " for character in label):
+        raise InputError(f"label should be one line of text; got {label!r}.")
+    return label
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    """A TOML file's content."""
     try:
-        return tomllib.loads(f"value = {text}")["value"]
-    except tomllib.TOMLDecodeError:
-        return text.strip()  # a shell strips the quotes from a name
+        return tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"Not valid TOML: {error}.") from None
 
 
-def _assign(node: Any, path: list[str], value: Any) -> None:
-    key, *rest = path
-    if isinstance(node, list) and not key.isdecimal():
-        tables = [item for item in node if isinstance(item, dict)]
-        if not tables:
-            raise InputError(f"There is no table to hold {key!r}.")
-        for table in [table for table in tables if key in table] or tables:
-            _assign(table, path, value)
-    elif isinstance(node, list) and int(key) >= len(node):
-        raise InputError(f"There are only {len(node)} entries, counted from 0.")
-    elif not isinstance(node, list | dict):
-        raise InputError(f"{node!r} is not a table, so it has no key {key!r}.")
-    elif rest:
-        _assign(node[int(key)] if isinstance(node, list) else node.setdefault(key, {}), rest, value)
-    elif isinstance(node, list):
-        node[int(key)] = value
-    else:
-        node[key] = value
+def _pop_sizes(document: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    sizes = document.pop("sizes", {})
+    if isinstance(sizes, dict) and QUICK in document:
+        sizes[QUICK] = document.pop(QUICK)
+    if not (isinstance(sizes, dict) and all(isinstance(one, dict) for one in sizes.values())):
+        raise InputError("A size is a table of changes, written [quick] or [sizes.NAME].")
+    return sizes

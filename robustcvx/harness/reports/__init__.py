@@ -1,0 +1,1 @@
+"""Records → cases → panels of summed-up trials → tables, figures and one page."""
