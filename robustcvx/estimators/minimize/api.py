@@ -33,7 +33,7 @@ MINIMIZE_METHODS: dict[str, Callable[..., Minimum]] = {
     "auto": auto,
     "gradient_descent": robust_descent,
     **{name: descent_by(name) for name in ("filter", "cutting_plane", "primal_dual")},
-    **{name: trimming(score, default_rounds=2) for name, score in SCORES.items()},
+    **{name: trimming(score) for name, score in SCORES.items()},
     "undefended": undefended,
 }
 CLASSIFICATION_METHODS = MINIMIZE_METHODS

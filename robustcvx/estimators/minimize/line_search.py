@@ -66,7 +66,7 @@ def line_search(
 
 
 def _growth(remaining: float) -> float:
-    """The factor for a step that leaves this share of the slope. It is timid, to stay in a basin."""
+    """The factor for a step that leaves this share of the slope. Timid, to stay in a basin."""
     bend = abs(1 - remaining)
     if bend < 1e-3:
         return 100.0

@@ -11,12 +11,12 @@ from robustcvx.core.arrays import Array
 from robustcvx.core.checks import as_nonnegative, as_stored_samples, as_vector, is_sparse
 from robustcvx.core.linear import as_signs
 from robustcvx.estimators.minimize.design import Design
-from robustcvx.estimators.minimize.newton import newton
+from robustcvx.estimators.minimize.newton import largest_curvature, newton
 from robustcvx.estimators.minimize.objective import Fit
 from robustcvx.estimators.minimize.rows import Rows, as_rows, scale_rows, with_cells, with_ones
 
 _TOLERANCE = 1e-10  # of the loss, for each unit of weight
-_HINGE_TOLERANCE = 1e-6  # the duality gap, as a share of the objective
+_HINGE_TOLERANCE = 1e-5  # the duality gap, as a share of the objective
 _MULTIPLIER_ROUNDS = 60
 
 
@@ -118,7 +118,9 @@ class HingeLoss(MarginLoss):
             granted = np.clip(wanted, 0, 1)
             return -weights * signs * granted, weights * sharpness * (granted == wanted)
 
-        penalty, sharpness, gap = self.design.penalty, 1.0, float(weights.sum())
+        penalty, gap = self.design.penalty, float(weights.sum())
+        sharpest = largest_curvature(rows, penalty)
+        sharpness = min(1.0, sharpest / 10)
         for _ in range(_MULTIPLIER_ROUNDS):
             rounded = partial(derivatives, pulls, sharpness)
             x, is_solved = newton(rows, penalty, rounded, x, 1e-3 * gap / sharpness)
@@ -128,5 +130,5 @@ class HingeLoss(MarginLoss):
             gap = float(loss - weights @ (pulls * (1 - margins)))
             if gap <= _HINGE_TOLERANCE * (loss + penalty @ x**2 / 2) + 1e-12:
                 return Fit(x, is_solved, -signs * pulls)
-            sharpness = min(3 * sharpness, 1e4)
+            sharpness = min(3 * sharpness, sharpest)
         return Fit(x, False, -signs * pulls)

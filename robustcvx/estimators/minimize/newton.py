@@ -9,7 +9,13 @@ from robustcvx.core.arrays import Array
 from robustcvx.core.checks import is_sparse
 from robustcvx.core.moments import second_moment
 from robustcvx.estimators.minimize.line_search import Step, line_search
-from robustcvx.estimators.minimize.rows import Rows, column_squares, dense, scale_rows
+from robustcvx.estimators.minimize.rows import (
+    Rows,
+    column_squares,
+    dense,
+    scale_rows,
+    squared_lengths,
+)
 
 # From the predictions to each term's first and second derivative.
 Derivatives: TypeAlias = Callable[[Array], tuple[Array, Array]]
@@ -43,6 +49,14 @@ def newton(
         if step.decrease <= tolerance:
             return x, True
     return x, False
+
+
+def largest_curvature(rows: Rows, penalty: Array) -> float:
+    """The curvature a row past which `solve_hessian` would be slow or inaccurate."""
+    if rows.shape[1] <= _MAX_FACTORED_COLUMNS:
+        return 1e4
+    balance = np.median(penalty) / max(np.median(squared_lengths(rows)), 1.0)
+    return float(np.clip(100 * balance, 1.0, 1e4))
 
 
 def solve_hessian(rows: Rows, curvatures: Array, penalty: Array, vector: Array) -> Array:

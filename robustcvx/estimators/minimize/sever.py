@@ -19,37 +19,44 @@ Score: TypeAlias = Callable[[Objective, Fit, Indices], Array]
 _MOST_REMOVED = 0.6  # of a class
 
 
-def trimming(score: Score, default_rounds: int) -> Callable[..., Minimum]:
-    """Sever's loop as a method, with this score."""
+def trim(problem: MinimizeProblem, score: Score, rounds: int) -> Minimum:
+    """Fit, remove the samples of highest score from each class, and repeat.
 
-    def method(problem: MinimizeProblem, *, rounds: int = default_rounds) -> Minimum:
-        """Fit, remove the samples of highest score from each class, and repeat.
+    This is the practical form of Diakonikolas, Kamath, Kane, Li, Steinhardt and Stewart's Sever
+    (2019), which removes a fixed share and so has no guarantee. Any class may hold all the
+    outliers, so each loses the share that eps/2 of the samples would be of the smallest. Rows too
+    large to compute with go first.
+    """
+    objective, rounds = problem.objective, as_count(rounds, "rounds")
+    classes = objective.classes()
+    share = problem.eps / 2 / min(members.mean() for members in classes)
+    share = min(share, 1 - (1 - _MOST_REMOVED) ** (1 / rounds))
+    weights = 1.0 - objective.far(problem.eps)
+    fit, history = objective.fit(weights), []
+    for _ in range(rounds if share else 0):
+        worst = 0.0
+        for members in classes:
+            kept = np.flatnonzero(members * weights)
+            if len(kept) > 1:
+                scores = score(objective, fit, kept)
+                weights[kept[highest(scores, share)]] = 0
+                worst = max(worst, float(scores.mean()))
+        history.append(Round(worst, 1 - float(weights.mean())))
+        fit = objective.fit(weights, fit)
+    return minimum(objective.restore(fit.x), weights, fit.is_converged, history)
 
-        This is the practical form of Diakonikolas, Kamath, Kane, Li, Steinhardt and Stewart's Sever
-        (2019), which removes a fixed share and so has no guarantee. Rows too large to compute with
-        go first.
+
+def trimming(score: Score) -> Callable[..., Minimum]:
+    """`trim` as a method, with this score."""
+
+    def method(problem: MinimizeProblem, *, rounds: int | None = None) -> Minimum:
+        """Fit, remove the samples of highest score, and repeat. There is no guarantee.
 
         Args:
-            rounds: How many removals. Each takes from every class the share that eps/2 of all the
-                samples would be of the smallest class.
+            rounds: How many removals: by default 2 for a built-in classifier, and otherwise 3.
         """
-        objective, rounds = problem.objective, as_count(rounds, "rounds")
-        classes = objective.classes()
-        share = problem.eps / 2 / min(members.mean() for members in classes)
-        share = min(share, 1 - (1 - _MOST_REMOVED) ** (1 / rounds))
-        weights = 1.0 - objective.far(problem.eps)
-        fit, history = objective.fit(weights), []
-        for _ in range(rounds if share else 0):
-            worst = 0.0
-            for members in classes:
-                kept = np.flatnonzero(members * weights)
-                if len(kept) > 1:
-                    scores = score(objective, fit, kept)
-                    weights[kept[highest(scores, share)]] = 0
-                    worst = max(worst, float(scores.mean()))
-            history.append(Round(worst, 1 - float(weights.mean())))
-            fit = objective.fit(weights, fit)
-        return minimum(objective.restore(fit.x), weights, fit.is_converged, history)
+        usual = 2 if len(problem.objective.classes()) > 1 else 3
+        return trim(problem, score, usual if rounds is None else rounds)
 
     return method
 
@@ -62,7 +69,7 @@ def highest(scores: Array, share: float) -> Indices:
 
 
 def along_top_axis(rows: Rows) -> Array:
-    """Each centred row's squared projection on the top principal axis, in units of the largest cell."""
+    """Each centred row's squared projection on the top principal axis, up to one factor."""
     rows = _shrunk(rows)
     mean, columns = np.asarray(rows.mean(axis=0)), rows.T
 
