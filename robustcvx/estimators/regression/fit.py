@@ -72,6 +72,17 @@ class Fit:
         root = np.hstack([self.whitener, self._undetermined])
         return squared_norms(self.design.features[rows] @ root)
 
+    def surprises(self, rows: Indices) -> Array:
+        """For rows that are left out: |residual|, less the share that the fit's own error has."""
+        return np.asarray(np.abs(self.residuals[rows]) / np.sqrt(1 + self.leverages_of(rows)))
+
+    @cached_property
+    def column_moments(self) -> tuple[Array, Array]:
+        """The weighted mean and variance of each column of the design's table."""
+        total = self.weights.sum()
+        means = self.weights @ self.design.table / total
+        return means, np.maximum(self.products.diagonal() / total - means**2, 0)
+
 
 def inverse_root(matrix: Array) -> tuple[Array, Array]:
     """W with W Wᵀ a pseudo-inverse of a PSD matrix, and its null directions, made very long.

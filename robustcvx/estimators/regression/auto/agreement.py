@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 
-from robustcvx.core.arrays import Mask
 from robustcvx.core.univariate import NORMAL, chi_square_quantile
 from robustcvx.estimators.regression.auto.noise import Noise, student_deviates
 from robustcvx.estimators.regression.fit import Fit
@@ -33,16 +32,3 @@ def movement(before: Fit, after: Fit) -> float:
     """How far the predictions of the first fit's rows move, in Euclidean length."""
     step = after.coefficients - before.coefficients
     return math.sqrt(max(step @ before.hessian @ step, 0.0))
-
-
-def discord(fit: Fit, group: Mask) -> float:
-    """A cheap stand-in, to rank groups by: the shift that the group's own intercept would explain.
-
-    In the residuals' units. It is infinite if the fit leaves out much of the group already.
-    """
-    members = np.flatnonzero(group & (fit.weights > 0))
-    if len(members) <= 0.8 * group.sum():
-        return math.inf
-    explained = fit.design.features[members].sum(axis=0) @ fit.whitener
-    free = max(len(members) - explained @ explained, 1e-9 * len(members))
-    return float(abs(fit.residuals[members].sum()) / math.sqrt(free))

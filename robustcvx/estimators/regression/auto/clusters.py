@@ -1,5 +1,7 @@
 """Groups of rows that lie apart in the joint space of features and residuals."""
 
+import math
+
 import numpy as np
 from numpy.random import Generator
 
@@ -10,7 +12,8 @@ from robustcvx.estimators.regression.fit import Fit
 
 _PILOT_ROWS = 3000
 _PILOT_ROWS_PER_COLUMN = 25
-_ROW_STARTS = 32
+_ROW_STARTS = 16
+_PROBES, _DENSE_STARTS = 128, 6
 _FIRST_CUT = 1.5  # standard deviations
 _STEPS = 5
 _VALLEY = 0.8  # of the group's own density at the most, with two standard errors added
@@ -18,7 +21,7 @@ _SAME_DIRECTION = 0.9  # as a cosine
 _LARGEST_RESIDUAL = 10.0  # medians; larger ones would hide all others once whitened
 
 
-def separate_groups(fit: Fit, eligible: Mask, rng: Generator) -> list[Mask]:
+def separate_groups(fit: Fit, eligible: Mask, eps: float, rng: Generator) -> list[Mask]:
     """Each is the minority beyond a valley in the density along some direction.
 
     Directions come from projection pursuit, from the rows that the fit leaves out, and from random
@@ -44,8 +47,9 @@ def separate_groups(fit: Fit, eligible: Mask, rng: Generator) -> list[Mask]:
 
     pursued = pursue(Z, np.ones(len(Z)))
     left_out = (1 - fit.weights[pilot]).astype(np.float32) @ Z
-    starts = [pursued, left_out, Z[rng.integers(len(Z), size=_ROW_STARTS)]]
-    directions, cuts = _valleys(Z, np.vstack(starts))
+    starts = np.vstack([pursued, left_out, Z[rng.integers(len(Z), size=_ROW_STARTS)]])
+    dense = _densest(rows, math.ceil(eps * len(rows) / 2), rng)
+    directions, cuts = _valleys(Z, np.vstack([_tails(Z, starts), dense]))
     if not len(cuts):
         return []
     normals = directions @ whitener.T
@@ -53,13 +57,32 @@ def separate_groups(fit: Fit, eligible: Mask, rng: Generator) -> list[Mask]:
     return list((values > (cuts + normals @ center)[:, None]) & eligible)
 
 
-def _valleys(Z: Array, starts: Array) -> tuple[Array, Array]:
-    """Distinct directions and cuts, by classification EM for two Gaussians of one covariance."""
+def _tails(Z: Array, directions: Array) -> Mask:
+    """Along each direction, the outer rows on the side of the skew."""
+    T = directions / np.sqrt(squared_norms(directions) + 1e-30)[:, None] @ Z.T
+    T *= np.sign(np.vecdot(T * T, T))[:, None]
+    return np.asarray(np.minimum(_FIRST_CUT, T.max(axis=1, keepdims=True) / 2) < T)
+
+
+def _densest(rows: Array, count: int, rng: Generator) -> Mask:
+    """The `count` nearest neighbours of a few rows that have them closest, in standard units."""
+    rows = (rows / (np.sqrt(squared_norms(rows.T)) + 1e-30)).astype(np.float32)
+    half_norms = squared_norms(rows) / 2
+    probes = rng.integers(len(rows), size=_PROBES)
+    few = rng.permutation(len(rows))[: 4 * _PROBES]
+    gaps = half_norms[probes, None] + half_norms[few] - rows[probes] @ rows[few].T
+    rank = min(count * len(few) // len(rows) + 1, len(few) - 1)
+    probes = probes[np.argsort(np.partition(gaps, rank, axis=1)[:, rank])[:_DENSE_STARTS]]
+    gaps = half_norms - rows[probes] @ rows.T
+    return np.asarray(gaps <= np.partition(gaps, count, axis=1)[:, [count]])
+
+
+def _valleys(Z: Array, inside: Mask) -> tuple[Array, Array]:
+    """Distinct directions and cuts, by classification EM from each of the given groups.
+
+    The model is two Gaussians with one covariance.
+    """
     n = len(Z)
-    starts = starts[squared_norms(starts) > 0]
-    T = starts / np.sqrt(squared_norms(starts))[:, None] @ Z.T
-    sides = np.sign(np.vecdot(T * T, T))[:, None]  # a minority lies on the side of the skew
-    inside = sides * T > np.minimum(_FIRST_CUT, 0.5 * (sides * T).max(axis=1, keepdims=True))
     for _ in range(_STEPS):
         counts = np.count_nonzero(inside, axis=1)
         inside[counts > n / 2] ^= True

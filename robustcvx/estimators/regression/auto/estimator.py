@@ -7,75 +7,90 @@ import numpy as np
 
 from robustcvx.core.arrays import Mask
 from robustcvx.core.linear import LinearEstimate
-from robustcvx.core.univariate import MAD_OF_NORMAL, lower_quantile
-from robustcvx.estimators.regression.auto.agreement import agrees, discord, movement
+from robustcvx.estimators.regression.auto.agreement import agrees, movement
 from robustcvx.estimators.regression.auto.clusters import separate_groups
+from robustcvx.estimators.regression.auto.noise import Noise
+from robustcvx.estimators.regression.auto.rival import without_rival
 from robustcvx.estimators.regression.auto.subsets import best_subset
+from robustcvx.estimators.regression.auto.suspects import suspects
 from robustcvx.estimators.regression.auto.trimming import Trimming
 from robustcvx.estimators.regression.fit import Fit
 from robustcvx.estimators.regression.problem import RegressionProblem
 
-_MAX_ROUNDS = 8
-_MAX_GROUPS = 12  # a round
-_GROUP_SLACK = 1.25  # times eps: some inliers lie on the far side of a valley
-_DISCORD = 2.0  # standard errors
+_MAX_ROUNDS = 6
+_EMPTIED = 0.05  # of a column's variance
+_STRAY = 4.0  # times a row's former leverage
 
 
 def auto(problem: RegressionProblem) -> LinearEstimate:
-    """Fit a core that leaves out every suspect, then take back those that agree with it."""
+    """Fit a core that leaves out every suspect, then take back those that agree with it.
+
+    1. Find suspects: groups beyond a valley in the whitened features and residuals, and the rows of
+       highest leverage. Residuals alone miss a cluster that the fit passes through.
+    2. Fit the other rows by least trimmed squares, and widen the trimming to what the noise allows.
+    3. Take back each group that moves this fit no more than inliers would. Repeat from 1 until the
+       fit stays put.
+    4. If the trimmed rows lie on a plane of their own, remove that plane's share of the rest.
+
+    Small data starts from the best of many random subsets. All this is a heuristic, and removes at
+    most 2·eps of the rows. The error bound depends only on the final weights.
+    """
     n, near = len(problem.y), problem.design.near
     fit = problem.fit(near)
     least_kept = math.ceil(max((1 - problem.wide_budget) * n, (n + fit.parameters + 1) / 2) - 1e-9)
     if least_kept >= near.sum():
         return problem.estimate(fit)
     trimming = Trimming(problem, near, least_kept, fit.leverages)
+    start = None
     if (subset := best_subset(fit.design, trimming.trusted, problem.rng)) is not None:
-        fit = trimming.settled(fit.reweighted(subset))[0]
+        fit = start = trimming.settled(trimming.widened(fit.reweighted(subset)))[0]
+
+    rejected: list[Mask] = []
     for _ in range(_MAX_ROUNDS):
-        before, eligible = fit, trimming.eligible
-        fit, trimming, scale = _round(fit, trimming)
-        if (trimming.eligible == eligible).all() and movement(fit, before) < scale * math.sqrt(
-            fit.parameters + 9
-        ):
+        clusters = rejected + separate_groups(fit, trimming.eligible, problem.eps, problem.rng)
+        groups = suspects(fit, clusters, problem.eps, least_kept)
+        before, trimming = fit, replace(trimming, leverages=fit.leverages)
+        core, noise = _core(fit, replace(trimming, eligible=_without(near, groups)))
+        fit, rejected = _readmitted(core, groups, noise, trimming)
+        trimming = replace(trimming, eligible=_without(near, rejected))
+        if movement(fit, before) < noise.scale * math.sqrt(fit.parameters + 9):
             break
-    return problem.estimate(trimming.settled(fit)[0])
+    if start is not None and not start.weights[~trimming.eligible].any():
+        fit = start  # it saw more rows than the core did
+    fit, noise = trimming.settled(fit)
+    unmixed = without_rival(fit, trimming.eligible, problem.eps)
+    return problem.estimate(trimming.graded(fit, noise) if unmixed is fit else unmixed)
 
 
-def _round(fit: Fit, trimming: Trimming) -> tuple[Fit, Trimming, float]:
-    groups = _suspects(fit, trimming)
-    core = trimming.eligible.copy()
+def _core(fit: Fit, trimming: Trimming) -> tuple[Fit, Noise]:
+    """Step 2."""
+    core = fit.reweighted(trimming.eligible & (fit.weights > 0))
+    if (core.column_moments[1] < _EMPTIED * fit.column_moments[1])[:-1].any():
+        # A whole category may be out, and a few strays would then decide its coefficient.
+        is_steady = core.leverages <= _STRAY * fit.leverages
+        if np.sum(is_steady & trimming.eligible) >= 0.9 * trimming.least_kept:
+            trimming = replace(trimming, eligible=trimming.eligible & is_steady)
+            core = core.reweighted(core.weights * is_steady)
+    return trimming.settled(trimming.concentrated(core))
+
+
+def _readmitted(
+    fit: Fit, groups: list[Mask], noise: Noise, trimming: Trimming
+) -> tuple[Fit, list[Mask]]:
+    """Step 3. Returns the fit and the rejected groups."""
+    rejected = []
     for group in groups:
-        core &= ~group
-    inner = replace(trimming, eligible=core, leverages=fit.leverages)
-    fit, noise = inner.settled(inner.concentrated(fit.reweighted(core & (fit.weights > 0))))
-    eligible = trimming.eligible.copy()
-    plausible = inner.sizes(fit) <= noise.cut
-    for group in reversed(groups):
-        joined = fit.reweighted((fit.weights > 0) | (group & plausible))
-        if agrees(fit, joined, noise):
-            fit = joined
-        else:
-            eligible &= ~group
-    return fit, replace(inner, eligible=eligible), noise.scale
+        rows, plausible = np.flatnonzero(group), group.copy()
+        plausible[rows] = fit.surprises(rows) <= noise.cut
+        joined = fit.reweighted((fit.weights > 0) | plausible)
+        if not agrees(fit, joined, noise):
+            rejected.append(group)
+            continue
+        fit = joined
+        if plausible.sum() < group.sum() / 2:  # or its rows would creep back one by one
+            rejected.append(group & ~plausible)
+    return fit, rejected
 
 
-def _suspects(fit: Fit, trimming: Trimming) -> list[Mask]:
-    problem, free = trimming.problem, trimming.eligible.copy()
-    n = len(free)
-    scale = np.median(np.abs(fit.residuals[free])) / MAD_OF_NORMAL
-    found = separate_groups(fit, free, problem.rng)
-    scores = np.array([discord(fit, group) for group in found])
-    clusters = [found[i] for i in np.argsort(-scores) if scores[i] > _DISCORD * scale]
-    clusters = [g for g in clusters if g.sum() <= _GROUP_SLACK * problem.eps * n + 1]
-    leverages = np.where(fit.weights > 0, fit.leverages, fit.leverages / (1 + fit.leverages))
-    bands = [
-        free & (leverages > lower_quantile(leverages[free], 1 - share))
-        for share in (problem.eps / 4, problem.eps)
-    ]
-    groups = []
-    for group in clusters[:_MAX_GROUPS] + bands:
-        group = group & free
-        if group.any() and np.sum(free & ~group & (fit.weights > 0)) >= trimming.least_kept:
-            groups.append(group)
-            free &= ~group
-    return groups
+def _without(rows: Mask, groups: list[Mask]) -> Mask:
+    return np.asarray(rows & ~np.any([np.zeros_like(rows), *groups], axis=0))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from robustcvx.core.arrays import Array, Mask
-from robustcvx.core.univariate import lower_quantile, tightest_window
+from robustcvx.core.univariate import central_variance, lower_quantile, tightest_window
 from robustcvx.estimators.regression.auto.noise import Noise
 from robustcvx.estimators.regression.fit import Fit
 from robustcvx.estimators.regression.problem import RegressionProblem
@@ -14,6 +14,8 @@ from robustcvx.estimators.regression.problem import RegressionProblem
 _MAX_STEPS = 30
 _PROGRESS = 0.97  # a concentration step must shrink the trimmed squares by this factor
 _SETTLED = 5e-4  # of the rows may still change sides
+_WIDE = 2.5  # standard deviations
+_FAINT = 1e-4
 _CHEAP = 2e6  # multiplications: below this, leverages are always recomputed
 
 
@@ -66,16 +68,27 @@ class Trimming:
                 break
         return fit, noise
 
+    def widened(self, fit: Fit) -> Fit:
+        """Undo the narrowness of a best subset, as if all rows were inliers."""
+        sizes, is_kept = self.sizes(fit), fit.weights > 0
+        variance = np.mean(sizes[is_kept] ** 2) / central_variance(float(is_kept.mean()))
+        return fit.reweighted(is_kept | (sizes <= _WIDE * math.sqrt(variance)))
+
+    def graded(self, fit: Fit, noise: Noise) -> Fit:
+        """Give the trimmed rows weights too small to matter, which rank them by their residuals."""
+        trimmed = np.flatnonzero(self.eligible & (fit.weights == 0))
+        weights = fit.weights.copy()
+        weights[trimmed] = _FAINT / (1 + fit.surprises(trimmed) / noise.scale) ** 4
+        return fit.reweighted(weights)
+
     def sizes(self, fit: Fit) -> Array:
         """|residual|, corrected for each row's pull on the fit or its distance from it."""
-        is_kept = fit.weights > 0
-        if fit.design.table.size * len(fit.hessian) <= _CHEAP:
-            leverages = fit.leverages
-            variances = np.where(is_kept, np.maximum(1 - leverages, 1e-9), 1 + leverages)
-        else:
-            variances = np.maximum(1 - self.leverages, 0.1)
-            variances[~is_kept] = 1 + fit.leverages_of(np.flatnonzero(~is_kept))
-        return np.asarray(np.abs(fit.residuals) / np.sqrt(variances))
+        is_cheap = fit.design.table.size * len(fit.hessian) <= _CHEAP
+        leverages = fit.leverages if is_cheap else np.minimum(self.leverages, 0.9)
+        sizes = np.abs(fit.residuals) / np.sqrt(np.maximum(1 - leverages, 1e-9))
+        left_out = np.flatnonzero(self.eligible & (fit.weights == 0))
+        sizes[left_out] = fit.surprises(left_out)
+        return np.asarray(sizes)
 
     def noise(self, fit: Fit, sizes: Array) -> Noise:
         """A ridge's bias adds to the residuals, so with one a known sigma says too little."""
