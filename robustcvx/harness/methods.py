@@ -14,12 +14,12 @@ from robustcvx.core.plugin import Plugin
 from robustcvx.datasets import Dataset
 from robustcvx.datasets.options import checked_options, name_and_options
 from robustcvx.harness.grid import merged
+from robustcvx.harness.option_types import EPS, options_of
+from robustcvx.harness.scope import UNKNOWN_EPS, Table
 from robustcvx.harness.tasks import ORACLE, Task
 from robustcvx.harness.user_code import UserFunction, blamed_on, is_reference
 from robustcvx.harness.witness_sets import WitnessSet
 from robustcvx.relaxations import Spectral
-
-UNKNOWN_EPS = "unknown"  # TOML has no None
 
 
 @dataclass(frozen=True)
@@ -32,19 +32,50 @@ class Method:
     relaxation: WitnessSet | None = None
 
     @classmethod
-    def checked(cls, task: Task, name: object, options: dict[str, Any], folder: Path) -> Self:
-        """A method from a config in this folder. Raises for a wrong name, option or value."""
-        name = str(name)
-        if not is_reference(name):
-            require_known("method", [name], [*task.methods, ORACLE])
-        method = cls(name, options, UserFunction.find(name, folder) if is_reference(name) else None)
-        valid = method._option_names(task)
+    def named(cls, task: Task, name: str, folder: Path) -> Self:
+        """The method that a config in this folder means, with no options yet."""
+        if is_reference(name):
+            return cls(name, {}, UserFunction.find(name, folder))
+        require_known("method", [name], [*task.methods, ORACLE])
+        return cls(name, {})
+
+    def checked(self, task: Task, options: dict[str, Any], folder: Path) -> Self:
+        """The method with these options. Raises for a wrong name."""
+        method, valid = replace(self, options=options), self._option_names(task)
         if "relaxation" in options and "relaxation" in valid:
             method = method._with_relaxation(valid, folder)
         if not method._is_own_estimator:
             parameters = method.relaxation.parameters if method.relaxation else []
-            require_known(f"{name} option", method.options, valid + parameters)
-        return method
+            require_known(f"{self.name} option", method.options, valid + parameters)
+        tables = method.tables(task)
+        return method.with_values({owner: table.typed() for owner, table in tables.items()})
+
+    def takes(self, task: Task, offered: dict[str, Any], folder: Path) -> list[str]:
+        """The names of the options that it would use, given those on offer."""
+        if self.name == ORACLE and not task.is_supervised:
+            return []
+        names = self._option_names(task)
+        if self.own and self._is_own_estimator:
+            names = ["eps", *names, *filter(self.own.accepts, offered)]
+        if "relaxation" in offered and "relaxation" in names:
+            name, _ = name_and_options("relaxation", offered["relaxation"])
+            names = names + WitnessSet.find(str(name), folder).parameters
+        return names
+
+    def tables(self, task: Task) -> dict[str, Table]:
+        """Its options and its relaxation's parameters, with what is known of their types."""
+        declared = {} if self._is_own_estimator else options_of(task.estimate)
+        if self.name != ORACLE:
+            declared = declared | options_of(self.own or task.methods[self.name])
+        tables = {"method": Table(self.options, declared | EPS)}
+        if self.relaxation:
+            tables["relaxation"] = Table(self.relaxation.values, self.relaxation.options)
+        return tables
+
+    def with_values(self, values: dict[str, dict[str, Any]]) -> Self:
+        """The method with other values in each of its `tables`."""
+        relaxation = self.relaxation and replace(self.relaxation, values=values["relaxation"])
+        return replace(self, options=values["method"], relaxation=relaxation)
 
     @property
     def settings(self) -> dict[str, Any]:

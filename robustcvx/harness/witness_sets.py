@@ -12,6 +12,7 @@ import numpy as np
 from robustcvx import relaxations
 from robustcvx.core.checks import require_known
 from robustcvx.core.errors import InputError
+from robustcvx.harness.option_types import Option, options_of
 from robustcvx.harness.user_code import UserFunction, is_reference
 from robustcvx.relaxations import Relaxation
 
@@ -57,6 +58,13 @@ class WitnessSet:
         if isinstance(source, type):
             return constructor_options(source)
         return list(source.parameters)
+
+    @property
+    def options(self) -> dict[str, Option]:
+        """What is known of its parameters' types."""
+        source = self._source()
+        declaring = source if isinstance(source, type) else getattr(source._statement, "func", None)
+        return options_of(declaring) if declaring else {}
 
     def bound(self, values: dict[str, Any]) -> Self:
         """The set with these values for its parameters."""

@@ -138,7 +138,7 @@ def test_a_config_saved_on_windows_is_the_same_config(load):
         ("methods.0.name=prunning", "methods.0: .* Did you mean 'pruning'"),
         ("methods.0.max_round=3", "Did you mean 'max_rounds'"),
         ("methods.0.max_rounds=0", "methods.0: max_rounds must be"),
-        ("methods.0.sigma=one", "methods.0: sigma must be"),
+        ("methods.0.sigma=one", "methods.0: sigma = .* Unknown name"),
         ("methods.0.assume=bounde", "Did you mean 'bounded'"),
         ("methods.0.label=oracle", "'oracle' is taken"),
         ("methods.1.name=ideas.py:estimate", "Did you mean 'idea.py'"),

@@ -1,0 +1,126 @@
+"""A config's tables of methods, expanded to the labelled rows of its report."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from robustcvx.core.checks import require_known
+from robustcvx.core.errors import InputError, SolverError, TooLargeError
+from robustcvx.datasets.located import located
+from robustcvx.harness.config import label_of, require_keys
+from robustcvx.harness.data_points import DataPoint
+from robustcvx.harness.grid import ZIP, digest, expand, representatives, spell, varying, zipped
+from robustcvx.harness.methods import Method
+from robustcvx.harness.scope import Table
+from robustcvx.harness.tasks import ORACLE, Task
+from robustcvx.harness.user_code import blamed_on
+
+SHARED = "all_methods"
+
+
+class Entry(NamedTuple):
+    """A row of the report. Its method's options may still be formulas."""
+
+    place: str
+    label: str
+    method: Method
+
+
+class Call(NamedTuple):
+    """An entry's method at one data setting, and the formulas that its options came from."""
+
+    method: Method
+    formulas: dict[str, str]
+
+
+def read_entries(
+    task: Task, tables: list[dict[str, Any]], shared: dict[str, Any], folder: Path
+) -> list[Entry]:
+    """Each distinct method, with those of the shared options that it takes."""
+    entries, offered = {}, {ZIP}
+    for index, table in enumerate(tables):
+        place = f"methods.{index}"
+        with located(place):
+            require_keys(table, ["name"])
+            if not any("label" in group for group in zipped(table)):
+                label_of(table)
+            for options in expand(table):
+                label = label_of(options)
+                name, _ = options.pop("name"), options.pop("label", None)
+                for method, names in _with_shared(task, str(name), options, shared, folder):
+                    offered.update(names)
+                    entry = Entry(place, label or method.name, method)
+                    entries[digest(entry.label, method.name, method.settings)] = entry
+    with located(SHARED):
+        require_known("option of these methods", shared, offered)
+    return _told_apart(list(entries.values()))
+
+
+def calls_of(task: Task, entry: Entry, points: list[DataPoint]) -> list[Call]:
+    """The entry at each data setting. A few of each kind have been tried, as a check."""
+    tables = entry.method.tables(task)
+    is_fixed = not any(t.may_be_formula(key) for t in tables.values() for key in t.written)
+    distinct: dict[str, tuple[Call, DataPoint]] = {}
+    calls = []
+    with located(entry.place):
+        for point in points:
+            call = Call(entry.method, {}) if is_fixed else _worked_out(entry.method, tables, point)
+            key = repr((point.given, is_fixed or call.method.settings))
+            if key not in distinct:
+                distinct[key] = call._replace(method=call.method.told(point.given)), point
+            calls.append(distinct[key][0])
+    cases = list(distinct.values())
+    for index in representatives([call.method.settings for call, _ in cases]):
+        call, point = cases[index]
+        told = ", ".join(spell(*item) for item in point.given.items())
+        with located(f"{entry.place} (given {told})" if told else entry.place):
+            call.method.rehearse(task)
+    narrowest = min(range(len(points)), key=lambda index: points[index].shape[1])
+    if relaxation := calls[narrowest].method.relaxation:
+        refusals = suppress(SolverError, TooLargeError)  # each trial reports its own
+        with located(entry.place), blamed_on(entry.method.user_code), refusals:
+            relaxation.rehearse(points[narrowest].shape[1])
+    return calls
+
+
+def _worked_out(method: Method, tables: dict[str, Table], point: DataPoint) -> Call:
+    scope = point.scope.with_tables(tables)
+    found = method.with_values({owner: scope.values(owner) for owner in tables})
+    formulas = {
+        f"{owner}.{key}" if f"{owner}.{key}" in found.settings else key: formula
+        for (owner, key), formula in scope.formulas.items()
+    }
+    return Call(found, formulas)
+
+
+def _with_shared(
+    task: Task, name: str, options: dict[str, Any], shared: dict[str, Any], folder: Path
+) -> Iterator[tuple[Method, list[str]]]:
+    """The method at each point of the shared grid, and the names of all that it could take."""
+    bare = Method.named(task, name, folder)
+    with located(SHARED):
+        grid = expand(shared)
+    for point in grid:
+        names = bare.takes(task, point | options, folder)
+        taken = {key: point[key] for key in point if key in names and key not in options}
+        yield bare.checked(task, options | taken, folder), names
+
+
+def _told_apart(entries: list[Entry]) -> list[Entry]:
+    """The entries, labelled with whatever sets each apart from others of the same label."""
+    settings = [{"name": entry.method.name, **entry.method.settings} for entry in entries]
+    namesakes = defaultdict(list)
+    for entry, own in zip(entries, settings, strict=True):
+        namesakes[entry.label].append(own)
+    keys = {label: varying(group) for label, group in namesakes.items()}
+    labelled = []
+    for entry, own in zip(entries, settings, strict=True):
+        details = ", ".join(spell(key, own[key]) for key in keys[entry.label] if key in own)
+        labelled.append(entry._replace(label=f"{entry.label} ({details})") if details else entry)
+    counts = Counter(entry.label for entry in labelled)
+    for place, label, method in labelled:
+        if counts[label] > 1 or (label == ORACLE and method.name != ORACLE):
+            raise InputError(f"{place}: The label {label!r} is taken. Choose another.")
+    return labelled
