@@ -23,29 +23,31 @@ def run(
         list[str] | None,
         typer.Option("--set", metavar="KEY=VALUE", help="Change the config, as in data.n=500."),
     ] = None,
+    quick: Annotated[bool, typer.Option("--quick", help="Short for --size quick.")] = False,
+    size: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Run this named size of the config.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run the trials on this Dask scheduler.")
+    ] = None,
+    retry: Annotated[
+        bool, typer.Option("--retry", help="Run again the trials that failed or timed out.")
+    ] = False,
 ) -> None:
-    """Run an experiment, and write its records, tables and plot."""
-    from rich.progress import MofNCompleteColumn, Progress
+    """Run the trials of an experiment that are not yet done, and write its report."""
+    from robustcvx.cli.progress import ProgressBar
+    from robustcvx.harness import load_experiment, run_sweep
 
-    from robustcvx.harness import ResultFolder, load_experiment, run_trials
-
-    experiment = load_experiment(config, changes or ())
-    folder = ResultFolder(out or Path("results") / config.stem)
-    messages = console(stderr=True)
-    if archive := folder.begin(experiment.manifest):
-        messages.print(f"Moved the earlier run to {archive}.", soft_wrap=True)
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    shown = set()
-    with Progress(*columns, console=messages, transient=True) as progress:
-        bar = progress.add_task("Trials", total=len(experiment.trials))
-        for record in run_trials(experiment, jobs):
-            folder.save(record)
-            progress.advance(bar)
-            setback = f"{record.method}: {record.outcome.status}."
-            if record.outcome.reason and setback not in shown:
-                shown.add(setback)
-                messages.print(f"{setback} {record.outcome.reason}", style="red", soft_wrap=True)
-    report(folder.path)
+    experiment = load_experiment(config, changes or (), size=size or ("quick" if quick else None))
+    out = out or Path("results") / experiment.name
+    watcher = ProgressBar()
+    try:
+        with watcher.bar:
+            run_sweep(experiment, out, jobs=jobs, scheduler=scheduler, retry=retry, watcher=watcher)
+    except KeyboardInterrupt:
+        typer.echo("Stopped. The same command resumes the run.", err=True)
+        raise typer.Exit(130) from None
+    report(out)
 
 
 @plain_errors()

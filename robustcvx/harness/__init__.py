@@ -3,7 +3,7 @@
 from robustcvx.harness.experiment import Experiment, load_experiment
 from robustcvx.harness.folder import ResultFolder
 from robustcvx.harness.report import Report, write_report
-from robustcvx.harness.runner import run_trials
+from robustcvx.harness.sweep import Watcher, run_sweep
 from robustcvx.harness.tasks import TASKS, Task
 
 __all__ = [
@@ -12,7 +12,8 @@ __all__ = [
     "Report",
     "ResultFolder",
     "Task",
+    "Watcher",
     "load_experiment",
-    "run_trials",
+    "run_sweep",
     "write_report",
 ]

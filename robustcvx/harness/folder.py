@@ -1,11 +1,15 @@
 """A result folder: the manifest, the records, and the runs that were there before."""
 
 import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 from typing import TypeVar
 
+from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
 from robustcvx.core.errors import InputError
@@ -14,6 +18,7 @@ from robustcvx.harness.records import FORMAT, Manifest, Record
 
 MANIFEST = "manifest.json"
 RECORDS = "records.jsonl"
+LOCK = ".lock"
 REPORT_FILES = ("results.csv", "table.md", "table.tex", "plot.png", "plot.pdf")
 
 Content = TypeVar("Content", Manifest, Record)
@@ -21,23 +26,33 @@ Content = TypeVar("Content", Manifest, Record)
 
 @dataclass(frozen=True)
 class ResultFolder:
-    """Holds one run. Files that it didn't write are never touched."""
+    """Holds one run, and the records of those before it. Files that it didn't write are never touched."""
 
     path: Path
 
-    def begin(self, manifest: Manifest) -> Path | None:
-        """Start a run. An earlier one moves, whole, to the sub-folder that this returns."""
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Keep other runs out. The system frees the lock however this process ends."""
         self.path.mkdir(parents=True, exist_ok=True)
-        names = (RECORDS, *REPORT_FILES, MANIFEST)
-        present = [self.path / name for name in names if (self.path / name).exists()]
-        if present and not self._holds_a_run():
-            raise InputError(
-                f"{present[0]} is not from a run of robustcvx and would be overwritten. "
-                f"Choose another folder with --out."
-            )
-        archive = self._move_aside(present) if present else None
-        (self.path / MANIFEST).write_text(manifest.model_dump_json() + "\n", encoding="utf-8")
-        (self.path / RECORDS).touch()
+        try:
+            lock = FileLock(self.path / LOCK).acquire(blocking=False)
+        except Timeout:
+            raise InputError(f"Another run is writing to {self.path}.") from None
+        with lock:
+            yield
+
+    def begin(self, manifest: Manifest) -> Path | None:
+        """Start or resume a run. Another experiment's is first set aside in the folder returned.
+
+        Records only accumulate, so going back to an earlier config runs nothing again.
+        """
+        archive = None
+        if (self.path / MANIFEST).exists() or any(self._reports()) or self._record_bytes():
+            earlier = self._own_manifest()
+            os.truncate(self.path / RECORDS, len(self._record_bytes()))
+            if _plan(earlier) != _plan(manifest):
+                archive = self._set_aside(earlier)
+        self._write(manifest)
         return archive
 
     def save(self, record: Record) -> None:
@@ -54,25 +69,59 @@ class ResultFolder:
             return _parse(Manifest, path.read_bytes())
 
     def records(self) -> dict[str, Record]:
-        """The records by key, without a last line that a kill cut short."""
+        """The newest record for each key."""
         path = self.path / RECORDS
         records = {}
-        for number, line in enumerate(path.read_bytes().split(b"\n")[:-1], start=1):
+        for number, line in enumerate(self._record_bytes().splitlines(), start=1):
             with located(f"{path}, line {number}"):
                 record = _parse(Record, line)
             records[record.key] = record
         return records
 
-    def _holds_a_run(self) -> bool:
-        return (self.path / MANIFEST).is_file() and (self.path / RECORDS).is_file()
+    def _record_bytes(self) -> bytes:
+        """Without a last line that a kill cut short."""
+        path = self.path / RECORDS
+        content = path.read_bytes() if path.exists() else b""
+        return content[: content.rfind(b"\n") + 1]
 
-    def _move_aside(self, files: list[Path]) -> Path:
+    def _reports(self) -> Iterator[Path]:
+        return (path for name in REPORT_FILES if (path := self.path / name).exists())
+
+    def _own_manifest(self) -> Manifest:
+        if not ((self.path / MANIFEST).is_file() and (self.path / RECORDS).is_file()):
+            names = [name for name in (*REPORT_FILES, MANIFEST) if (self.path / name).exists()]
+            raise InputError(
+                f"{self.path / [*names, RECORDS][0]} is not from a run of robustcvx and would be "
+                f"overwritten. Choose another folder with --out."
+            )
+        return self.manifest()
+
+    def _write(self, manifest: Manifest) -> None:
+        """A kill at any moment leaves the old manifest or the new one."""
+        (self.path / RECORDS).touch()
+        draft = self.path / f".{MANIFEST}"
+        draft.write_text(manifest.model_dump_json() + "\n", encoding="utf-8")
+        draft.replace(self.path / MANIFEST)
+
+    def _set_aside(self, manifest: Manifest) -> Path | None:
+        """Make a result folder of this manifest's run, if any of its trials ended."""
+        keys = {slot.key for slot in manifest.slots}
+        records = [record for key, record in self.records().items() if key in keys]
+        if not records:
+            return None
         candidates = (self.path / "earlier" / f"{number:03}" for number in count(1))
         archive = next(candidate for candidate in candidates if not candidate.exists())
         archive.mkdir(parents=True)
-        for file in files:
-            file.rename(archive / file.name)
+        lines = "".join(record.model_dump_json() + "\n" for record in records)
+        (archive / RECORDS).write_text(lines, encoding="utf-8")
+        ResultFolder(archive)._write(manifest)
+        for report in self._reports():
+            report.rename(archive / report.name)
         return archive
+
+
+def _plan(manifest: Manifest) -> str:
+    return manifest.model_dump_json(include={"config", "slots"})
 
 
 def _parse(model: type[Content], text: bytes) -> Content:

@@ -1,5 +1,6 @@
 """What a result folder stores."""
 
+import math
 from typing import Any, Literal, TypeAlias
 
 from pydantic import BaseModel, ConfigDict
@@ -31,6 +32,7 @@ class Outcome(Stored):
     compile_seconds: float | None = None
     solve_seconds: float | None = None
     peak_megabytes: float | None = None
+    processor: str | None = None
     shape: tuple[int, int] | None = None
     told_eps: float | None = None
     metrics: dict[str, float] = {}
@@ -52,7 +54,14 @@ class Record(Stored):
     data: dict[str, Any]
     trial: int
     data_seed: int
+    timeout: float | None = None
     outcome: Outcome
+
+    def holds_under(self, timeout: float | None) -> bool:
+        """Whether the trial would have ended the same way with this timeout."""
+        if self.outcome.status == "timeout":
+            return (timeout or math.inf) <= (self.timeout or math.inf)
+        return (self.outcome.seconds or 0) <= (timeout or math.inf)
 
 
 class Slot(Stored):
@@ -63,12 +72,16 @@ class Slot(Stored):
         method: The row's label.
         block: Which data block it belongs to, from 0. Each gets a table.
         given: What all methods were told about the data.
+        formulas: The formula of each setting, of the data or of `given`, that was derived.
+        option_formulas: The same for the method's options.
     """
 
     key: str
     method: str
     block: int
     given: dict[str, Any]
+    formulas: dict[str, str] = {}
+    option_formulas: dict[str, str] = {}
 
 
 class Manifest(Stored):

@@ -1,85 +1,79 @@
-"""Running trials in worker processes, each of which can be killed on its own."""
+"""Running trials side by side, in this machine's threads or a Dask cluster's.
 
-import importlib
-import multiprocessing
+Either way a thread only minds a `Worker`, so results, time-outs and crashes are the same on both.
+"""
+
 import os
-import threading
-from collections.abc import Iterator
-from concurrent.futures import Future, as_completed
-from typing import Any
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from queue import SimpleQueue
+from typing import TypeAlias
+from uuid import uuid4
 
-from pebble import ProcessExpired, ProcessPool
-from threadpoolctl import threadpool_limits
-
-from robustcvx.core.checks import as_count
-from robustcvx.harness.experiment import Experiment
+from robustcvx.datasets.sources import DATA_VARIABLE
+from robustcvx.harness.cluster import on_cluster
+from robustcvx.harness.config import Config
+from robustcvx.harness.environment import usable_cores
 from robustcvx.harness.records import Outcome, Record
 from robustcvx.harness.trial import Trial
-from robustcvx.harness.user_code import UserFunction
+from robustcvx.harness.worker import Conditions, Worker
 
-# Methods import these on first use, which would otherwise happen on some trial's clock.
-SLOW_IMPORTS = ["robustcvx.harness.runner", "scipy.linalg", "cvxpy", "sklearn.datasets"]
-MOST_DEFAULT_JOBS = 4  # a container may see far more cores than it may use
+MOST_DEFAULT_JOBS = 4  # more would compete for memory and its bandwidth, and spoil the timing
+QUEUED_ON_A_CLUSTER = 2_000
+
+Submit: TypeAlias = Callable[[Trial], Future[Outcome]]
 
 
-def run_trials(experiment: Experiment, jobs: int | None = None) -> Iterator[Record]:
-    """Run the trials, `jobs` at a time, and yield each one's record as it ends.
+def run_trials(
+    trials: Sequence[Trial], config: Config, jobs: int | None = None, scheduler: str | None = None
+) -> Generator[Record, None, None]:
+    """Yield each trial's record as it ends. Closing the generator kills those under way.
 
-    Workers import the main module, so a script calls this under `if __name__ == "__main__"`.
+    No more than `jobs` trials have begun and not been yielded, so a kill loses no more.
     """
-    config, trials = experiment.config, experiment.trials
-    if jobs is None:
-        jobs = max(1, min((os.cpu_count() or 1) // config.threads, MOST_DEFAULT_JOBS))
-    pool = ProcessPool(
-        max_workers=min(as_count(jobs, "jobs"), len(trials)),
-        initializer=_prepare_worker,
-        initargs=[{own for trial in trials for own in trial.user_code}, config.threads],
-        context=_process_context(),
-    )
-    try:
-        futures: dict[Future[Outcome], Trial] = {
-            pool.schedule(trial.run, timeout=config.timeout): trial for trial in trials
-        }
-        for future in as_completed(futures):
-            yield futures[future].record(_outcome(future, config.timeout))
-    finally:
-        pool.stop()  # type: ignore[no-untyped-call]
-        pool.join()
+    if not trials:
+        return
+    variables = {name: os.environ[name] for name in [DATA_VARIABLE] if name in os.environ}
+    conditions = Conditions(uuid4().hex, config.timeout, config.threads, str(Path.cwd()), variables)
+    if scheduler:
+        crew, capacity = on_cluster(conditions, scheduler), QUEUED_ON_A_CLUSTER
+    else:
+        capacity = jobs or max(1, min(usable_cores() // config.threads, MOST_DEFAULT_JOBS))
+        crew = _in_threads(conditions, capacity)
+    waiting = iter(trials)
+    running: dict[Future[Outcome], Trial] = {}
+    ended: SimpleQueue[Future[Outcome]] = SimpleQueue()
+    with crew as submit:
+        while True:
+            for trial in islice(waiting, capacity - len(running)):
+                future = submit(trial)
+                running[future] = trial
+                future.add_done_callback(ended.put)
+            if not running:
+                return
+            future = ended.get()
+            yield running.pop(future).record(future.result(), config.timeout)
 
 
-def _process_context() -> Any:
-    """A fork server pays for the imports once, however many workers are killed and replaced."""
-    if "forkserver" not in multiprocessing.get_all_start_methods():
-        return multiprocessing.get_context("spawn")
-    context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(SLOW_IMPORTS)
-    return context
+@contextmanager
+def _in_threads(conditions: Conditions, jobs: int) -> Iterator[Submit]:
+    workers = [Worker(conditions) for _ in range(jobs)]
+    idle = workers.copy()
 
+    def run(trial: Trial) -> Outcome:
+        worker = idle.pop()
+        try:
+            return worker.run(trial)
+        finally:
+            idle.append(worker)
 
-def _prepare_worker(functions: set[UserFunction], threads: int) -> None:
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
-    for module in SLOW_IMPORTS:
-        importlib.import_module(module)
-    for function in functions:
-        function.load()
-    threadpool_limits(threads)  # last, since it reaches only the libraries already loaded
-
-
-def _exit_with_parent() -> None:
-    """A run that is killed outright can't stop its workers, so each one watches for that."""
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
-
-
-def _outcome(future: Future[Outcome], timeout: float | None) -> Outcome:
-    late = Outcome(status="timeout", reason=f"It ran past the timeout of {timeout} s.")
-    try:
-        outcome = future.result()
-    except TimeoutError:
-        return late
-    except ProcessExpired as error:
-        reason = f"Its process died with exit code {error.exitcode}: a crash, or out of memory."
-        return Outcome(status="failed", reason=reason)
-    # The pool looks at the clock only now and then, so a trial can slip past it.
-    return late if timeout and (outcome.seconds or 0) > timeout else outcome
+    with ThreadPoolExecutor(jobs) as pool:
+        try:
+            yield partial(pool.submit, run)
+        finally:
+            for worker in workers:
+                worker.dismiss()

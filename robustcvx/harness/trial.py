@@ -1,34 +1,43 @@
 """One method on one data set."""
 
-import time
-from dataclasses import dataclass
-from functools import cache
-from importlib.metadata import version
+import random
+from collections.abc import Callable
+from contextlib import suppress
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from robustcvx.core.errors import RobustcvxError, TooLargeError
-from robustcvx.datasets import Recipe
+from robustcvx.datasets import Dataset, Recipe
+from robustcvx.harness.environment import processor, versions
 from robustcvx.harness.grid import digest, merged
+from robustcvx.harness.meters import metered
 from robustcvx.harness.methods import Method
 from robustcvx.harness.metrics import Metric
 from robustcvx.harness.records import Outcome, Record
 from robustcvx.harness.tasks import TASKS
 from robustcvx.harness.user_code import UserFunction, describe_failure, user_code_of
 
-PACKAGES = ("robustcvx", "numpy", "scipy", "cvxpy", "scs", "clarabel", "scikit-learn")
+# What this process keeps from one trial to the next.
+_last_drawn: dict[str, Dataset] = {}
+_warmed_up: set[str] = set()
 
 
-@cache
-def versions() -> dict[str, str]:
-    """The versions of the packages that results depend on."""
-    return {package: version(package) for package in PACKAGES}
+class Stage(StrEnum):
+    """What a trial is doing. The timeout is for the method alone."""
+
+    DRAWING = "drawing the data"
+    ESTIMATING = "running the method"
+    MEASURING = "measuring the answer"
 
 
 @dataclass(frozen=True)
 class Trial:
-    """All that a worker needs. It draws its own data, so no method can spoil another's."""
+    """All that a worker needs. Its method gets a copy of the data, so it can't spoil another's."""
 
     task: str
     recipe: Recipe
@@ -36,6 +45,8 @@ class Trial:
     seed: int
     number: int
     metrics: tuple[Metric, ...] = ()
+    threads: int = 1
+    warm_up: bool = False
 
     @property
     def user_code(self) -> list[UserFunction]:
@@ -43,31 +54,35 @@ class Trial:
         of_metrics = [metric.own for metric in self.metrics]
         return self.method.user_code + user_code_of(self.recipe) + of_metrics
 
-    @property
+    @cached_property
     def data_seed(self) -> int:
         """The same for every method, so that comparisons are paired."""
         return _as_seed(self.seed, self.number, self.recipe.settings)
 
-    @property
+    @cached_property
     def key(self) -> str:
         """Names the trial by all that decides its result, never by its place in the config."""
         method = (self.method.name, self.method.settings)
         sources = [own.source_hash for own in self.user_code]
         columns = [metric.column for metric in self.metrics]
-        return digest(self.task, self.data_seed, method, sources, columns, versions())
+        timing = (self.threads, self.warm_up)
+        return digest(self.task, self.data_seed, method, sources, columns, timing, versions())
 
-    def run(self) -> Outcome:
+    def run(self, announce: Callable[[Stage], None] = lambda stage: None) -> Outcome:
         """Draw the data, time the method and measure its answer. Failure is an outcome too."""
         try:
-            return self._measure()
+            return self._measure(announce)
         except TooLargeError as error:
             return Outcome(status="skipped", reason=str(error))
         except RobustcvxError as error:
             return Outcome(status="failed", reason=str(error))
+        except MemoryError as error:
+            reason = f"It ran out of memory. {describe_failure(error, self.user_code)}"
+            return Outcome(status="failed", reason=reason)
         except (Exception, SystemExit) as error:
             return Outcome(status="failed", reason=describe_failure(error, self.user_code))
 
-    def record(self, outcome: Outcome) -> Record:
+    def record(self, outcome: Outcome, timeout: float | None = None) -> Record:
         """The outcome with the settings that led to it."""
         return Record(
             key=self.key,
@@ -76,26 +91,22 @@ class Trial:
             data=data_settings(self.recipe),
             trial=self.number,
             data_seed=self.data_seed,
+            timeout=timeout,
             outcome=outcome,
         )
 
-    def _measure(self) -> Outcome:
-        task = TASKS[self.task]
-        np.random.seed(self.data_seed % 2**32)  # noqa: NPY002  (users' code may draw from it)
-        data = self.recipe.draw(self.data_seed)
-        method_seed = _as_seed(self.data_seed, "method")
-        rng = np.random.default_rng(method_seed)
-        np.random.seed(method_seed % 2**32)  # noqa: NPY002
-        start = time.perf_counter()
-        answer = self.method.run(task, data, rng)
-        seconds = time.perf_counter() - start
+    def _measure(self, announce: Callable[[Stage], None]) -> Outcome:
+        task, data = TASKS[self.task], self._data()
+        self._warm_up(data, announce)
+        answer, costs = self._call(data, announce)
         estimate = task.as_estimate(answer, data)
         metrics = task.measure(estimate, data)
         for metric in self.metrics:
             metrics |= metric.measure(estimate, data)
         return Outcome(
             status="ok",
-            seconds=seconds,
+            **costs,
+            processor=processor(),
             shape=(len(data.is_inlier), len(data.mean)),
             told_eps=self.method.eps_for(data),
             metrics=metrics,
@@ -107,12 +118,51 @@ class Trial:
             picture=task.picture(estimate, data) if task.picture and self.number == 0 else None,
         )
 
+    def _data(self) -> Dataset:
+        """Neighbouring trials differ in their method, so the last data set is kept."""
+        name = digest(self.data_seed, repr(self.recipe))
+        if name not in _last_drawn:
+            _last_drawn.clear()
+            _seed_globally(self.data_seed)
+            _last_drawn[name] = self.recipe.draw(self.data_seed)
+        return deepcopy(_last_drawn[name]) if self.metrics else _last_drawn[name]
+
+    def _warm_up(self, data: Dataset, announce: Callable[[Stage], None]) -> None:
+        """Pay for imports and first calls once a process. The user's estimator runs if asked to."""
+        name = digest(self.task, self.method.name, sorted(self.method.settings))
+        if name in _warmed_up:
+            return
+        for own in self.user_code:
+            own.import_all()
+        with suppress(RobustcvxError):  # the real call reports it
+            self.method.rehearse(TASKS[self.task])
+        if self.warm_up:
+            self._call(data, announce)
+        _warmed_up.add(name)
+
+    def _call(self, data: Dataset, announce: Callable[[Stage], None]) -> tuple[object, Any]:
+        copy = replace(data, X=data.X.copy(), y=deepcopy(data.y))
+        seed = _as_seed(self.data_seed, "method")
+        rng = np.random.default_rng(seed)
+        _seed_globally(seed)
+        announce(Stage.ESTIMATING)
+        with metered() as costs:
+            answer = self.method.run(TASKS[self.task], copy, rng)
+        announce(Stage.MEASURING)
+        return answer, costs
+
 
 def data_settings(recipe: Recipe) -> dict[str, Any]:
     """A recipe as one flat table."""
     data = {"inliers": recipe.inliers, **recipe.inlier_options, "eps": recipe.eps}
     data |= {"contamination": recipe.contamination, "attack": recipe.attack}
     return merged(data, "attack", recipe.attack_options)
+
+
+def _seed_globally(seed: int) -> None:
+    """Users' code may draw from either global generator."""
+    np.random.seed(seed % 2**32)  # noqa: NPY002
+    random.seed(seed)
 
 
 def _as_seed(*parts: Any) -> int:

@@ -5,8 +5,8 @@ import inspect
 import sys
 import traceback
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from types import ModuleType
@@ -15,6 +15,7 @@ from typing import Any, Self
 from robustcvx.core.checks import require_known
 from robustcvx.core.errors import InputError, RobustcvxError, unknown_name
 from robustcvx.datasets import Recipe
+from robustcvx.harness.fingerprint import fingerprint
 from robustcvx.harness.grid import digest
 from robustcvx.relaxations import Relaxation
 
@@ -26,12 +27,19 @@ def is_reference(name: object) -> bool:
 
 @dataclass(frozen=True)
 class UserFunction:
-    """Stands for a function in any process: it holds where that is, and a hash of its file."""
+    """Stands for a function in any process: it holds its file's source as the run found it.
+
+    Attributes:
+        source_hash: Of the code that the function depends on.
+        modules: What that code imports.
+    """
 
     reference: str
     path: Path
     name: str
     source_hash: str
+    modules: tuple[str, ...]
+    source: bytes = field(repr=False)
 
     @classmethod
     def find(cls, reference: str, folder: Path) -> Self:
@@ -42,7 +50,9 @@ class UserFunction:
         path = (folder / file).resolve()
         if not path.is_file():
             raise unknown_name("file", file, (other.name for other in folder.glob("*.py")))
-        found = cls(reference, path, name, digest(path.read_bytes().hex()))
+        source = path.read_bytes()
+        _import_file(path, source)
+        found = cls(reference, path, name, *fingerprint(source, name, path.parent), source)
         found.load()
         return found
 
@@ -63,10 +73,19 @@ class UserFunction:
 
     def load(self) -> Callable[..., Any]:
         """The function. Its file is imported once a process."""
-        module = _import_file(self.path, self.source_hash)
-        functions: dict[str, Callable[..., Any]] = dict(inspect.getmembers(module, callable))
-        require_known(f"function in {self.path.name}", [self.name], functions)
-        return functions[self.name]
+        return _function_in(self.path, self.source, self.name)
+
+    def import_all(self) -> None:
+        """Import what the function would on its first call, so that no clock counts it."""
+        if fingerprint(self.source, self.name, self.path.parent).digest != self.source_hash:
+            raise InputError(
+                f"A file that {self.path.name} imports has changed since the run began, or this "
+                f"machine can't read it."
+            )
+        self.load()
+        for module in self.modules:
+            with suppress(Exception):  # the function may not need it, or reports it itself
+                importlib.import_module(module)
 
     @property
     def parameters(self) -> list[str]:
@@ -124,15 +143,23 @@ def _describe(error: BaseException, paths: set[Path]) -> str:
 
 
 @cache
-def _import_file(path: Path, source_hash: str) -> ModuleType:
-    spec = importlib.util.spec_from_file_location(f"{path.stem}_{source_hash}", path)
+def _function_in(path: Path, source: bytes, name: str) -> Callable[..., Any]:
+    module = _import_file(path, source)
+    functions: dict[str, Callable[..., Any]] = dict(inspect.getmembers(module, callable))
+    require_known(f"function in {path.name}", [name], functions)
+    return functions[name]
+
+
+@cache
+def _import_file(path: Path, source: bytes) -> ModuleType:
+    spec = importlib.util.spec_from_file_location(f"{path.stem}_{digest(source.hex())}", path)
     assert spec is not None  # the suffix is .py
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     if str(path.parent) not in sys.path:
         sys.path.append(str(path.parent))  # so that it can import its neighbours
     try:
         # Not through the loader, whose cached bytecode misses an edit made within a second.
-        exec(compile(path.read_bytes(), path, "exec"), vars(module))
+        exec(compile(source, path, "exec"), vars(module))
     except (Exception, SystemExit) as error:
         raise InputError(f"Can't import {path.name}. {_describe(error, {path})}") from None
     return module

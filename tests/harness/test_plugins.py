@@ -8,7 +8,7 @@ import pytest
 
 import robustcvx as rcx
 from robustcvx.datasets import contaminated
-from robustcvx.harness import ResultFolder, load_experiment, run_trials, write_report
+from robustcvx.harness import load_experiment, run_sweep, write_report
 
 ROOT = Path(__file__).parents[2]
 OWN = """
@@ -97,11 +97,7 @@ def config(tmp_path):
 
 
 def run(config, out, *changes):
-    experiment, folder = load_experiment(config, changes), ResultFolder(out)
-    folder.begin(experiment.manifest)
-    for record in run_trials(experiment, jobs=2):
-        folder.save(record)
-    report = write_report(folder)
+    report = write_report(run_sweep(load_experiment(config, changes), out, jobs=2))
     with (out / "results.csv").open() as file:
         return report, list(csv.DictReader(file))
 

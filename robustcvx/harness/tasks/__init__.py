@@ -5,6 +5,7 @@ from robustcvx.harness.tasks.covariance import COVARIANCE, PCA
 from robustcvx.harness.tasks.lists import LIST_DECODE, MIXTURE
 from robustcvx.harness.tasks.mean import MEAN
 from robustcvx.harness.tasks.sparse import SPARSE_MEAN, SPARSE_PCA
+from robustcvx.harness.tasks.supervised import CLASSIFICATION, HALFSPACE, REGRESSION
 
 __all__ = ["ORACLE", "TASKS", "Task"]
 
@@ -16,4 +17,7 @@ TASKS: dict[str, Task] = {
     "pca": PCA,
     "list_decode": LIST_DECODE,
     "mixture": MIXTURE,
+    "regression": REGRESSION,
+    "halfspace": HALFSPACE,
+    "classification": CLASSIFICATION,
 }

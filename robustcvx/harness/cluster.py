@@ -1,0 +1,98 @@
+"""Trials on a Dask cluster. Each of its threads minds one `Worker` process."""
+
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError, Future
+from contextlib import contextmanager, suppress
+from functools import partial
+from multiprocessing import current_process
+from typing import Any
+
+from robustcvx.core.errors import InputError, RobustcvxError
+from robustcvx.harness.environment import versions
+from robustcvx.harness.records import Outcome
+from robustcvx.harness.trial import Trial
+from robustcvx.harness.worker import Conditions, Worker
+
+CONNECT_SECONDS = 10
+
+# These live in each of Dask's worker processes.
+_workers: dict[int, Worker] = {}  # by the thread that minds each
+_ended_sweeps: set[str] = set()
+
+
+@contextmanager
+def on_cluster(
+    conditions: Conditions, address: str
+) -> Iterator[Callable[[Trial], Future[Outcome]]]:
+    """A function that submits a trial. Dask gives a lost worker's trials to another."""
+    with _connect(address) as client:
+
+        def submit(trial: Trial) -> Future[Outcome]:
+            task = partial(_run, trial, conditions, versions())  # opaque, so Dask won't search it
+            outcome: Future[Outcome] = Future()
+            remote = client.submit(task, key=f"trial-{conditions.sweep}{trial.key}")
+            remote.add_done_callback(partial(_relay, outcome))
+            return outcome
+
+        try:
+            yield submit
+        finally:
+            if client.status == "running":
+                with suppress(OSError):
+                    client.run(_end_sweep, conditions.sweep, on_error="ignore")
+
+
+def _connect(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError(
+            "A scheduler needs Dask. Install robustcvx with its extra [dask]."
+        ) from None
+    try:
+        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"Can't reach a Dask scheduler at {address}: {error}") from None
+
+
+def _relay(outcome: Future[Outcome], remote: Any) -> None:
+    """Pass on a result. A fault of the cluster is no trial's outcome, so it stops the sweep."""
+    from distributed import KilledWorker
+
+    try:
+        outcome.set_result(remote.result())
+    except KilledWorker:
+        reason = "Dask lost one worker after another to it: out of memory, most likely."
+        outcome.set_result(Outcome(status="failed", reason=reason))
+    except RobustcvxError as error:
+        outcome.set_exception(error)
+    except (Exception, CancelledError) as error:
+        message = f"The cluster failed ({error!r:.200}). The same command resumes the sweep."
+        outcome.set_exception(RobustcvxError(message))
+
+
+def _run(trial: Trial, conditions: Conditions, wanted: dict[str, str]) -> Outcome:
+    for package, version in versions().items():
+        if version != wanted[package]:
+            raise InputError(
+                f"A Dask worker has {package} {version}, and this command has {wanted[package]}. "
+                f"Start the workers again from the same environment."
+            )
+    current_process().daemon = False  # Dask's workers are daemons, which may have no children
+    thread = threading.get_ident()
+    worker = _workers.get(thread)
+    if worker is None or worker.conditions != conditions:
+        if worker:
+            worker.dismiss()
+        worker = _workers[thread] = Worker(conditions)
+    if conditions.sweep in _ended_sweeps:
+        raise CancelledError
+    return worker.run(trial)
+
+
+def _end_sweep(sweep: str) -> None:
+    _ended_sweeps.add(sweep)
+    for worker in list(_workers.values()):
+        if worker.conditions.sweep == sweep:
+            worker.dismiss()

@@ -1,0 +1,164 @@
+"""A process that runs trials one after another, and can be killed in the middle of any.
+
+A pool library would start the clock before the data is drawn, and would leave alive the processes
+that a method starts. So the trial says when its method begins, and each worker leads a process group.
+"""
+
+import importlib
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from contextlib import suppress
+from dataclasses import dataclass
+from multiprocessing import resource_tracker
+from multiprocessing.connection import Connection, wait
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from robustcvx.harness.meters import meter_cvxpy
+from robustcvx.harness.records import Outcome
+from robustcvx.harness.trial import Stage, Trial
+
+# Methods import these on first use. The fork server does it once, for every worker to come.
+SLOW_IMPORTS = [__name__, "scipy.linalg", "cvxpy", "sklearn.datasets"]
+THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+LEAST_PATIENCE = 60  # seconds to draw the data or measure an answer, however short the timeout
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """What all of a sweep's trials run under, on any machine.
+
+    Attributes:
+        sweep: Tells this run of the sweep from any other.
+        timeout: Seconds for a method's call.
+        threads: For BLAS and OpenMP.
+        directory: The working directory, where the machine has it.
+        variables: Environment variables to set.
+    """
+
+    sweep: str
+    timeout: float | None
+    threads: int
+    directory: str
+    variables: dict[str, str]
+
+
+class Worker:
+    """The parent's handle on a worker. The process starts on first use, and again after a kill."""
+
+    def __init__(self, conditions: Conditions) -> None:
+        self.conditions = conditions
+        self._process: Any = None
+        self._is_dismissed = False
+
+    def run(self, trial: Trial) -> Outcome:
+        """Run a trial to its end, its timeout or its crash."""
+        if not (self._process and self._process.is_alive()):
+            self._start()
+        timeout, stage = self.conditions.timeout, Stage.DRAWING
+        patience = timeout and max(10 * timeout, LEAST_PATIENCE)
+        try:
+            self._connection.send(trial)
+            while not self._is_dismissed:
+                limit = timeout if stage == Stage.ESTIMATING else patience
+                if not wait([self._connection, self._process.sentinel], limit):
+                    self._kill()
+                    return _late(stage, limit)
+                if not self._connection.poll():
+                    break
+                message = self._connection.recv()
+                if isinstance(message, Outcome):
+                    is_late = timeout and (message.seconds or 0) > timeout
+                    return _late(Stage.ESTIMATING, timeout) if is_late else message
+                stage = message
+        except (EOFError, OSError):
+            self._process.join(1)  # for its own exit code
+        self._kill()
+        return Outcome(status="failed", reason=_cause_of_death(self._process.exitcode, stage))
+
+    def dismiss(self) -> None:
+        """Stop for good. Any thread may call this, and a trial under way ends at once."""
+        self._is_dismissed = True
+        self._kill()
+
+    def _start(self) -> None:
+        context = _process_context()
+        self._connection, theirs = context.Pipe()
+        process = context.Process(target=_serve, args=(theirs, self.conditions))
+        with theirs:
+            process.start()
+        self._process = process
+
+    def _kill(self) -> None:
+        if process := self._process:
+            if sys.platform != "win32":
+                with suppress(ProcessLookupError, PermissionError):
+                    os.killpg(process.pid, signal.SIGKILL)
+            process.kill()
+            process.join()
+
+
+def _late(stage: Stage, limit: float | None) -> Outcome:
+    if stage == Stage.ESTIMATING:
+        return Outcome(status="timeout", reason=f"It ran past the timeout of {limit:g} s.")
+    return Outcome(status="timeout", reason=f"{stage.value.capitalize()} took over {limit:g} s.")
+
+
+def _cause_of_death(code: int, stage: Stage) -> str:
+    if code >= 0:
+        return f"Its process died while {stage.value}, with exit code {code}."
+    name = signal.Signals(-code).name
+    cause = "out of memory, most likely" if name == "SIGKILL" else "a crash"
+    return f"Its process died while {stage.value}, of {name}: {cause}."
+
+
+def _process_context() -> Any:
+    if sys.platform == "win32":
+        return multiprocessing.get_context("spawn")
+    # The fork server inherits this thread's mask, so a Ctrl-C can't break into its imports.
+    resource_tracker.ensure_running()  # first, since it clears the mask
+    if threading.current_thread() is not threading.main_thread():
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(SLOW_IMPORTS)
+    return context
+
+
+def _serve(connection: Connection, conditions: Conditions) -> None:
+    """The worker's own side."""
+    _die_with_parent()
+    with suppress(OSError):
+        os.chdir(conditions.directory)
+    os.environ.update(
+        conditions.variables | dict.fromkeys(THREAD_VARIABLES, f"{conditions.threads}")
+    )
+    for module in SLOW_IMPORTS:
+        importlib.import_module(module)
+    threadpool_limits(conditions.threads)  # the variables reach only libraries yet to be loaded
+    meter_cvxpy()
+    with suppress(EOFError, ConnectionError):
+        while True:
+            outcome = connection.recv().run(connection.send)
+            sys.stdout.flush()  # a kill would lose what the method printed
+            connection.send(outcome)
+
+
+def _die_with_parent() -> None:
+    """A run that is killed outright can't stop its workers, so each sees to that itself."""
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    if sys.platform != "win32":
+        os.setsid()
+    if sys.platform == "linux":
+        import fcntl
+
+        # The kernel kills the group when the parent's pipe closes, even if a solver holds the GIL.
+        fcntl.fcntl(parent.sentinel, fcntl.F_SETOWN, -os.getpid())
+        fcntl.fcntl(parent.sentinel, fcntl.F_SETSIG, signal.SIGKILL)
+        fcntl.fcntl(parent.sentinel, fcntl.F_SETFL, os.O_ASYNC)
+    else:
+        threading.Thread(target=lambda: (parent.join(), os._exit(1)), daemon=True).start()

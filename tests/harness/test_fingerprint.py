@@ -1,0 +1,56 @@
+import pytest
+
+from robustcvx.harness.fingerprint import fingerprint
+
+SOURCE = """
+import numpy as np
+from neighbour import shrink
+
+SHARE = 0.5
+
+def helper(X): return np.sort(X)
+def idea(X, eps): return shrink(helper(X)) * SHARE
+def other(X, eps): return X[0]
+"""
+
+
+@pytest.fixture
+def hashed(tmp_path):
+    (tmp_path / "neighbour.py").write_text("def shrink(x):\n    import deeper\n    return x")
+    (tmp_path / "deeper.py").write_text("A = 1")
+    return lambda source=SOURCE: fingerprint(source.encode(), "idea", tmp_path).digest
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("np.sort", "np.abs"), ("0.5", "0.6"), ("* SHARE", "/ SHARE"), ("numpy as", "cupy as")],
+)
+def test_a_change_to_what_the_function_uses_counts(hashed, old, new):
+    assert hashed(SOURCE.replace(old, new)) != hashed()
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("X[0]", "X[1]"),
+        ("SHARE = 0.5", "SHARE=0.5  # tuned"),
+        ("import numpy as np", "import os, numpy as np\ndef new(X, eps): return os.sep"),
+        ("\n", "\r\n"),
+    ],
+)
+def test_other_functions_and_layout_do_not_count(hashed, old, new):
+    assert hashed(SOURCE.replace(old, new)) == hashed()
+
+
+def test_a_neighbours_neighbour_counts(hashed, tmp_path):
+    before = hashed()
+    (tmp_path / "deeper.py").write_text("A = 2")
+    assert hashed() != before
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("* SHARE", "* globals()['other']"), ("def other", "@register\ndef other")]
+)
+def test_a_function_that_can_be_reached_without_its_name_counts(hashed, old, new):
+    source = SOURCE.replace(old, new)
+    assert hashed(source.replace("X[0]", "X[1]")) != hashed(source)
