@@ -12,12 +12,13 @@ from robustcvx.estimators.halfspace.clusters import planted_rows
 from robustcvx.estimators.halfspace.features import Features
 from robustcvx.estimators.halfspace.problem import HalfspaceProblem
 from robustcvx.estimators.halfspace.result import HalfspaceEstimate, certified
-from robustcvx.estimators.halfspace.ridge import ridge_for
+from robustcvx.estimators.halfspace.ridge import ridges
 from robustcvx.estimators.halfspace.rivals import between_rivals
 from robustcvx.estimators.halfspace.scaled import ScaledRows
 
 _MAX_ROUNDS = 6
-_CONTRADICTED = 0.2  # a cluster with fewer of its labels wrong is part of its class
+_PRICE = 3.0  # a removed row must save this many times a kept row's loss
+_MAX_PRICE = 1.0  # or else this much; a label that is a coin's toss costs 0.69
 _CLOSE = 3.0  # log-odds; a row that is wrong by more has stopped pulling
 _SLACK = 0.7  # wrong labels for each parameter, which the smooth loss leaves on clean data too
 
@@ -28,7 +29,7 @@ def auto(problem: HalfspaceProblem) -> HalfspaceEstimate:
     1. Fit a logistic model in which each label is wrong with probability eps. Its boundary
        sharpens as far as the labels allow, so it suits separable and overlapping classes alike.
     2. While the boundary is in dispute, look for a planted cluster among the rows that pull at it.
-       Fit again without them, and keep that fit if it contradicts their labels.
+       Fit again without them, and keep that fit if the loss falls far enough.
     3. If more than an eps share of the labels is still wrong, look for halfspaces that do better,
        and take their midpoint.
 
@@ -46,7 +47,7 @@ def auto(problem: HalfspaceProblem) -> HalfspaceEstimate:
         if not planted.any() or rest.mean() < max(1 - 2 * problem.eps, 0.5):
             break
         then = _Attempt.on(problem, scaled, rest)
-        if planted @ (then.fit.margins <= 0) < _CONTRADICTED * planted.sum():
+        if not then.is_worth(now):
             break
         now = then
         history.append(now.record())
@@ -68,14 +69,24 @@ class _Attempt:
     def on(cls, problem: HalfspaceProblem, scaled: ScaledRows, weights: Array) -> Self:
         features = Features.whitened(scaled, weights)
         signs = problem.signs.astype(np.float32)
-        model = CappedLogistic(
-            features.rows,
-            signs,
-            flip=min(problem.eps, 0.25),
-            ridge=ridge_for(features, signs, weights),
-            constraint=features.constraint(problem.fit_intercept),
-        )
-        return cls(features, model, weights, model.fit(weights))
+        flip, constraint = min(problem.eps, 0.25), features.constraint(problem.fit_intercept)
+        models = [
+            CappedLogistic(features.rows, signs, flip, ridge, constraint)
+            for ridge in ridges(features)
+        ]
+        attempts = [cls(features, model, weights, model.fit(weights)) for model in models]
+        if len(attempts) == 1:
+            return attempts[0]
+        return max(attempts, key=lambda one: one.model.evidence(one.fit, weights))
+
+    @property
+    def loss(self) -> float:
+        return self.model.loss(self.fit, self.weights)
+
+    def is_worth(self, before: Self) -> bool:
+        """Whether the rows removed since then cost more than a natural clump of a class would."""
+        price = min(_PRICE * self.loss / self.weights.sum(), _MAX_PRICE)
+        return bool(before.loss - self.loss > price * (before.weights - self.weights).sum())
 
     def record(self) -> Round:
         return Round(self.fit.wrong, 1 - float(self.weights.mean()))

@@ -60,6 +60,8 @@ def _standardized(problem: HalfspaceProblem) -> tuple[Array, Array, Array]:
     X, d = problem.X, problem.X.shape[1]
     with np.errstate(over="ignore", invalid="ignore"):
         origin = X.mean(axis=0) if problem.fit_intercept else np.zeros(d)
+        if problem.fit_intercept:  # rounding in the mean mustn't give a constant column a spread
+            origin = np.clip(origin, X.min(axis=0), X.max(axis=0))
         deviations = np.sqrt(np.mean((X - origin) ** 2, axis=0))
     if not np.isfinite(deviations).all():
         raise InputError("X has cells whose squares overflow. Use method='auto', which drops them.")

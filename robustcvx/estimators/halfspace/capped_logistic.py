@@ -101,23 +101,31 @@ class CappedLogistic:
                 break
         return fit
 
-    def _newton_step(self, fit: Fit, weights: Array) -> Fit:
-        """The step, with the loss's concave stretch taken as flat."""
-        pulls = self.pulls(fit)
+    def evidence(self, fit: Fit, weights: Array) -> float:
+        """Laplace's log marginal likelihood, with the ridge as the prior. It compares ridges."""
+        volume = np.linalg.slogdet(self._hessian(fit, self.pulls(fit), weights))[1]
+        return float(np.log(self.ridge).sum() - volume) / 2 - self.loss(fit, weights)
+
+    def _hessian(self, fit: Fit, pulls: Array, weights: Array) -> Array:
+        """In the coefficients and the intercept, with the loss's concave stretch taken as flat."""
         curvatures = pulls * (pulls - 1 + 2 * _sigmoid(fit.margins))
         curvatures *= weights * (curvatures > _LEAST_CURVATURE)
-        forces = weights * pulls * self.signs
         d = len(fit.coefficients)
         hessian = np.diag(np.append(self.ridge, 0.1))  # the last keeps the intercept's step finite
         hessian[:d, :d] += second_moment(self.rows, curvatures)
         hessian[d, :d] = hessian[:d, d] = curvatures @ self.rows
         hessian[d, d] += curvatures.sum()
+        return hessian
+
+    def _newton_step(self, fit: Fit, weights: Array) -> Fit:
+        pulls = self.pulls(fit)
+        hessian, forces = self._hessian(fit, pulls, weights), weights * pulls * self.signs
         descent = np.append(forces @ self.rows - self.ridge * fit.coefficients, forces.sum())
         step = np.linalg.solve(hessian, descent)
         if self.constraint is not None:
             reaction = np.linalg.solve(hessian, self.constraint)
             step -= reaction * (step @ self.constraint) / (reaction @ self.constraint)
-        return self.at(step[:d], step[d])
+        return self.at(step[:-1], step[-1])
 
     def _search(self, fit: Fit, step: Fit, weights: Array, loss: float) -> tuple[Fit, float]:
         """Double the step while that helps, or else halve it until it does."""

@@ -98,7 +98,9 @@ def _from_chow_parameters(
 ) -> _Halfspace:
     """Theorem 7.6, for standard normal rows: y z has covariance I - χχᵀ, so estimate and whiten."""
     n, d = rows.shape
-    products, normal, length, weights = rows * signs[:, None], np.zeros(d), 0.0, np.ones(n)
+    normal: Array = np.zeros(d)
+    weights: Array = np.ones(n)
+    products, length = rows * signs[:, None], 0.0
     for _ in range(_CHOW_ROUNDS if d else 0):
         deviation = math.sqrt(1 - min(length**2, 2 / math.pi))  # no halfspace has a longer χ
         mean = mean_of(_stretched(products, normal, 1 / deviation), eps)
@@ -126,7 +128,7 @@ def _stretched(rows: Array, normal: Array, factor: float) -> Array:
 def _pulled_back(local: _Halfspace, found: _Halfspace, width: float, accepted: Mask) -> _Halfspace:
     """A halfspace of the stretched band as one of the whole space."""
     normal = _stretched(local.normal, found.normal, 1 / width)
-    threshold = local.threshold + found.threshold * (normal @ found.normal)
+    threshold = local.threshold + found.threshold * float(normal @ found.normal)
     length = float(np.linalg.norm(normal)) or 1.0
     weights = found.weights.copy()
     weights[accepted] = local.weights

@@ -93,7 +93,7 @@ def _longer_tail(heights: Array, pulls: Array) -> Array:
 
 
 def _grow(group: _Class, weights: Array, members: Array, n: int, eps: float) -> tuple[float, Array]:
-    """EM for a Gaussian on top of n standard normal rows: the log-likelihood gained, and members."""
+    """EM for a Gaussian among n standard normal rows: the gain in log-likelihood, and members."""
     gain, share = -math.inf, eps
     for step in range(_MAX_STEPS):
         if not members.sum() > 1e-6:

@@ -17,17 +17,23 @@ def between_rivals(
     """The midpoint of the halfspaces found with at most the allowed share wrong, or else the fit.
 
     Any of them may be the truth, and two can be 2 eps apart, so the midpoint halves the risk.
+    Rows that were removed count as wrong.
     """
-    if not (allowed < fit.wrong < _HOPELESS * eps and fit.coefficients.any()):
+    spent = 1 - float(weights.mean())
+
+    def blamed(one: Fit) -> float:
+        return spent + float(np.mean(weights * (one.margins <= 0)))
+
+    if not (allowed < blamed(fit) < _HOPELESS * eps and fit.coefficients.any()):
         return fit
-    count = int(eps * len(weights))
+    count = int((eps - spent) * len(weights))
     rivals = []
     for sign in (-1, 1):
         mine = (model.signs == sign) & (weights > 0.5)
         if not 0 < count < mine.sum():
             continue
         for rival in _blaming(model, fit, weights, mine, count):
-            if rival.wrong <= allowed:
+            if blamed(rival) <= allowed:
                 rivals.append(rival)
                 break
     if not rivals:
