@@ -21,13 +21,20 @@ from robustcvx.core.linear import LinearEstimate, as_responses
 from robustcvx.estimators.regression import baselines
 from robustcvx.estimators.regression.auto import auto
 from robustcvx.estimators.regression.problem import RegressionProblem
+from robustcvx.estimators.regression.reduction import reduction, reduction_by
 from robustcvx.estimators.regression.sever import TRIMMING_METHODS
 
 # A method takes a RegressionProblem, and its own options as keyword-only parameters.
 REGRESSION_METHODS: dict[str, Callable[..., LinearEstimate]] = {
     "auto": auto,
+    "filter": reduction_by("filter"),
+    "cutting_plane": reduction_by("cutting_plane"),
+    "primal_dual": reduction_by("primal_dual"),
+    "reduction": reduction,
     **TRIMMING_METHODS,
     "least_squares": baselines.least_squares,
+    "huber": baselines.huber,
+    "ransac": baselines.ransac,
 }
 MAX_SIDE = 5000  # of the square matrices that a fit factors
 

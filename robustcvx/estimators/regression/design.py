@@ -10,6 +10,7 @@ from robustcvx.core.moments import row_blocks, squared_norms
 from robustcvx.core.scaling import column_medians
 from robustcvx.core.univariate import lower_quantile
 
+RESOLUTION = 1e-10  # of the responses' spread: smaller residuals are rounding
 _SCALING_ROWS = 511
 _FAR = 1e5  # times the radius that holds all but an eps share of the rows
 _HUGE = 1e100  # a squared length past which sums of products may overflow

@@ -7,8 +7,9 @@ import numpy as np
 
 from robustcvx.core.arrays import Array, Mask
 from robustcvx.core.linear import LinearEstimate
-from robustcvx.estimators.regression.design import Design
+from robustcvx.estimators.regression.design import RESOLUTION, Design
 from robustcvx.estimators.regression.fit import Fit
+from robustcvx.estimators.regression.result import RegressionEstimate
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +40,13 @@ class RegressionProblem:
         return Design.of(self.X, self.y, self.eps, self.ridge, self.fit_intercept)
 
     @property
+    def noise(self) -> float | None:
+        """sigma in the design's units, if it is known."""
+        if self.sigma is None:
+            return None
+        return min(max(self.sigma / float(self.design.units[-1]), RESOLUTION), 1 / RESOLUTION)
+
+    @property
     def wide_budget(self) -> float:
         """The share that a method may remove if it can lose an inlier for each outlier."""
         return min(2 * self.eps, 0.5)
@@ -47,7 +55,7 @@ class RegressionProblem:
         """Ridge regression that counts this share of each row, from 0 to 1."""
         return Fit(self.design, kept)
 
-    def estimate(self, fit: Fit) -> LinearEstimate:
-        """A fit in the data's units, with no certificate."""
-        slopes, intercept = fit.design.restore(fit.refined())
-        return LinearEstimate(slopes, fit.weights / fit.weights.sum(), intercept=intercept)
+    def estimate(self, fit: Fit, coefficients: Array | None = None) -> LinearEstimate:
+        """A fit's weights in the data's units, with its coefficients unless others are given."""
+        slopes, level = fit.design.restore(fit.refined() if coefficients is None else coefficients)
+        return RegressionEstimate(slopes, fit.weights / fit.weights.sum(), intercept=level)

@@ -7,7 +7,10 @@ from numpy.random import Generator
 
 from robustcvx.core.arrays import Array, Mask
 from robustcvx.core.moments import squared_norms
+from robustcvx.core.univariate import lower_quantile
+from robustcvx.estimators.mean.auto.normality import misfit, pursued_threshold
 from robustcvx.estimators.mean.auto.pursuit import pursue
+from robustcvx.estimators.regression.design import RESOLUTION
 from robustcvx.estimators.regression.fit import Fit
 
 _PILOT_ROWS = 3000
@@ -32,29 +35,41 @@ def separate_groups(fit: Fit, eligible: Mask, eps: float, rng: Generator) -> lis
     size = max(_PILOT_ROWS, _PILOT_ROWS_PER_COLUMN * table.shape[1])
     if len(pilot) > 1.3 * size:
         pilot = np.sort(rng.choice(pilot, size, replace=False))
-    typical = float(np.median(np.abs(fit.residuals[pilot]))) or 1.0
-    residuals = np.clip(fit.residuals / typical, -_LARGEST_RESIDUAL, _LARGEST_RESIDUAL) / 1.5
+    reach = _LARGEST_RESIDUAL * (float(np.median(np.abs(fit.residuals[pilot]))) or 1.0)
+    residuals = np.clip(fit.residuals, -reach, reach)
     rows = table[pilot]
     rows[:, -1] = residuals[pilot]
     center = rows.mean(axis=0)
     rows -= center
+    spreads = np.sqrt(squared_norms(rows.T) / len(rows)) + RESOLUTION
+    rows /= spreads
     variances, axes = np.linalg.eigh(rows.T @ rows / len(rows))
-    resolved = np.flatnonzero(variances > 1e-13 * variances[-1] + 1e-30)[::-1]
+    resolved = np.flatnonzero(variances > 1e-13 * max(variances[-1], 1))[::-1]
     if not resolved.size:
         return []
     whitener = axes[:, resolved] / np.sqrt(variances[resolved])
     Z = (rows @ whitener).astype(np.float32)
 
-    pursued = pursue(Z, np.ones(len(Z)))
+    outer_axes = np.eye(len(resolved), dtype=np.float32)[[0, 1 % len(resolved), -1]]
+    suspect = np.vstack([outer_axes, pursue(Z, np.ones(len(Z)))])
     left_out = (1 - fit.weights[pilot]).astype(np.float32) @ Z
-    starts = np.vstack([pursued, left_out, Z[rng.integers(len(Z), size=_ROW_STARTS)]])
+    starts = np.vstack([suspect, left_out, Z[rng.integers(len(Z), size=_ROW_STARTS)]])
     dense = _densest(rows, math.ceil(eps * len(rows) / 2), rng)
     directions, cuts = _valleys(Z, np.vstack([_tails(Z, starts), dense]))
-    if not len(cuts):
-        return []
-    normals = directions @ whitener.T
-    values = normals[:, :-1] @ fit.design.features.T + np.outer(normals[:, -1], residuals)
-    return list((values > (cuts + normals @ center)[:, None]) & eligible)
+
+    def along(directions: Array, with_residuals: bool) -> Array:
+        normals = directions @ whitener.T / spreads
+        values = normals[:, :-1] @ fit.design.features.T - (normals @ center)[:, None]
+        return np.asarray(values + np.outer(normals[:, -1] * with_residuals, residuals))
+
+    groups = list((along(directions, True) > cuts[:, None]) & eligible)
+    # Outliers strung out along a line leave no valley. Choosing by features alone biases nothing.
+    misfits = misfit(suspect @ whitener[:-1].T @ rows[:, :-1].T, np.ones(len(Z)))
+    if misfits.max() > pursued_threshold(len(resolved)):
+        values = along(suspect[[misfits.argmax()]], False)[0]
+        sizes = np.abs(values - np.median(values[pilot]))
+        groups.append((sizes > lower_quantile(sizes[pilot], 1 - eps)) & eligible)
+    return [group for group in groups if group.any()]
 
 
 def _tails(Z: Array, directions: Array) -> Mask:
@@ -65,8 +80,8 @@ def _tails(Z: Array, directions: Array) -> Mask:
 
 
 def _densest(rows: Array, count: int, rng: Generator) -> Mask:
-    """The `count` nearest neighbours of a few rows that have them closest, in standard units."""
-    rows = (rows / (np.sqrt(squared_norms(rows.T)) + 1e-30)).astype(np.float32)
+    """The `count` nearest neighbours of a few rows that have them closest."""
+    rows = rows.astype(np.float32)
     half_norms = squared_norms(rows) / 2
     probes = rng.integers(len(rows), size=_PROBES)
     few = rng.permutation(len(rows))[: 4 * _PROBES]

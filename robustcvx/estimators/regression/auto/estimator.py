@@ -5,7 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from robustcvx.core.arrays import Mask
+from robustcvx.core.arrays import Array, Mask
+from robustcvx.core.capped_simplex import removed_share
+from robustcvx.core.estimate import Round
 from robustcvx.core.linear import LinearEstimate
 from robustcvx.estimators.regression.auto.agreement import agrees, movement
 from robustcvx.estimators.regression.auto.clusters import separate_groups
@@ -19,6 +21,7 @@ from robustcvx.estimators.regression.problem import RegressionProblem
 
 _MAX_ROUNDS = 6
 _EMPTIED = 0.05  # of a column's variance
+_TRACE = 1e-12
 _STRAY = 4.0  # times a row's former leverage
 
 
@@ -33,7 +36,7 @@ def auto(problem: RegressionProblem) -> LinearEstimate:
     4. If the trimmed rows lie on a plane of their own, remove that plane's share of the rest.
 
     Small data starts from the best of many random subsets. All this is a heuristic, and removes at
-    most 2·eps of the rows. The error bound depends only on the final weights.
+    most 2·eps of the rows. A round's value is the noise level that it found.
     """
     n, near = len(problem.y), problem.design.near
     fit = problem.fit(near)
@@ -43,9 +46,11 @@ def auto(problem: RegressionProblem) -> LinearEstimate:
     trimming = Trimming(problem, near, least_kept, fit.leverages)
     start = None
     if (subset := best_subset(fit.design, trimming.trusted, problem.rng)) is not None:
-        fit = start = trimming.settled(trimming.widened(fit.reweighted(subset)))[0]
+        start = trimming.settled(trimming.widened(fit.reweighted(subset)))
+        fit = start[0]
 
     rejected: list[Mask] = []
+    history = []
     for _ in range(_MAX_ROUNDS):
         clusters = rejected + separate_groups(fit, trimming.eligible, problem.eps, problem.rng)
         groups = suspects(fit, clusters, problem.eps, least_kept)
@@ -53,13 +58,15 @@ def auto(problem: RegressionProblem) -> LinearEstimate:
         core, noise = _core(fit, replace(trimming, eligible=_without(near, groups)))
         fit, rejected = _readmitted(core, groups, noise, trimming)
         trimming = replace(trimming, eligible=_without(near, rejected))
+        history.append(Round(noise.scale * float(fit.design.units[-1]), removed_share(fit.weights)))
         if movement(fit, before) < noise.scale * math.sqrt(fit.parameters + 9):
             break
-    if start is not None and not start.weights[~trimming.eligible].any():
-        fit = start  # it saw more rows than the core did
-    fit, noise = trimming.settled(fit)
-    unmixed = without_rival(fit, trimming.eligible, problem.eps)
-    return problem.estimate(trimming.graded(fit, noise) if unmixed is fit else unmixed)
+    if start and agrees(start[0].reweighted(start[0].weights * trimming.eligible), *start):
+        fit, noise = start  # it saw more rows than the core did
+    else:
+        fit, noise = trimming.settled(fit)
+    fit = without_rival(fit, trimming.eligible, problem.eps)
+    return replace(problem.estimate(fit), weights=_ranked(fit, noise), history=tuple(history))
 
 
 def _core(fit: Fit, trimming: Trimming) -> tuple[Fit, Noise]:
@@ -90,6 +97,13 @@ def _readmitted(
         if plausible.sum() < group.sum() / 2:  # or its rows would creep back one by one
             rejected.append(group & ~plausible)
     return fit, rejected
+
+
+def _ranked(fit: Fit, noise: Noise) -> Array:
+    """The weights, with a trace on the rows left out that is least where the residual is largest."""
+    traces = fit.design.near * _TRACE / (1 + np.abs(fit.residuals) / noise.scale) ** 4
+    weights = np.maximum(fit.weights, traces)
+    return np.asarray(weights / weights.sum())
 
 
 def _without(rows: Mask, groups: list[Mask]) -> Mask:

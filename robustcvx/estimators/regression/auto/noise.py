@@ -9,8 +9,8 @@ import numpy as np
 from robustcvx.core.arrays import Array
 from robustcvx.core.univariate import NORMAL, central_variance
 from robustcvx.estimators.mean.auto.marginal import GAUSSIAN
+from robustcvx.estimators.regression.design import RESOLUTION
 
-RESOLUTION = 1e-10  # of the responses' spread: smaller residuals are rounding
 _WINDOW = 2.5  # standard deviations
 _WINDOW_VARIANCE = central_variance(2 * NORMAL.cdf(_WINDOW) - 1)
 _CUTS = np.arange(2.0, 6.0, 0.02)  # as Gaussian deviates

@@ -10,6 +10,7 @@ from robustcvx.estimators.regression.fit import Fit
 
 _MAX_CLUSTERS = 12
 _SLACK = 1.25  # times eps: some inliers lie on the far side of a valley
+_NEW = 0.1  # of a group; a smaller remainder is the fringe of one that is taken already
 _BROAD = 3.0  # squared standard deviations
 _IDLE = 1e-3  # of the median residual: a group with its own coefficient shows only rounding
 
@@ -36,7 +37,7 @@ def suspects(fit: Fit, clusters: list[Mask], eps: float, least_kept: int) -> lis
     narrow: list[Mask] = []
     broad: list[Mask] = []
     for discord, breadth, group in measured[:_MAX_CLUSTERS]:
-        if discord > idle and (size := np.sum(group & free)) <= room:
+        if discord > idle and _NEW * group.sum() < (size := np.sum(group & free)) <= room:
             room -= size
             (broad if breadth > _BROAD else narrow).extend(claim(group))
 

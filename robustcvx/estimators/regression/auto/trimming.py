@@ -15,7 +15,6 @@ _MAX_STEPS = 30
 _PROGRESS = 0.97  # a concentration step must shrink the trimmed squares by this factor
 _SETTLED = 5e-4  # of the rows may still change sides
 _WIDE = 2.5  # standard deviations
-_FAINT = 1e-4
 _CHEAP = 2e6  # multiplications: below this, leverages are always recomputed
 
 
@@ -74,13 +73,6 @@ class Trimming:
         variance = np.mean(sizes[is_kept] ** 2) / central_variance(float(is_kept.mean()))
         return fit.reweighted(is_kept | (sizes <= _WIDE * math.sqrt(variance)))
 
-    def graded(self, fit: Fit, noise: Noise) -> Fit:
-        """Give the trimmed rows weights too small to matter, which rank them by their residuals."""
-        trimmed = np.flatnonzero(self.eligible & (fit.weights == 0))
-        weights = fit.weights.copy()
-        weights[trimmed] = _FAINT / (1 + fit.surprises(trimmed) / noise.scale) ** 4
-        return fit.reweighted(weights)
-
     def sizes(self, fit: Fit) -> Array:
         """|residual|, corrected for each row's pull on the fit or its distance from it."""
         is_cheap = fit.design.table.size * len(fit.hessian) <= _CHEAP
@@ -92,7 +84,5 @@ class Trimming:
 
     def noise(self, fit: Fit, sizes: Array) -> Noise:
         """A ridge's bias adds to the residuals, so with one a known sigma says too little."""
-        problem = self.problem
-        sigma = problem.sigma / fit.design.units[-1] if problem.sigma else None
-        sigma = None if problem.ridge else sigma
+        sigma = None if self.problem.ridge else self.problem.noise
         return Noise.of(sizes[self.eligible], self.trusted, fit.parameters, sigma)
