@@ -2,6 +2,7 @@
 
 import typer
 
+from robustcvx.cli.configs import copy
 from robustcvx.cli.estimate import estimate
 from robustcvx.cli.experiments import list_names, report, run
 
@@ -15,3 +16,4 @@ app.command()(run)
 app.command()(report)
 app.command()(estimate)
 app.command("list")(list_names)
+app.command()(copy)

@@ -5,12 +5,13 @@ from typing import Annotated
 
 import typer
 
+from robustcvx.cli.configs import print_plan
 from robustcvx.cli.terminal import console, plain_errors
 
 
 @plain_errors()
 def run(
-    config: Annotated[Path, typer.Argument(help="The experiment, a TOML file.")],
+    config: Annotated[Path, typer.Argument(help="A TOML file, or a bundled config's name.")],
     out: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="Where results go.", show_default="results/CONFIG"),
@@ -27,6 +28,9 @@ def run(
     size: Annotated[
         str | None, typer.Option(metavar="NAME", help="Run this named size of the config.")
     ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Check the config and count its trials; run none.")
+    ] = False,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run the trials on this Dask scheduler.")
     ] = None,
@@ -38,8 +42,14 @@ def run(
     from robustcvx.cli.progress import ProgressBar
     from robustcvx.harness import load_experiment, run_sweep
 
-    experiment = load_experiment(config, changes or (), size=size or ("quick" if quick else None))
+    size = size or ("quick" if quick else None)
+    experiment = load_experiment(config, changes or (), size=size, runs_here=not scheduler)
+    for note in experiment.notes:
+        typer.echo(note, err=True)
     out = out or Path("results") / experiment.name
+    if dry_run:
+        print_plan(experiment)
+        return
     watcher = ProgressBar()
     try:
         with watcher.bar:
@@ -64,7 +74,7 @@ def report(
 
 
 def list_names() -> None:
-    """List the methods, relaxations, laws, attacks and contamination models, with their options."""
+    """List the methods, relaxations, laws, attacks, contamination models and bundled configs."""
     from rich.table import Table
 
     from robustcvx.harness.catalogue import catalogue

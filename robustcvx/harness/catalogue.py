@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from robustcvx.core.checks import option_names
 from robustcvx.datasets import ATTACKS, LAWS, MODELS
+from robustcvx.harness.bundled import bundled_configs, summary_of
 from robustcvx.harness.tasks import ORACLE, TASKS
 from robustcvx.harness.witness_sets import built_in_relaxations, constructor_options
 
@@ -17,7 +18,7 @@ class Item(NamedTuple):
 
 
 def catalogue() -> dict[str, list[Item]]:
-    """The methods of each task, and the relaxations, laws, attacks and models, by heading."""
+    """The methods of each task, and the relaxations, laws, attacks, models and configs."""
     oracle = Item(ORACLE, [], "Knows which rows are inliers. In configs only.")
     sections = {}
     for name, task in TASKS.items():
@@ -26,7 +27,11 @@ def catalogue() -> dict[str, list[Item]]:
     sections["Relaxations"] = _items(built_in_relaxations())
     sections |= {"Inliers": _items(LAWS), "Attacks": _items(ATTACKS)}
     models = [Item(name, [], model.summary) for name, model in MODELS.items()]
-    return sections | {"Contamination models": models}
+    configs = [Item(name, [], summary_of(path)) for name, path in bundled_configs().items()]
+    return sections | {
+        "Contamination models": models,
+        "Bundled configs (run or copy them)": configs,
+    }
 
 
 def _items(registry: Mapping[str, Callable[..., Any]]) -> list[Item]:

@@ -14,10 +14,11 @@ from robustcvx.datasets.located import located
 from robustcvx.datasets.options import name_and_options
 from robustcvx.harness.config import label_of, require_keys, worst_over
 from robustcvx.harness.grid import digest, expand, merged, representatives
+from robustcvx.harness.memory import require_fits
 from robustcvx.harness.option_types import EPS, Option, options_of
-from robustcvx.harness.recipes import PlacedRecipe
+from robustcvx.harness.recipes import FILE, TASKS_WITHOUT_FILES, PlacedRecipe
 from robustcvx.harness.scope import Scope, Table
-from robustcvx.harness.tasks import Task
+from robustcvx.harness.tasks import TASKS, Task
 from robustcvx.harness.trial import data_settings
 from robustcvx.harness.user_code import UserFunction, blamed_on, is_reference, user_code_of
 
@@ -33,7 +34,7 @@ class DataPoint(NamedTuple):
     """
 
     block: int
-    recipe: Recipe
+    recipe: PlacedRecipe
     given: dict[str, Any]
     shape: tuple[int, int]
     scope: Scope
@@ -42,7 +43,11 @@ class DataPoint(NamedTuple):
 
 def grid_of(block: dict[str, Any]) -> dict[str, Any]:
     """The keys of a block whose lists are axes."""
-    return {key: value for key, value in block.items() if key not in ("label", "worst_over")}
+    grid = {key: value for key, value in block.items() if key not in ("label", "worst_over")}
+    for key in ("drop", "keep") if block.get("inliers") == FILE else ():
+        if isinstance(grid.get(key), list) and not any(type(item) is list for item in grid[key]):
+            grid[key] = [grid[key]]  # these columns together, not one at a time
+    return grid
 
 
 def few_rows(recipe: Recipe) -> Dataset:
@@ -53,14 +58,27 @@ def few_rows(recipe: Recipe) -> Dataset:
 
 @dataclass
 class DataReader:
-    """Reads the blocks of one config, and looks each law and attack up once."""
+    """Reads the blocks of one config, and looks each law and attack up once.
 
-    task: Task
+    Attributes:
+        memory: The most bytes that drawing a data set may take.
+    """
+
+    task_name: str
     folder: Path
+    memory: int
     _choices: dict[str, Choice] = field(default_factory=dict)
     _shapes: dict[str, tuple[int, int]] = field(default_factory=dict)
 
-    def points(self, index: int, block: dict[str, Any]) -> list[DataPoint]:
+    def read(self, blocks: list[dict[str, Any]]) -> list[DataPoint]:
+        """The settings of all the blocks, in order."""
+        points = []
+        for index, block in enumerate(blocks):
+            with located(block_place(index, blocks)):
+                points += self._points(index, block)
+        return points
+
+    def _points(self, index: int, block: dict[str, Any]) -> list[DataPoint]:
         """A block's distinct settings, of which a few of each kind have been drawn as a check."""
         label_of(block)
         every = (self._point(index, settings) for settings in expand(grid_of(block)))
@@ -77,14 +95,17 @@ class DataReader:
             few_rows(recipes[chosen])
         return list(points)
 
+    @property
+    def task(self) -> Task:
+        return TASKS[self.task_name]
+
     @cached_property
     def _shared_options(self) -> list[str]:
         return self.task.shared_options
 
     def _point(self, block: int, settings: dict[str, Any]) -> DataPoint:
         inliers = settings.get("inliers", next(iter(self.task.laws)))
-        if not is_reference(inliers):
-            require_known("inliers", [inliers], self.task.laws)
+        self._require_law(inliers)
         law = self._choice(inliers)
         law_options = _declared(find_law(law))
         require_known(f"{inliers} key", settings, [*DATA_KEYS, *law_options])
@@ -107,9 +128,17 @@ class DataReader:
         checked = Recipe.checked(
             law, eps, scope.values("attack") | {"name": attack}, options, model
         )
-        recipe = PlacedRecipe.of(checked, self.folder)
+        recipe = PlacedRecipe.of(checked, self.task_name, self.folder)
         shape = self._shape(law, options)
         return DataPoint(block, recipe, given, shape, scope, _formulas(scope, recipe, given))
+
+    def _require_law(self, name: object) -> None:
+        files = [] if self.task_name in TASKS_WITHOUT_FILES else [FILE]
+        if is_reference(name):
+            return
+        if files and Path(str(name)).suffix:
+            raise InputError(f'For a data file, write inliers = "file" and path = "{name}".')
+        require_known("inliers", [str(name)], [*self.task.laws, *files])
 
     def _choice(self, name: Any) -> Choice:
         if is_reference(name) and name not in self._choices:
@@ -120,23 +149,19 @@ class DataReader:
         """As the options say, or else as a draw shows."""
         n, d = options.get("n"), options.get("d")
         if type(n) is int and type(d) is int:
+            require_fits(n, d, self.memory)
             return n, d
         options = {key: value for key, value in options.items() if key != "eps"}
-        key = digest(str(law), options | ({"n": 0} if type(n) is int else {}))
+        key = digest(str(law), options | ({"n": 0} if type(n) is int and law != FILE else {}))
         if key not in self._shapes:
-            clean = PlacedRecipe.of(Recipe.checked(law, 0, "none", options), self.folder)
-            rows, columns = few_rows(clean).X.shape
+            clean = Recipe.checked(law, 0, "none", options)
+            rows, columns = few_rows(PlacedRecipe.of(clean, self.task_name, self.folder)).X.shape
             self._shapes[key] = rows, columns
-        return n if type(n) is int else self._shapes[key][0], self._shapes[key][1]
-
-
-def read_data(task: Task, blocks: list[dict[str, Any]], folder: Path) -> list[DataPoint]:
-    """The settings of all the blocks, in order."""
-    reader, points = DataReader(task, folder), []
-    for index, block in enumerate(blocks):
-        with located(block_place(index, blocks)):
-            points += reader.points(index, block)
-    return points
+        rows, columns = self._shapes[key]
+        if type(n) is not int:
+            return rows, columns
+        require_fits(n, columns, self.memory)
+        return n, columns
 
 
 def block_place(index: int, blocks: list[dict[str, Any]]) -> str:

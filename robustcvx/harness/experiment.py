@@ -7,11 +7,13 @@ from pathlib import Path
 from robustcvx.core.checks import require_known
 from robustcvx.core.errors import InputError
 from robustcvx.datasets.located import located
+from robustcvx.harness.bundled import find_config
 from robustcvx.harness.config import Config, read_config
-from robustcvx.harness.data_points import DataPoint, block_place, few_rows, grid_of, read_data
+from robustcvx.harness.data_points import DataPoint, DataReader, block_place, few_rows, grid_of
 from robustcvx.harness.entries import Call, Entry, calls_of, read_entries
 from robustcvx.harness.environment import versions
 from robustcvx.harness.grid import grid_size, require_few_enough
+from robustcvx.harness.memory import LARGEST_MACHINE, machine_memory
 from robustcvx.harness.metrics import Metric, read_metrics
 from robustcvx.harness.records import Manifest, Slot
 from robustcvx.harness.spreadsheet import FIXED_COLUMNS
@@ -27,6 +29,7 @@ class Experiment:
     Attributes:
         name: Of its result folder, by default: the config's, and then the size's.
         shapes: The (n, d) of each data setting.
+        notes: What was left out of the user's data files.
     """
 
     config: Config
@@ -34,22 +37,28 @@ class Experiment:
     manifest: Manifest
     name: str
     shapes: list[tuple[int, int]]
+    notes: list[str]
 
 
 def load_experiment(
-    path: str | Path, changes: Iterable[str] = (), *, size: str | None = None
+    path: str | Path,
+    changes: Iterable[str] = (),
+    *,
+    size: str | None = None,
+    runs_here: bool = True,
 ) -> Experiment:
     """Read and check a config.
 
     Args:
-        path: A TOML file.
+        path: A TOML file, or the name of a bundled config.
         changes: Strings such as "trials=2" or "data.n=500".
         size: One of the config's named sizes, such as "quick". It is applied before `changes`.
+        runs_here: Whether data sets must fit in this machine's memory.
 
     Raises:
         InputError: It has a mistake. The message names the key, and the nearest valid one.
     """
-    path = Path(path)
+    path = find_config(path)
     with located(str(path)):
         config = read_config(path, changes, size)
         task, folder = TASKS[config.task], path.parent
@@ -57,7 +66,8 @@ def load_experiment(
         require_few_enough(draws * _method_count(config))
         entries = read_entries(task, config.methods, config.all_methods, folder)
         require_few_enough(draws * len(entries))
-        points = read_data(task, config.data, folder)
+        memory = machine_memory() if runs_here else LARGEST_MACHINE
+        points = DataReader(config.task, folder, memory).read(config.data)
         calls = [calls_of(task, entry, points) for entry in entries]
         with located("metrics"):
             metrics = tuple(read_metrics(config.metrics, folder))
@@ -66,7 +76,8 @@ def load_experiment(
     trials, slots = _trials(config, points, entries, calls, metrics)
     manifest = Manifest(config=config.model_dump(), versions=versions(), slots=slots)
     name = f"{path.stem}-{size}" if size else path.stem
-    return Experiment(config, trials, manifest, name, [point.shape for point in points])
+    notes = list(dict.fromkeys(note for point in points for note in point.recipe.notes))
+    return Experiment(config, trials, manifest, name, [point.shape for point in points], notes)
 
 
 def _grid_sizes(config: Config) -> int:

@@ -6,6 +6,7 @@ from robustcvx.datasets.laws import axes, non_gaussian, real, sparse, supervised
 from robustcvx.datasets.laws.base import Inliers
 from robustcvx.datasets.laws.mixture import mixture
 from robustcvx.datasets.laws.normal import gaussian
+from robustcvx.datasets.laws.own_file import file_rows
 
 INLIER_LAWS: dict[str, Callable[..., Inliers]] = {
     "gaussian": gaussian,
@@ -27,6 +28,6 @@ SUPERVISED_LAWS: dict[str, Callable[..., Inliers]] = {
     "qsar": supervised.qsar,
     "enron": supervised.enron,
 }
-LAWS = INLIER_LAWS | SUPERVISED_LAWS
+LAWS = INLIER_LAWS | SUPERVISED_LAWS | {"file": file_rows}
 
 __all__ = ["INLIER_LAWS", "LAWS", "SUPERVISED_LAWS", "Inliers"]

@@ -1,0 +1,156 @@
+"""The rows of the user's own file. The truth is that of all of them."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeAlias
+
+import numpy as np
+from pydantic import Field
+
+from robustcvx.core.arrays import Array
+from robustcvx.core.errors import InputError, unknown_name
+from robustcvx.datasets.files import read_samples
+from robustcvx.datasets.laws.base import Inliers, empirical_law
+from robustcvx.datasets.options import Count
+from robustcvx.datasets.samples import Dialect, Samples
+
+Column: TypeAlias = str | int  # a name, or a position from 1
+READING_OPTIONS = ("path", "drop", "keep", "header", "delimiter", "decimal", "response", "classes")
+
+
+@dataclass(frozen=True, eq=False)
+class Contents:
+    """A file's features, the columns set apart from them, and notes on what was left out."""
+
+    X: Array
+    response: Array | None
+    classes: Array | None
+    notes: tuple[str, ...]
+
+    @cached_property
+    def law(self) -> Inliers:
+        return empirical_law(self.X)
+
+    @cached_property
+    def digest(self) -> str:
+        """Of the numbers alone, so it doesn't depend on how or where they were saved."""
+        found = hashlib.sha256(str(self.X.shape).encode())
+        for part in (self.X, self.response, self.classes):
+            found.update(b"none" if part is None else np.ascontiguousarray(part).data)
+        return found.hexdigest()
+
+
+def file_rows(
+    rng: np.random.Generator,
+    *,
+    path: str | Path,
+    n: Count | None = None,
+    response: Column | None = None,
+    binary: bool = False,
+    test_share: Annotated[float, Field(gt=0, lt=1)] = 0.2,
+    classes: Column | None = None,
+    k: Count | None = None,
+    drop: list[Column] | Column | None = None,
+    keep: list[Column] | Column | None = None,
+    header: bool | None = None,
+    delimiter: str | None = None,
+    decimal: Literal[".", ","] | None = None,
+) -> Inliers:
+    """The rows of your own data file, judged against the mean and covariance of all of them.
+
+    Args:
+        rng: The source of randomness.
+        path: Any file that `read_samples` reads. It is read once a process.
+        n: Draw this many rows, without replacement. By default all are shuffled.
+        response: The column that is y.
+        binary: Whether y has two values, of which the larger becomes +1 and the other -1.
+        test_share: With a response, the share of rows that each draw holds out to test on.
+        classes: The column that says which component of a mixture each row is from.
+        k: How many principal axes are the truth.
+        drop: Columns to leave out. This and the rest are as in `Dialect`.
+        keep: Columns that are data although they look like IDs.
+        header: Whether the first row names the columns.
+        delimiter: The character between cells.
+        decimal: The decimal mark.
+    """
+    file = read_contents(path, drop, keep, header, delimiter, decimal, response, classes)
+    law, total = file.law, len(file.X)
+    held_out = 0 if file.response is None else max(1, round(test_share * total))
+    if (n or 1) > total - held_out:
+        beside = f", after {held_out} are held out to test on" if held_out else ""
+        raise InputError(
+            f"{Path(path).name} has only {total - held_out} rows{beside}; n = {n or 1}."
+        )
+    order = rng.permutation(total)
+    test, chosen = order[:held_out], order[held_out:][:n]
+    if file.response is not None:
+        y = _as_signs(file.response, response) if binary else file.response
+        law = replace(law, y=y[chosen], test=(file.X[test], y[test]))
+    if file.classes is not None:
+        values, labels = np.unique(file.classes, return_inverse=True)
+        centers = np.array([file.X[labels == label].mean(axis=0) for label in range(len(values))])
+        law = replace(law, centers=centers, labels=labels[chosen])
+    if k is not None:
+        if k > len(law.mean):
+            raise InputError(f"k may be at most d = {len(law.mean)}; got {k}.")
+        law = replace(law, axes=np.linalg.eigh(law.covariance())[1].T[::-1][:k])
+    return replace(law, rows=file.X[chosen])
+
+
+def read_contents(
+    path: str | Path,
+    drop: Any = None,
+    keep: Any = None,
+    header: bool | None = None,
+    delimiter: str | None = None,
+    decimal: str | None = None,
+    response: Column | None = None,
+    classes: Column | None = None,
+) -> Contents:
+    """The file as `file_rows` reads it with these `READING_OPTIONS`."""
+    path = Path(path)
+    if not path.is_file():
+        others = [other.name for other in path.parent.glob(f"*{path.suffix}") if other.is_file()]
+        raise unknown_name(f"file in {path.parent}:", path.name, others)
+    dialect = Dialect(
+        delimiter=delimiter, decimal=decimal, header=header, drop=_names(drop), keep=_names(keep)
+    )
+    status = path.stat()
+    return _contents(path, (status.st_mtime_ns, status.st_size), dialect, response, classes)
+
+
+@cache
+def _contents(
+    path: Path, version: tuple[int, int], dialect: Dialect, *special: Column | None
+) -> Contents:
+    samples = read_samples(path, dialect)
+    places = [None if column is None else _place(column, samples) for column in special]
+    response, classes = (None if at is None else samples.X[:, at].copy() for at in places)
+    apart = [at for at in places if at is not None]
+    X = np.delete(samples.X, apart, axis=1) if apart else samples.X
+    if not X.shape[1]:
+        raise InputError(f"{path.name} has no column left for X.")
+    return Contents(np.ascontiguousarray(X), response, classes, samples.notes)
+
+
+def _place(column: Column, samples: Samples) -> int:
+    """A file with a header may have lost columns, so only the last can be found by position."""
+    if str(column) in samples.columns:
+        return samples.columns.index(str(column))
+    if column == -1:
+        return len(samples.columns) - 1
+    raise unknown_name("column", column, samples.columns)
+
+
+def _names(columns: Any) -> tuple[str, ...]:
+    listed = columns if isinstance(columns, list) else [columns]
+    return tuple(str(column) for column in listed if column is not None)
+
+
+def _as_signs(y: Array, column: Column | None) -> Array:
+    values = np.unique(y)
+    if len(values) != 2:
+        raise InputError(f"The labels in column {column!r} take {len(values)} values, not two.")
+    return np.where(y == values[1], 1.0, -1.0)

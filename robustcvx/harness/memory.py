@@ -1,0 +1,48 @@
+"""Refusing data sets that can't be drawn in the memory at hand."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from robustcvx.core.errors import TooLargeError
+
+COPIES = 3  # the clean rows, those with the outliers, and those shuffled
+LARGEST_MACHINE = 4 * 10**12  # stands in for memory that can't be asked for, such as a cluster's
+CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+
+
+def machine_memory() -> int:
+    """The bytes that a process may have here: the least of the machine's and any cap on it."""
+    limits = [LARGEST_MACHINE]
+    with suppress(AttributeError, ImportError, OSError, ValueError):  # Windows has neither
+        limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
+        import resource
+
+        limits.append(resource.getrlimit(resource.RLIMIT_AS)[0])
+    for file in CONTAINER_LIMITS:
+        with suppress(OSError, ValueError):
+            limits.append(int(Path(file).read_text()))
+    return min(limit for limit in limits if limit > 0)
+
+
+def drawing_bytes(n: int, d: int) -> int:
+    """The memory that drawing a dense data set takes."""
+    return COPIES * 8 * n * d
+
+
+def require_fits(n: int, d: int, memory: int) -> None:
+    """Raise if an n × d data set can't be drawn in this many bytes."""
+    if drawing_bytes(n, d) > memory:
+        raise TooLargeError(
+            f"Drawing {n:,} rows of {d:,} columns takes about {in_units(drawing_bytes(n, d))}, "
+            f"and the limit is the {in_units(memory)} of memory at hand. Lower n or d."
+        )
+
+
+def in_units(count: int) -> str:
+    """Bytes, as in "1.2 GB"."""
+    for unit, power in (("TB", 12), ("GB", 9), ("MB", 6), ("kB", 3)):
+        if count >= 10**power or unit == "kB":
+            whole, tenth = divmod((count + 5 * 10 ** (power - 2)) // 10 ** (power - 1), 10)
+            break
+    return f"{whole:,}.{tenth} {unit}"
