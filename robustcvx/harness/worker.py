@@ -1,7 +1,7 @@
 """A process that runs trials one after another, and can be killed in the middle of any.
 
 A pool library would start the clock before the data is drawn, and would leave alive the processes
-that a method starts. So the trial says when its method begins, and each worker leads a process group.
+that a method starts. So a trial says when its method begins, and a worker leads a process group.
 """
 
 import importlib
