@@ -14,7 +14,6 @@ from robustcvx.estimators.minimize.rows import (
     with_ones,
 )
 
-DEFAULT_RIDGE = 1.0
 _LARGEST_CELL = 1e30  # far rows are pulled in to here, where their squares still fit in a float
 _LARGEST_PENALTY = 1e100
 
@@ -40,9 +39,10 @@ class Design:
             typical = np.median(sizes[sizes > 0]) if sizes.any() else 1.0
             self.units = np.clip(np.where(sizes > 0, sizes, typical), 1e-300, 1e300)
             rows = _clipped(scale_columns(offsets, 1 / self.units))
-            penalty = (
-                np.full(d, DEFAULT_RIDGE) if ridge is None else ridge / self.units / self.units
-            )
+            if ridge is None:
+                penalty = np.full(d, np.sqrt(max(np.median((rows != 0).sum(axis=1)), 1)))
+            else:
+                penalty = ridge / self.units / self.units
         penalty = np.minimum(penalty, _LARGEST_PENALTY)
         self.rows = with_ones(rows) if has_intercept else rows
         self.penalty = np.append(penalty, 0.0) if has_intercept else penalty

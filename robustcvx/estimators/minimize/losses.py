@@ -17,6 +17,7 @@ from robustcvx.estimators.minimize.rows import Rows, as_rows, scale_rows, with_c
 
 _TOLERANCE = 1e-10  # of the loss, for each unit of weight
 _HINGE_TOLERANCE = 1e-5  # the duality gap, as a share of the objective
+_SLOW_TOLERANCE = 1e-3  # the same, once a round no longer halves it
 _MULTIPLIER_ROUNDS = 60
 
 
@@ -29,8 +30,9 @@ class MarginLoss(ABC):
     Args:
         X: Dense or sparse, shape (n, d). It is never changed or made dense.
         y: Two classes. The one that sorts last counts as +1.
-        ridge: 1/C in scikit-learn's terms. The default suits any units: it is `DEFAULT_RIDGE`
-            once each column is divided by the typical size of its non-zero deviations.
+        ridge: 1/C in scikit-learn's terms. The default suits any units: once each column is
+            divided by the median size of its non-zero deviations, it is the square root of the
+            number of those in a typical row.
         fit_intercept: Whether a point has a last entry, b, which is not penalised.
 
     Attributes:
@@ -127,8 +129,10 @@ class HingeLoss(MarginLoss):
             margins = signs * (rows @ x)
             pulls = np.clip(pulls + sharpness * (1 - margins), 0, 1)
             loss = weights @ self.values(margins)
-            gap = float(loss - weights @ (pulls * (1 - margins)))
-            if gap <= _HINGE_TOLERANCE * (loss + penalty @ x**2 / 2) + 1e-12:
+            gap, last_gap = float(loss - weights @ (pulls * (1 - margins))), gap
+            is_slow = sharpness == sharpest and gap > last_gap / 2
+            tolerance = _SLOW_TOLERANCE if is_slow else _HINGE_TOLERANCE
+            if gap <= tolerance * (loss + penalty @ x**2 / 2) + 1e-12:
                 return Fit(x, is_solved, -signs * pulls)
             sharpness = min(3 * sharpness, sharpest)
         return Fit(x, False, -signs * pulls)

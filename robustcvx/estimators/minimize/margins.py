@@ -48,6 +48,9 @@ class MarginObjective(Objective):
     def classes(self) -> list[Mask]:
         return [self.loss.signs < 0, self.loss.signs > 0]
 
+    def disputed(self, fit: Fit) -> Mask:
+        return self.margins(fit) < 0
+
     def plain_gradients(self, fit: Fit) -> Rows:
         return scale_rows(self.features(), -self.loss.signs * self.pulls(fit))
 

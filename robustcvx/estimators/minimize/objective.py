@@ -59,6 +59,10 @@ class Objective(ABC):
         """The sets of samples whose gradients are alike enough to be compared."""
         return [np.ones(self.n, dtype=bool)]
 
+    def disputed(self, fit: Fit) -> Mask:
+        """The samples that a fit may be said to contradict. From gradients alone, any may be."""
+        return np.ones(self.n, dtype=bool)
+
     def plain_gradients(self, fit: Fit) -> Rows:
         """The gradients in the caller's geometry, up to one factor."""
         return self.gradients(fit)

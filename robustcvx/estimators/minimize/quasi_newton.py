@@ -16,6 +16,8 @@ _MEMORY = 200
 _TOLERANCE = 1e-5  # standard errors
 _MAX_STEPS = 3000
 _PATIENCE = 10
+_KINK_WINDOW = 20  # steps
+_KINK_SIZE, _KINK_TOLERANCE = 2.0, 0.03  # standard errors
 _STALLED = 1e-7  # of a run's decrease, over `_PATIENCE` steps
 
 
@@ -68,7 +70,8 @@ def minimize(rows_at: Callable[[Array], Rows], weights: Array, x: Array) -> Fit:
     """A critical point of Σ wᵢ lossᵢ, for weights that sum to 1.
 
     A smooth loss stops when its gradient is a tiny share of that gradient's standard error. At a
-    kink the gradient never vanishes, so it also stops when a fresh run gains next to nothing.
+    kink the gradient never vanishes, so it also stops when the latest ones cancel, or when a fresh
+    run gains next to nothing.
     """
 
     def gradient(point: Array) -> Array:
@@ -83,9 +86,13 @@ def minimize(rows_at: Callable[[Array], Rows], weights: Array, x: Array) -> Fit:
         if spread.standard_errors(here.gradient) <= _TOLERANCE:
             return Fit(x)
         descent, gains = Descent(spread), []
+        recent: deque[Array] = deque(maxlen=_KINK_WINDOW)
         while steps < _MAX_STEPS:
             here, steps = descent.step(gradient, here), steps + 1
             gains.append(here.decrease)
+            recent.append(here.gradient)
+            if len(gains) % _PATIENCE == 0 and _surround_zero(np.array(recent), spread):
+                return Fit(here.x)
             is_stalled = here.length == 0 or sum(gains[-_PATIENCE:]) <= _STALLED * sum(gains)
             if is_stalled or spread.standard_errors(here.gradient) <= _TOLERANCE / 2:
                 break
@@ -96,3 +103,19 @@ def minimize(rows_at: Callable[[Array], Rows], weights: Array, x: Array) -> Fit:
             return Fit(x, is_converged=steps < _MAX_STEPS)
         last_gain = max(gain, last_gain) if gain > 1e-3 * last_gain else last_gain
     return Fit(x, is_converged=False)
+
+
+def _surround_zero(gradients: Array, spread: Spread) -> bool:
+    """Whether the latest gradients stay small without shrinking, and a mix of them cancels."""
+    if len(gradients) < _KINK_WINDOW:
+        return False
+    sizes = np.array([spread.standard_errors(gradient) for gradient in gradients])
+    if not 0 < sizes.max() <= min(10 * sizes.min(), _KINK_SIZE):
+        return False
+    from scipy.optimize import nnls
+
+    white = spread.whitened(gradients).T
+    white /= np.linalg.norm(white, axis=0).max()
+    table, target = np.vstack([white, np.ones(len(sizes))]), np.append(np.zeros(len(white)), 1)
+    shares = nnls(table, target, maxiter=100 * _KINK_WINDOW)[0]
+    return spread.standard_errors(shares @ gradients / shares.sum()) <= _KINK_TOLERANCE

@@ -1,0 +1,111 @@
+"""Gradients in a geometry that has no units, and the groups that stand out in it."""
+
+import numpy as np
+
+from robustcvx.core.arrays import Array, Indices, Mask
+from robustcvx.core.univariate import weighted_quantile
+from robustcvx.estimators.minimize.auto.excess import excess
+from robustcvx.estimators.minimize.rows import Rows, dense, scale_rows, squared_lengths
+from robustcvx.estimators.minimize.spread import Spread
+
+_FULL = 0.25  # the share of cells, in rows that aren't empty, from which a table counts as full
+_LONGEST = 1e12
+_PURSUIT_STEPS = 4
+_FEWEST_SEEDS, _MOST_SEEDS, _SEED_CELLS = 16, 192, 4e6
+
+
+class View:
+    """Gradients whitened by the trusted ones. A mostly empty table is only rescaled as a whole.
+
+    Args:
+        considered: The samples that may be put in a group. The others count as zero.
+        most: The size of the largest group.
+    """
+
+    def __init__(self, gradients: Rows, trusted: Mask, considered: Mask, most: int) -> None:
+        self._trusted, self._most = trusted, most
+        filled = np.asarray((gradients != 0).sum(axis=1))
+        self.is_full = filled.sum() >= _FULL * np.count_nonzero(filled) * gradients.shape[1]
+        with np.errstate(all="ignore"):
+            if self.is_full:
+                gradients = dense(gradients)
+                rows = Spread(gradients[trusted], np.ones(trusted.sum())).whitened(gradients)
+            else:  # whitening would inflate the rare columns
+                from scipy.sparse import csr_array
+
+                rows = csr_array(gradients) / (abs(gradients[trusted]).max() or 1.0)
+                rows.eliminate_zeros()
+        cells = rows if self.is_full else rows.data
+        np.fmax(np.fmin(cells, _LONGEST, out=cells), -_LONGEST, out=cells)
+        self._rows, self._lengths = rows, np.sqrt(squared_lengths(rows)) * considered
+
+    def long_rows(self, *, needs_gap: bool) -> list[Indices]:
+        """The samples whose gradients are far longer than the others', as one group or none."""
+        lengths = self._lengths[None]
+        return excess(lengths, self._trusted, self._most, needs_gap=needs_gap, slack=0.5)
+
+    def aligned_groups(
+        self, seeds: Mask, rng: np.random.Generator, *, needs_gap: bool, or_heaviest: bool = False
+    ) -> list[Indices]:
+        """Groups whose gradients point the same way, those that pull hardest first.
+
+        Args:
+            seeds: The samples to search from.
+            needs_gap: Whether a group must stand apart, and not merely make a heavy tail.
+            or_heaviest: Whether to offer the heaviest tail, if the table is full and has no group.
+        """
+        live = np.flatnonzero(self._lengths > 1e-3 * self._typical(0.5))
+        if len(live) < 8 or not seeds[live].any():
+            return []
+        lengths, most = self._lengths[live], min(self._most, len(live) // 2)
+        capped = np.minimum(lengths / self._typical(0.1), 1)  # or long rows would lead every search
+        rows = scale_rows(self._rows[live], capped / lengths).astype(np.float32)
+        along = _pursue(rows, capped, _draw(capped * seeds[live], most, rng))
+        # Lengths in sparse data, such as texts, vary so much that only angles can be trusted.
+        views = [along * (lengths / capped) if self.is_full else along]
+        if self.is_full and not needs_gap:
+            views += [along, np.abs(views[0])]
+        found = excess(np.vstack(views), self._trusted[live], most, needs_gap=needs_gap, slack=2.5)
+        if or_heaviest and self.is_full and not found:
+            found = [np.argsort(-views[0][np.argmax((views[0] ** 3).sum(axis=1))])[:most]]
+        groups = [live[group] for group in found]
+        return sorted(groups, key=lambda group: -np.linalg.norm(self._rows[group].sum(axis=0)))
+
+    def has_twins(self, group: Indices) -> bool:
+        """Whether the group is one side of a cluster of its own, like one label of a category."""
+        per_length = (self._lengths > 0) / np.maximum(self._lengths, 1e-100)
+        direction = scale_rows(self._rows[group], per_length[group]).sum(axis=0)
+        along = np.abs(self._rows @ direction) * per_length
+        level = np.median(along[group])
+        along[group] = 0
+        between, twins = np.histogram(along, level * np.array([1 / 3, 2 / 3, 3 / 2]))[0]
+        return bool(level > 0 and 2 * twins >= len(group) and 2 * between < twins)
+
+    def _typical(self, share: float) -> float:
+        """A quantile of the trusted lengths, in which short rows count for little."""
+        lengths = self._lengths[self._trusted]
+        return weighted_quantile(lengths, np.sqrt(lengths), share) or 1.0
+
+
+def _draw(odds: Array, most: int, rng: np.random.Generator) -> Indices:
+    """Enough seeds that one is likely to fall in a group an eighth the size of the largest."""
+    affordable = np.clip(_SEED_CELLS / len(odds), _FEWEST_SEEDS, _MOST_SEEDS)
+    count = int(np.clip(8 * odds.sum() / most, _FEWEST_SEEDS, affordable))
+    return rng.choice(len(odds), min(count, np.count_nonzero(odds)), False, odds / odds.sum())
+
+
+def _pursue(rows: Rows, lengths: Array, seeds: Indices) -> Array:
+    """From each seed, turn towards the rows that point its way. Gives each distinct projection."""
+    members = np.zeros((len(lengths), len(seeds)), np.float32)
+    members[seeds, np.arange(len(seeds))] = 1
+    own = (lengths**2).astype(np.float32)[:, None]
+    for _ in range(_PURSUIT_STEPS):
+        # A row's own part is left out, or in high dimension each seed would find only itself.
+        along = rows @ (rows.T @ members) - own * members
+        along /= np.maximum(np.abs(along).max(axis=0), 1e-5)
+        members = np.maximum(along, 1e-4)  # not zero: subnormal powers are slow
+        members *= members
+        members *= members
+    units = along / np.maximum(np.linalg.norm(along, axis=0), 1e-30)
+    is_repeat = np.tril(units.T @ units > 0.98, -1).any(axis=1)
+    return np.ascontiguousarray(along.T[~is_repeat], dtype=float)
