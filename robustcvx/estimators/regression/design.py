@@ -71,6 +71,11 @@ class Design:
         return self.table[:, :-1]
 
     @property
+    def has_intercept(self) -> bool:
+        """Whether the last of the features is the constant."""
+        return len(self.penalty) > min(len(self.table), len(self.units) - 1)
+
+    @property
     def responses(self) -> Array:
         """The standardised y."""
         return self.table[:, -1]

@@ -6,11 +6,12 @@ from typing import Self
 import numpy as np
 
 from robustcvx.core.arrays import Array, Indices, Mask
-from robustcvx.core.moments import row_blocks, second_moment, squared_norms
+from robustcvx.core.moments import BLOCK_CELLS, row_blocks, second_moment, squared_norms
 from robustcvx.estimators.regression.design import Design
 
 _CANCELLATION = 1e3  # subtracting more than this many times what remains costs too many digits
 _NULL = 1e-14  # of the top eigenvalue of a correlation matrix; rounding leaves this much
+_SINGLE = 1e6  # the variance inflation up to which single precision gives leverages to 4 digits
 _WELL_POSED = 1e8  # a bound on the inverse's entries, below which Cholesky's factor will do
 
 
@@ -69,8 +70,19 @@ class Fit:
 
     def leverages_of(self, rows: Indices | slice) -> Array:
         """The same for some of the rows."""
-        root = np.hstack([self.whitener, self._undetermined])
-        return squared_norms(self.design.features[rows] @ root)
+        root = self._root
+        return squared_norms(self.design.table[rows].astype(root.dtype, copy=False) @ root).astype(
+            float
+        )
+
+    @cached_property
+    def _root(self) -> Array:
+        """Whitens a row of the table, in single precision if that loses little."""
+        root = np.pad(np.hstack([self.whitener, self._undetermined]), ((0, 1), (0, 0)))
+        inflation = np.max(squared_norms(root[:-1]) * self.hessian.diagonal())
+        is_mild = inflation < _SINGLE and self.products.diagonal().max() < 1e30
+        is_large = self.design.table.size > BLOCK_CELLS and not self._undetermined.size
+        return root.astype(np.float32) if is_mild and is_large else root
 
     def surprises(self, rows: Indices) -> Array:
         """For rows that are left out: |residual|, less the share that the fit's own error has."""
@@ -80,7 +92,8 @@ class Fit:
     def column_moments(self) -> tuple[Array, Array]:
         """The weighted mean and variance of each column of the design's table."""
         total = self.weights.sum()
-        means = self.weights @ self.design.table / total
+        has_ones = self.design.has_intercept
+        means = (self.products[-2] if has_ones else self.weights @ self.design.table) / total
         return means, np.maximum(self.products.diagonal() / total - means**2, 0)
 
 

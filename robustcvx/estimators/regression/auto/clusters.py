@@ -8,12 +8,12 @@ from numpy.random import Generator
 from robustcvx.core.arrays import Array, Mask
 from robustcvx.core.moments import squared_norms
 from robustcvx.core.univariate import lower_quantile
-from robustcvx.estimators.mean.auto.normality import misfit, pursued_threshold
+from robustcvx.estimators.mean.auto.normality import FIXED_DIRECTION, misfit, pursued_threshold
 from robustcvx.estimators.mean.auto.pursuit import pursue
 from robustcvx.estimators.regression.design import RESOLUTION
 from robustcvx.estimators.regression.fit import Fit
 
-_PILOT_ROWS = 3000
+_PILOT_ROWS = 2000
 _PILOT_ROWS_PER_COLUMN = 25
 _ROW_STARTS = 16
 _PROBES, _DENSE_STARTS = 128, 6
@@ -62,7 +62,7 @@ def separate_groups(fit: Fit, eligible: Mask, eps: float, rng: Generator) -> lis
         values = normals[:, :-1] @ fit.design.features.T - (normals @ center)[:, None]
         return np.asarray(values + np.outer(normals[:, -1] * with_residuals, residuals))
 
-    groups = list((along(directions, True) > cuts[:, None]) & eligible)
+    groups = list((along(directions, True) > cuts[:, None]) & eligible) if len(cuts) else []
     # Outliers strung out along a line leave no valley. Choosing by features alone biases nothing.
     misfits = misfit(suspect @ whitener[:-1].T @ rows[:, :-1].T, np.ones(len(Z)))
     if misfits.max() > pursued_threshold(len(resolved)):
@@ -98,7 +98,7 @@ def _valleys(Z: Array, inside: Mask) -> tuple[Array, Array]:
     The model is two Gaussians with one covariance.
     """
     n = len(Z)
-    for _ in range(_STEPS):
+    for step in range(_STEPS):
         counts = np.count_nonzero(inside, axis=1)
         inside[counts > n / 2] ^= True
         counts = np.minimum(counts, n - counts)
@@ -111,6 +111,8 @@ def _valleys(Z: Array, inside: Mask) -> tuple[Array, Array]:
         directions = centers / reach[:, None]
         T = directions @ Z.T
         inside = cuts[:, None] < T
+        if step == 0:  # most starts are already no better separated than a Gaussian's tail
+            inside = inside[misfit(T, np.ones(n)) > FIXED_DIRECTION]
 
     widths = np.maximum(0.5 * np.sqrt(within), (reach - cuts) / 3)[:, None]
     valley = np.count_nonzero(np.abs(T - cuts[:, None]) < widths, axis=1)

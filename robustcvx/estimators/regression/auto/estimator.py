@@ -21,6 +21,7 @@ from robustcvx.estimators.regression.problem import RegressionProblem
 
 _MAX_ROUNDS = 6
 _EMPTIED = 0.05  # of a column's variance
+_SPENT = 0.95  # of eps
 _TRACE = 1e-12
 _STRAY = 4.0  # times a row's former leverage
 
@@ -51,15 +52,19 @@ def auto(problem: RegressionProblem) -> LinearEstimate:
 
     rejected: list[Mask] = []
     history = []
+    is_plain = False
     for _ in range(_MAX_ROUNDS):
-        clusters = rejected + separate_groups(fit, trimming.eligible, problem.eps, problem.rng)
-        groups = suspects(fit, clusters, problem.eps, least_kept)
+        found = separate_groups(fit, trimming.eligible, problem.eps, problem.rng)
+        if is_plain and not found:
+            break
+        groups, is_plain = suspects(fit, rejected + found, problem.eps, least_kept)
         before, trimming = fit, replace(trimming, leverages=fit.leverages)
-        core, noise = _core(fit, replace(trimming, eligible=_without(near, groups)))
-        fit, rejected = _readmitted(core, groups, noise, trimming)
+        core, noise = _core(fit, replace(trimming, eligible=_without(near, groups)), is_plain)
+        fit, rejected = _readmitted(core, groups, noise)
         trimming = replace(trimming, eligible=_without(near, rejected))
         history.append(Round(noise.scale * float(fit.design.units[-1]), removed_share(fit.weights)))
-        if movement(fit, before) < noise.scale * math.sqrt(fit.parameters + 9):
+        is_spent = is_plain and np.mean(~trimming.eligible) >= _SPENT * problem.eps
+        if is_spent or movement(fit, before) < noise.scale * math.sqrt(fit.parameters + 9):
             break
     if start and agrees(start[0].reweighted(start[0].weights * trimming.eligible), *start):
         fit, noise = start  # it saw more rows than the core did
@@ -69,10 +74,10 @@ def auto(problem: RegressionProblem) -> LinearEstimate:
     return replace(problem.estimate(fit), weights=_ranked(fit, noise), history=tuple(history))
 
 
-def _core(fit: Fit, trimming: Trimming) -> tuple[Fit, Noise]:
+def _core(fit: Fit, trimming: Trimming, is_plain: bool) -> tuple[Fit, Noise]:
     """Step 2."""
     core = fit.reweighted(trimming.eligible & (fit.weights > 0))
-    if (core.column_moments[1] < _EMPTIED * fit.column_moments[1])[:-1].any():
+    if not is_plain and (core.column_moments[1] < _EMPTIED * fit.column_moments[1])[:-1].any():
         # A whole category may be out, and a few strays would then decide its coefficient.
         is_steady = core.leverages <= _STRAY * fit.leverages
         if np.sum(is_steady & trimming.eligible) >= 0.9 * trimming.least_kept:
@@ -81,9 +86,7 @@ def _core(fit: Fit, trimming: Trimming) -> tuple[Fit, Noise]:
     return trimming.settled(trimming.concentrated(core))
 
 
-def _readmitted(
-    fit: Fit, groups: list[Mask], noise: Noise, trimming: Trimming
-) -> tuple[Fit, list[Mask]]:
+def _readmitted(fit: Fit, groups: list[Mask], noise: Noise) -> tuple[Fit, list[Mask]]:
     """Step 3. Returns the fit and the rejected groups."""
     rejected = []
     for group in groups:
@@ -100,7 +103,7 @@ def _readmitted(
 
 
 def _ranked(fit: Fit, noise: Noise) -> Array:
-    """The weights, with a trace on the rows left out that is least where the residual is largest."""
+    """The weights, with a trace on each row left out that falls as its residual grows."""
     traces = fit.design.near * _TRACE / (1 + np.abs(fit.residuals) / noise.scale) ** 4
     weights = np.maximum(fit.weights, traces)
     return np.asarray(weights / weights.sum())

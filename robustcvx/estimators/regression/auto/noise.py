@@ -9,10 +9,13 @@ import numpy as np
 from robustcvx.core.arrays import Array
 from robustcvx.core.univariate import NORMAL, central_variance
 from robustcvx.estimators.mean.auto.marginal import GAUSSIAN
+from robustcvx.estimators.mean.auto.normality import FIXED_DIRECTION, misfit
 from robustcvx.estimators.regression.design import RESOLUTION
 
 _WINDOW = 2.5  # standard deviations
 _WINDOW_VARIANCE = central_variance(2 * NORMAL.cdf(_WINDOW) - 1)
+_ENOUGH = 2000
+_APPROXIMATION = 2e-4  # misfit a value
 _CUTS = np.arange(2.0, 6.0, 0.02)  # as Gaussian deviates
 _TAILS = 2 * GAUSSIAN.cdf(-_CUTS)
 
@@ -49,6 +52,17 @@ class Noise:
         cuts = scale * student_deviates(_CUTS, math.inf if sigma else freedom)
         beyond = len(ordered) - np.searchsorted(ordered, cuts)
         return cls(scale, float(cuts[np.argmax(beyond - 2 * count * _TAILS)]), freedom)
+
+
+def looks_gaussian(values: Array) -> bool:
+    """Whether there are enough values to tell, and their histogram and extremes are a Gaussian's."""
+    if len(values) < _ENOUGH or not (spread := values.std()) > 0:
+        return False
+    deviates = (values - values.mean()) / spread
+    if np.abs(deviates).max() > math.sqrt(2 * math.log(len(values))) + 1:
+        return False
+    allowed = FIXED_DIRECTION + _APPROXIMATION * len(values)
+    return bool(misfit(deviates[None], np.ones(len(values)))[0] <= allowed)
 
 
 def student_deviates(deviates: Array, freedom: float) -> Array:

@@ -17,11 +17,11 @@ def best_subset(design: Design, size: int, rng: Generator) -> Mask | None:
 
     None if the data is too large for enough starts.
     """
-    rows = design.table[design.near]
-    n, p = len(rows), rows.shape[1] - 1
+    n, p = int(design.near.sum()), len(design.penalty)
     starts = min(int(_WORK / (n * (p + 3) ** 2)), _MAX_STARTS)
     if starts < _LEAST_STARTS or size >= n or p >= size:
         return None
+    rows = design.table[design.near]
     products = (rows[:, :, None] * rows[:, None, :]).reshape(n, -1)
     kept = _smallest(rng.random((starts, n)), p)
     for share in _SURVIVORS:

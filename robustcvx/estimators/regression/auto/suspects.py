@@ -6,6 +6,7 @@ import numpy as np
 
 from robustcvx.core.arrays import Mask
 from robustcvx.core.univariate import lower_quantile
+from robustcvx.estimators.regression.auto.noise import looks_gaussian
 from robustcvx.estimators.regression.fit import Fit
 
 _MAX_CLUSTERS = 12
@@ -15,11 +16,16 @@ _BROAD = 3.0  # squared standard deviations
 _IDLE = 1e-3  # of the median residual: a group with its own coefficient shows only rounding
 
 
-def suspects(fit: Fit, clusters: list[Mask], eps: float, least_kept: int) -> list[Mask]:
+def suspects(
+    fit: Fit, clusters: list[Mask], eps: float, least_kept: int
+) -> tuple[list[Mask], bool]:
     """Disjoint groups, the likeliest inliers first: clusters, and two bands of high leverage.
 
     A cluster that sits between a dummy's two values conflicts with that category, and the residuals
     can't say which is wrong. The category differs from the rest in one column only, so it is first.
+
+    Returns:
+        The groups, and whether the other rows' leverages were too plain to need the bands.
     """
     free, is_kept = fit.design.near.copy(), fit.weights > 0
     room = _SLACK * eps * len(free) + 1
@@ -42,9 +48,11 @@ def suspects(fit: Fit, clusters: list[Mask], eps: float, least_kept: int) -> lis
             (broad if breadth > _BROAD else narrow).extend(claim(group))
 
     leverages = np.where(is_kept, fit.leverages, fit.leverages / (1 + fit.leverages))
+    if looks_gaussian(np.cbrt(leverages[free])):  # as for Gaussian features: no row stands out
+        return narrow[::-1] + broad[::-1], True
     edges = [lower_quantile(leverages[free], 1 - share) for share in (eps / 4, eps)]
     bands = [band for edge in edges for band in claim(leverages > edge)]
-    return narrow[::-1] + bands[::-1] + broad[::-1]
+    return narrow[::-1] + bands[::-1] + broad[::-1], False
 
 
 def _measure(fit: Fit, group: Mask) -> tuple[float, float]:
@@ -56,7 +64,7 @@ def _measure(fit: Fit, group: Mask) -> tuple[float, float]:
     discord, total = 0.0, np.zeros(len(fit.products))
     for sign, part in ((-1, group & (fit.weights > 0)), (1, group & (fit.weights == 0))):
         if count := int(part.sum()):
-            sums = fit.design.table[part].sum(axis=0)
+            sums = fit.design.table.take(np.flatnonzero(part), axis=0).sum(axis=0)
             explained = sums[:-1] @ fit.whitener
             variance = max(count + sign * explained @ explained, 1e-9 * count)
             discord += abs(fit.residuals[part].sum()) / math.sqrt(variance)

@@ -7,11 +7,12 @@ import numpy as np
 
 from robustcvx.core.arrays import Array, Mask
 from robustcvx.core.univariate import central_variance, lower_quantile, tightest_window
-from robustcvx.estimators.regression.auto.noise import Noise
+from robustcvx.estimators.regression.auto.noise import Noise, looks_gaussian
 from robustcvx.estimators.regression.fit import Fit
 from robustcvx.estimators.regression.problem import RegressionProblem
 
 _MAX_STEPS = 30
+_DEEPER = 1.3  # times eps
 _PROGRESS = 0.97  # a concentration step must shrink the trimmed squares by this factor
 _SETTLED = 5e-4  # of the rows may still change sides
 _WIDE = 2.5  # standard deviations
@@ -41,7 +42,11 @@ class Trimming:
 
     def concentrated(self, fit: Fit) -> Fit:
         """Least trimmed squares' concentration steps: refit to the rows that fit best."""
-        share, least = self.trusted / self.eligible.sum(), math.inf
+        if looks_gaussian(fit.residuals[self.eligible]):
+            return fit
+        # A few outliers left in would widen the noise until it took in the rest, so cut deeper.
+        fewest = (1 + fit.parameters / self.eligible.sum()) / 2
+        share, least = min(max(1 - _DEEPER * self.problem.eps, fewest), 1), math.inf
         for _ in range(_MAX_STEPS):
             residuals = fit.residuals
             if self.problem.fit_intercept:
