@@ -81,19 +81,20 @@ class DataReader:
     def _points(self, index: int, block: dict[str, Any]) -> list[DataPoint]:
         """A block's distinct settings, of which a few of each kind have been drawn as a check."""
         label_of(block)
-        every = (self._point(index, settings) for settings in expand(grid_of(block)))
-        distinct = {
-            repr((flat := _flat(point.recipe, point.given)).items()): (point, flat)
-            for point in every
-        }
-        points, flats = zip(*distinct.values(), strict=True)
-        require_known("axis in worst_over", worst_over(block), {k for flat in flats for k in flat})
-        # Neither the number of rows nor what methods are told changes a small draw.
-        drawn = {repr(flat := data_settings(p.recipe) | {"n": 0}): (p.recipe, flat) for p in points}
-        recipes, settings = zip(*drawn.values(), strict=True)
-        for chosen in representatives(settings):
+        points, axes, drawn = {}, set(), {}
+        for settings in expand(grid_of(block)):
+            point = self._point(index, settings)
+            flat = data_settings(point.recipe)
+            points[repr((flat, point.given))] = point
+            axes.update(merged(flat, "given", point.given))
+            if not point.recipe.content:
+                flat["n"] = 0  # a small draw doesn't depend on it
+            drawn[repr(flat)] = point.recipe, flat
+        require_known("axis in worst_over", worst_over(block), axes)
+        recipes, flats = zip(*drawn.values(), strict=True)
+        for chosen in representatives(flats):
             few_rows(recipes[chosen])
-        return list(points)
+        return list(points.values())
 
     @property
     def task(self) -> Task:
@@ -136,7 +137,7 @@ class DataReader:
         files = [] if self.task_name in TASKS_WITHOUT_FILES else [FILE]
         if is_reference(name):
             return
-        if files and Path(str(name)).suffix:
+        if files and "." in str(name):
             raise InputError(f'For a data file, write inliers = "file" and path = "{name}".')
         require_known("inliers", [str(name)], [*self.task.laws, *files])
 
@@ -174,12 +175,8 @@ def _declared(function: Callable[..., Any]) -> dict[str, Option]:
     return {name: options_of(function)[name] for name in option_names(function)}
 
 
-def _flat(recipe: Recipe, given: dict[str, Any]) -> dict[str, Any]:
-    return merged(data_settings(recipe), "given", given)
-
-
 def _formulas(scope: Scope, recipe: Recipe, given: dict[str, Any]) -> dict[str, str]:
-    flat = _flat(recipe, given) if scope.formulas else {}
+    flat = merged(data_settings(recipe), "given", given) if scope.formulas else {}
     return {
         f"{owner}.{key}" if f"{owner}.{key}" in flat else key: formula
         for (owner, key), formula in scope.formulas.items()

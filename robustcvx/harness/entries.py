@@ -3,8 +3,9 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from robustcvx.core.checks import require_known
 from robustcvx.core.errors import InputError, SolverError, TooLargeError
@@ -18,6 +19,7 @@ from robustcvx.harness.tasks import ORACLE, Task
 from robustcvx.harness.user_code import blamed_on
 
 SHARED = "all_methods"
+Case: TypeAlias = tuple[str, Method, DataPoint]  # with the method's place in the config
 
 
 class Entry(NamedTuple):
@@ -40,6 +42,9 @@ def read_entries(
 ) -> list[Entry]:
     """Each distinct method, with those of the shared options that it takes."""
     entries, offered = {}, {ZIP}
+    named = cache(lambda name: Method.named(task, name, folder))
+    with located(SHARED):
+        shared_grid = expand(shared)
     for index, table in enumerate(tables):
         place = f"methods.{index}"
         with located(place):
@@ -49,7 +54,9 @@ def read_entries(
             for options in expand(table):
                 label = label_of(options)
                 name, _ = options.pop("name"), options.pop("label", None)
-                for method, names in _with_shared(task, str(name), options, shared, folder):
+                for method, names in _with_shared(
+                    task, named(str(name)), options, shared_grid, folder
+                ):
                     offered.update(names)
                     entry = Entry(place, label or method.name, method)
                     entries[digest(entry.label, method.name, method.settings)] = entry
@@ -58,31 +65,47 @@ def read_entries(
     return _told_apart(list(entries.values()))
 
 
-def calls_of(task: Task, entry: Entry, points: list[DataPoint]) -> list[Call]:
-    """The entry at each data setting. A few of each kind have been tried, as a check."""
-    tables = entry.method.tables(task)
-    is_fixed = not any(t.may_be_formula(key) for t in tables.values() for key in t.written)
-    distinct: dict[str, tuple[Call, DataPoint]] = {}
-    calls = []
-    with located(entry.place):
-        for point in points:
-            call = Call(entry.method, {}) if is_fixed else _worked_out(entry.method, tables, point)
-            key = repr((point.given, is_fixed or call.method.settings))
-            if key not in distinct:
-                distinct[key] = call._replace(method=call.method.told(point.given)), point
-            calls.append(distinct[key][0])
-    cases = list(distinct.values())
-    for index in representatives([call.method.settings for call, _ in cases]):
-        call, point = cases[index]
+def calls_of(task: Task, entries: list[Entry], points: list[DataPoint]) -> list[list[Call]]:
+    """Each entry at each data setting. A few of each kind have been tried, as a check."""
+    givens = [repr(point.given) for point in points]
+    calls, cases = [], []
+    for entry in entries:
+        with located(entry.place):
+            calls.append(_calls(entry.method, points, givens))
+        first = {id(call): (call, point) for call, point in zip(calls[-1], points, strict=True)}
+        cases += [(entry.place, call.method, point) for call, point in first.values()]
+    for place, method, point in _few(cases):
         told = ", ".join(spell(*item) for item in point.given.items())
-        with located(f"{entry.place} (given {told})" if told else entry.place):
-            call.method.rehearse(task)
-    narrowest = min(range(len(points)), key=lambda index: points[index].shape[1])
-    if relaxation := calls[narrowest].method.relaxation:
-        refusals = suppress(SolverError, TooLargeError)  # each trial reports its own
-        with located(entry.place), blamed_on(entry.method.user_code), refusals:
-            relaxation.rehearse(points[narrowest].shape[1])
+        with located(f"{place} (given {told})" if told else place):
+            method.rehearse(task)
+    at, narrowest = min(enumerate(points), key=lambda item: item[1].shape[1])
+    pairs = zip(entries, calls, strict=True)
+    for place, method, _ in _few([(e.place, row[at].method, narrowest) for e, row in pairs]):
+        if method.relaxation:
+            refusals = suppress(SolverError, TooLargeError)  # each trial reports its own
+            with located(place), blamed_on(method.user_code), refusals:
+                method.relaxation.rehearse(narrowest.shape[1])
     return calls
+
+
+def _calls(method: Method, points: list[DataPoint], givens: list[str]) -> list[Call]:
+    """Settings at which the method has the same options share one `Call`."""
+    tables = method.tables
+    is_fixed = not any(t.may_be_formula(key) for t in tables.values() for key in t.written)
+    distinct, calls, call = {}, [], Call(method, {})
+    for point, key in zip(points, givens, strict=True):
+        if not is_fixed:
+            call = _worked_out(method, tables, point)
+            key += repr(call.method.settings)
+        if key not in distinct:
+            distinct[key] = Call(call.method.told(point.given), call.formulas)
+        calls.append(distinct[key])
+    return calls
+
+
+def _few(cases: list[Case]) -> list[Case]:
+    flat = [{"": (place, method.name), **method.settings} for place, method, _ in cases]
+    return [cases[index] for index in representatives(flat)]
 
 
 def _worked_out(method: Method, tables: dict[str, Table], point: DataPoint) -> Call:
@@ -96,16 +119,13 @@ def _worked_out(method: Method, tables: dict[str, Table], point: DataPoint) -> C
 
 
 def _with_shared(
-    task: Task, name: str, options: dict[str, Any], shared: dict[str, Any], folder: Path
+    task: Task, bare: Method, options: dict[str, Any], grid: list[dict[str, Any]], folder: Path
 ) -> Iterator[tuple[Method, list[str]]]:
     """The method at each point of the shared grid, and the names of all that it could take."""
-    bare = Method.named(task, name, folder)
-    with located(SHARED):
-        grid = expand(shared)
     for point in grid:
         names = bare.takes(task, point | options, folder)
         taken = {key: point[key] for key in point if key in names and key not in options}
-        yield bare.checked(task, options | taken, folder), names
+        yield bare.checked(options | taken, folder), names
 
 
 def _told_apart(entries: list[Entry]) -> list[Entry]:

@@ -1,6 +1,8 @@
 """From a config to its checked trials. Every mistake is found here, before anything runs."""
 
-from collections.abc import Iterable
+import gc
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -16,7 +18,8 @@ from robustcvx.harness.grid import grid_size, require_few_enough
 from robustcvx.harness.memory import LARGEST_MACHINE, machine_memory
 from robustcvx.harness.metrics import Metric, read_metrics
 from robustcvx.harness.records import Manifest, Slot
-from robustcvx.harness.spreadsheet import FIXED_COLUMNS
+from robustcvx.harness.reports.checks import check_report
+from robustcvx.harness.reports.spreadsheet import FIXED_COLUMNS
 from robustcvx.harness.tasks import TASKS, Task
 from robustcvx.harness.trial import Trial, data_settings
 from robustcvx.harness.user_code import blamed_on
@@ -40,6 +43,19 @@ class Experiment:
     notes: list[str]
 
 
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Loading only builds up objects, and scanning them for garbage would double its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_without_collection()
 def load_experiment(
     path: str | Path,
     changes: Iterable[str] = (),
@@ -68,16 +84,27 @@ def load_experiment(
         require_few_enough(draws * len(entries))
         memory = machine_memory() if runs_here else LARGEST_MACHINE
         points = DataReader(config.task, folder, memory).read(config.data)
-        calls = [calls_of(task, entry, points) for entry in entries]
+        calls = calls_of(task, entries, points)
         with located("metrics"):
             metrics = tuple(read_metrics(config.metrics, folder))
             columns = _rehearse_metrics(task, points, metrics)
         require_known("figure", [config.figure], columns)
     trials, slots = _trials(config, points, entries, calls, metrics)
     manifest = Manifest(config=config.model_dump(), versions=versions(), slots=slots)
+    with located(str(path)):
+        check_report(manifest, trials, columns, _is_reshaped(config, path))
     name = f"{path.stem}-{size}" if size else path.stem
     notes = list(dict.fromkeys(note for point in points for note in point.recipe.notes))
     return Experiment(config, trials, manifest, name, [point.shape for point in points], notes)
+
+
+def _is_reshaped(config: Config, path: Path) -> bool:
+    """Whether a size or a change has altered the grid that the file has."""
+    grid = {"data", "methods", "all_methods"}
+    try:
+        return config.model_dump(include=grid) != read_config(path).model_dump(include=grid)
+    except InputError:
+        return False  # it is whole only with its changes
 
 
 def _grid_sizes(config: Config) -> int:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,7 +14,7 @@ from robustcvx.core.plugin import Plugin
 from robustcvx.datasets import Dataset
 from robustcvx.datasets.options import checked_options, name_and_options
 from robustcvx.harness.grid import merged
-from robustcvx.harness.option_types import EPS, options_of
+from robustcvx.harness.option_types import EPS, Option, options_of
 from robustcvx.harness.scope import UNKNOWN_EPS, Table
 from robustcvx.harness.tasks import ORACLE, Task
 from robustcvx.harness.user_code import UserFunction, blamed_on, is_reference
@@ -24,50 +24,58 @@ from robustcvx.relaxations import Spectral
 
 @dataclass(frozen=True)
 class Method:
-    """A method with one value for each of its options."""
+    """A method with one value for each of its options.
+
+    Attributes:
+        declared: The options that it has, with what is known of their types.
+    """
 
     name: str
     options: dict[str, Any]
     own: UserFunction | None = None
     relaxation: WitnessSet | None = None
+    declared: dict[str, Option] = field(default_factory=dict, repr=False, compare=False)
 
     @classmethod
     def named(cls, task: Task, name: str, folder: Path) -> Self:
         """The method that a config in this folder means, with no options yet."""
-        if is_reference(name):
-            return cls(name, {}, UserFunction.find(name, folder))
-        require_known("method", [name], [*task.methods, ORACLE])
-        return cls(name, {})
+        if not is_reference(name):
+            require_known("method", [name], [*task.methods, ORACLE])
+        method = cls(name, {}, UserFunction.find(name, folder) if is_reference(name) else None)
+        names = method._option_names(task)
+        types = {} if method._is_own_estimator else options_of(task.estimate)
+        if name != ORACLE:
+            types = types | options_of(method.own or task.methods[name])
+        declared = {key: types.get(key, Option()) for key in names}
+        return replace(method, declared=declared | EPS)
 
-    def checked(self, task: Task, options: dict[str, Any], folder: Path) -> Self:
+    def checked(self, options: dict[str, Any], folder: Path) -> Self:
         """The method with these options. Raises for a wrong name."""
-        method, valid = replace(self, options=options), self._option_names(task)
+        method, valid = replace(self, options=options), list(self.declared)
         if "relaxation" in options and "relaxation" in valid:
             method = method._with_relaxation(valid, folder)
         if not method._is_own_estimator:
             parameters = method.relaxation.parameters if method.relaxation else []
             require_known(f"{self.name} option", method.options, valid + parameters)
-        tables = method.tables(task)
+        tables = method.tables
         return method.with_values({owner: table.typed() for owner, table in tables.items()})
 
     def takes(self, task: Task, offered: dict[str, Any], folder: Path) -> list[str]:
         """The names of the options that it would use, given those on offer."""
         if self.name == ORACLE and not task.is_supervised:
             return []
-        names = self._option_names(task)
+        names = list(self.declared)
         if self.own and self._is_own_estimator:
-            names = ["eps", *names, *filter(self.own.accepts, offered)]
+            names += [key for key in offered if key not in names and self.own.accepts(key)]
         if "relaxation" in offered and "relaxation" in names:
             name, _ = name_and_options("relaxation", offered["relaxation"])
             names = names + WitnessSet.find(str(name), folder).parameters
         return names
 
-    def tables(self, task: Task) -> dict[str, Table]:
+    @property
+    def tables(self) -> dict[str, Table]:
         """Its options and its relaxation's parameters, with what is known of their types."""
-        declared = {} if self._is_own_estimator else options_of(task.estimate)
-        if self.name != ORACLE:
-            declared = declared | options_of(self.own or task.methods[self.name])
-        tables = {"method": Table(self.options, declared | EPS)}
+        tables = {"method": Table(self.options, self.declared)}
         if self.relaxation:
             tables["relaxation"] = Table(self.relaxation.values, self.relaxation.options)
         return tables
@@ -92,6 +100,8 @@ class Method:
 
     def told(self, given: Mapping[str, Any]) -> Self:
         """This method with what all are told about some data. Its own options win."""
+        if not given:
+            return self
         picky = self.own if self._is_own_estimator else None
         taken = {
             key: given[key] for key in given if key == "eps" or not picky or picky.accepts(key)
@@ -137,12 +147,12 @@ class Method:
     @property
     def _is_own_estimator(self) -> bool:
         """A driver is told from an estimator by its first parameter's name."""
-        return self.own is not None and self.own.parameters[:1] != ["search"]
+        return self.own is not None and next(iter(options_of(self.own)), "") != "search"
 
     def _option_names(self, task: Task) -> list[str]:
         if self.own is None:
             return task.options_of(self.name)
-        if self._is_own_estimator:
+        if self.own.parameters[:1] != ["search"]:
             return self.own.parameters[len(task.inputs) + 1 :]
         of_driver = option_names(Plugin("driver", self.own))
         return [*task.shared_options, "relaxation", "max_rounds", *of_driver]

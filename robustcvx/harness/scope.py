@@ -64,10 +64,12 @@ class Scope:
     def _value(self, owner: str, key: str) -> Any:
         table, place = self.tables[owner], (owner, key)
         written, kind = table.written[key], table.kind(key)
+        if not isinstance(written, str):
+            return in_its_type(written, kind)
         if place in self._found:
             return self._found[place]
         if not (table.may_be_formula(key) and self._is_formula(written, kind, place)):
-            return in_its_type(written, kind)
+            return written
         if place in self._pending:
             raise _circle([name for _, name in self._pending[self._pending.index(place) :]])
         self._pending.append(place)

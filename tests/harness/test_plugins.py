@@ -105,7 +105,7 @@ def run(config, out, *changes):
 def test_every_kind_runs_in_workers_and_the_metric_is_the_figure(config, tmp_path):
     report, rows = run(config, tmp_path / "out")
     assert [row["status"] for row in rows] == ["ok"] * 12
-    assert {row["size"] for row in rows} == {"1", "2", ""}
+    assert {row["size"] for row in rows} == {"1.0", "2.0", ""}
     for row in rows:
         bias = 0.1 * float(row["height"]) * (row["method"] == "sample_mean")
         assert float(row["column_error (column=0)"]) == pytest.approx(bias, abs=0.2)
@@ -139,7 +139,7 @@ def test_editing_the_file_changes_the_keys_but_not_the_data_seeds(config):
         ("methods.2.relaxation=own.py:cube", "not a relaxation"),
         ("methods.3.relaxation=spectral", "Unknown sample_mean option 'relaxation'"),
         ("methods.3.name=own.py:small", "is a relaxation"),
-        ("data.attack.height=tall", "height should be a valid number"),
+        ("data.attack.height=tall", "height = .* Unknown name"),
         ("data.attack=own.py:broken", r"ZeroDivisionError.*own\.py, line \d+"),
         ("data.attack=own.py:everything", r"only its outliers.*got shape \(400, 3\)"),
         ("data.inliers=own.py:rows_only", r"must return \(rows, true mean\)"),
