@@ -1,5 +1,6 @@
 """High-dimensional robust statistics: convex programs and spectral filters."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from robustcvx import relaxations, sos
@@ -45,15 +46,15 @@ if TYPE_CHECKING:
         RobustPCA,
         RobustRegressor,
     )
+    from robustcvx.harness import load_results
 else:
 
-    def __getattr__(name: str) -> type:
-        """The scikit-learn classes, which are slow to import, on first use."""
+    def __getattr__(name: str) -> object:
+        """The scikit-learn classes and the harness, which are slow to import, on first use."""
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from robustcvx.estimators import adapters
-
-        return getattr(adapters, name)
+        home = "harness" if name == "load_results" else "estimators.adapters"
+        return getattr(import_module(f"{__name__}.{home}"), name)
 
     def __dir__() -> list[str]:
         return sorted({*globals(), *__all__})
@@ -94,6 +95,7 @@ __all__ = [
     "cluster_mixture",
     "error_floor",
     "list_decode",
+    "load_results",
     "outlier_model",
     "outlier_scores",
     "relaxations",

@@ -2,7 +2,8 @@
 
 from robustcvx.harness.experiment import Experiment, load_experiment
 from robustcvx.harness.folder import ResultFolder
-from robustcvx.harness.report import Report, write_report
+from robustcvx.harness.reports.report import Report, write_report
+from robustcvx.harness.reports.spreadsheet import load_results
 from robustcvx.harness.sweep import Watcher, run_sweep
 from robustcvx.harness.tasks import TASKS, Task
 
@@ -14,6 +15,7 @@ __all__ = [
     "Task",
     "Watcher",
     "load_experiment",
+    "load_results",
     "run_sweep",
     "write_report",
 ]

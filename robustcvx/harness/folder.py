@@ -19,7 +19,7 @@ from robustcvx.harness.records import FORMAT, Manifest, Record
 MANIFEST = "manifest.json"
 RECORDS = "records.jsonl"
 LOCK = ".lock"
-REPORT_FILES = ("results.csv", "table.md", "table.tex", "plot.png", "plot.pdf")
+REPORT_FILES = ("report.html", "results.csv", "table.md", "table.tex", "tables", "figures")
 
 Content = TypeVar("Content", Manifest, Record)
 

@@ -1,6 +1,8 @@
 """Laws with a few leading principal axes."""
 
+import csv
 import math
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -8,10 +10,11 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
+from robustcvx.core.arrays import Array
 from robustcvx.core.checks import as_samples
 from robustcvx.core.errors import InputError
-from robustcvx.datasets.laws.base import Inliers
-from robustcvx.datasets.laws.real import one_class
+from robustcvx.datasets.files import read_text
+from robustcvx.datasets.laws.base import Atlas, Inliers, empirical_law
 from robustcvx.datasets.located import located
 from robustcvx.datasets.options import Count
 from robustcvx.datasets.sources import EUROPE_STEM, data_file
@@ -53,5 +56,34 @@ def europe(rng: np.random.Generator, *, folder: str | Path | None = None) -> Inl
             rows = components * np.loadtxt(values, max_rows=_EUROPE_COLUMNS)
         except ValueError as error:
             raise InputError(f"It should hold 20 components and eigenvalues: {error}") from None
-        law = one_class(rng, {0: as_samples(rows)}, 0)
-    return replace(law, axes=np.linalg.eigh(law.covariance())[1].T[:-3:-1])
+        law = empirical_law(as_samples(rows))
+    axes, order = np.linalg.eigh(law.covariance())[1].T[:-3:-1], rng.permutation(len(rows))
+    law = replace(law, rows=law.rows[order], axes=axes)
+    try:
+        origins = data_file("PCA.txt", folder)
+    except InputError:
+        return law  # only the map needs the countries
+    people = np.loadtxt(vectors, np.dtype("U40"), usecols=0, ndmin=1)
+    countries, places = _origins(origins, people[order])
+    names, labels = np.unique(countries, return_inverse=True)
+    turn = nearest_turn((law.rows - law.mean) @ axes.T, places - places.mean(axis=0))
+    return replace(law, labels=labels, atlas=Atlas(names.tolist(), turn.T @ axes))
+
+
+def nearest_turn(points: Array, targets: Array) -> Array:
+    """The rotation or reflection Q that brings `points @ Q` nearest the targets (Procrustes)."""
+    left, _, right = np.linalg.svd(points.T @ targets)
+    return np.asarray(left @ right)
+
+
+def _origins(path: Path, people: Iterable[str]) -> tuple[list[str], Array]:
+    """Each person's country code, and its longitude and latitude."""
+    with located(str(path)):
+        try:
+            lines = csv.DictReader(read_text(path).splitlines(), delimiter="\t")
+            by_person = {line["ID"]: line for line in lines}
+            found = [by_person[person] for person in people]
+            places = [[float(line["longitude"]), float(line["latitude"])] for line in found]
+            return [line["alabels"] for line in found], np.array(places)
+        except (KeyError, TypeError, ValueError) as error:
+            raise InputError(f"It should give each person's country and place: {error!r}") from None

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,13 @@ from robustcvx.core.arrays import Array, Indices
 from robustcvx.core.checks import as_samples, is_sparse
 from robustcvx.core.linear import LinearEstimate
 from robustcvx.core.moments import second_moment
+
+
+class Atlas(NamedTuple):
+    """The name of each label's country, and two unit rows: the directions of east and north."""
+
+    countries: list[str]
+    compass: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,10 +31,15 @@ class Inliers:
         covariance: Builds the true covariance, which takes d² cells, for whoever needs it.
         is_gaussian: Whether the law is Gaussian, which some attacks need.
         other_classes: For labelled data, the rows of each class that was not chosen.
+        sparsity: The most non-zeros that the mean may have, for a law that bounds them.
+        rotation: What the rows were multiplied by, for a law that turns real data.
+        sparsity: The most non-zeros that the mean may have, for a law that bounds them.
+        rotation: What the rows were multiplied by, for a law that turns real data.
         spike: The unit vector that a spiked law has more variance along.
         axes: The leading principal axes, one a row, for a law that marks some out.
         centers: A mixture's means, one a row.
-        labels: For a mixture, each row's component.
+        labels: Each row's component of a mixture, or its country in the `atlas`.
+        atlas: For rows whose leading axes draw a map.
         y: For a supervised law, each row's response, or its label as -1 or +1.
         model: The linear model or halfspace that gives `y`, if there is a true one.
         noise: The standard deviation of the responses around that model.
@@ -40,10 +52,15 @@ class Inliers:
     covariance: Callable[[], Array]
     is_gaussian: bool = False
     other_classes: Mapping[int, Array] = field(default_factory=dict)
+    sparsity: int | None = None
+    rotation: Array | None = None
+    sparsity: int | None = None
+    rotation: Array | None = None
     spike: Array | None = None
     axes: Array | None = None
     centers: Array | None = None
     labels: Indices | None = None
+    atlas: Atlas | None = None
     y: Array | None = None
     model: LinearEstimate | None = None
     noise: float | None = None

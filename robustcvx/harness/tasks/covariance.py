@@ -1,10 +1,13 @@
 """The covariance and PCA tasks."""
 
+from typing import Any
+
 import numpy as np
 
 from robustcvx.core.arrays import Array
 from robustcvx.core.estimate import Estimate
 from robustcvx.datasets import INLIER_LAWS, Dataset
+from robustcvx.datasets.laws.axes import nearest_turn
 from robustcvx.estimators.covariance import (
     COVARIANCE_METHODS,
     PCA_METHODS,
@@ -57,6 +60,18 @@ def _measure_axes(estimate: Estimate, data: Dataset) -> dict[str, float]:
     return with_outlier_weight(largest_angle(estimate.value, _axes(data)), estimate, data)
 
 
+def _map(estimate: Estimate, data: Dataset) -> dict[str, Any] | None:
+    """The inliers in the estimate's plane, turned within it to lie nearest the clean map."""
+    atlas, labels = data.law.atlas, data.law.labels
+    if atlas is None or labels is None:
+        return None
+    rows = (data.X[data.is_inlier] - data.mean) / data.law.scale
+    _, lengths, basis = np.linalg.svd(estimate.value, full_matrices=False)
+    points = rows @ basis.T * (lengths > 0)
+    turned = points @ nearest_turn(points, rows @ atlas.compass.T)
+    return {"points": turned.round(3).tolist(), "countries": [atlas.countries[i] for i in labels]}
+
+
 COVARIANCE = Task(
     estimate=robust_covariance,
     methods=COVARIANCE_METHODS,
@@ -74,4 +89,5 @@ PCA = Task(
     truth=_axes,
     measure=_measure_axes,
     error_name="Largest angle, degrees",
+    picture=_map,
 )

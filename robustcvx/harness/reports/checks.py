@@ -1,0 +1,45 @@
+"""Trying a config's tables and figures on its planned trials, before any of them runs."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from robustcvx.core.checks import require_known
+from robustcvx.core.errors import InputError
+from robustcvx.datasets.located import located
+from robustcvx.harness.records import Manifest, Outcome
+from robustcvx.harness.reports.cases import Run
+from robustcvx.harness.reports.figures import make_chart
+from robustcvx.harness.reports.specs import FigureSpec, TableSpec, read_specs
+from robustcvx.harness.reports.summary import OUTCOME_METRICS
+from robustcvx.harness.reports.tables import make_table
+from robustcvx.harness.trial import Trial
+
+_NOT_RUN = Outcome(status="skipped")
+
+
+def check_report(
+    manifest: Manifest, trials: Iterable[Trial], metrics: list[str], is_reshaped: bool
+) -> None:
+    """Raise for the first mistake. `metrics` has all that a trial measures.
+
+    If the grid `is_reshaped`, a table written for the original may not fit it. The run is still
+    worth having, so that is left for the report to say.
+    """
+    config: dict[str, Any] = manifest.config
+    tables = read_specs(TableSpec, "tables", config["tables"])
+    figures = read_specs(FigureSpec, "figures", config["figures"])
+    specs: dict[str, TableSpec | FigureSpec] = {f"tables.{i}": one for i, one in enumerate(tables)}
+    specs |= {f"figures.{i}": one for i, one in enumerate(figures)}
+    for place, spec in specs.items():
+        with located(place):
+            require_known("metric", spec.metric, [*metrics, *OUTCOME_METRICS])
+    if is_reshaped or not specs:
+        return
+    records = {trial.key: trial.record(_NOT_RUN) for trial in trials if trial.number == 0}
+    slots = [slot for slot in manifest.slots if slot.key in records]
+    run = Run.of(config | {"trials": 1}, slots, records)
+    for place, spec in specs.items():
+        with located(place):
+            made = make_table(run, spec) if isinstance(spec, TableSpec) else make_chart(run, spec)
+            if made.strays:
+                raise InputError(made.strays[0])

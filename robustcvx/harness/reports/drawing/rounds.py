@@ -1,0 +1,38 @@
+"""A driver's convergence: the relaxation's value by round, and the threshold."""
+
+import math
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from robustcvx.harness.reports.drawing.curves import MOST_MARKERS, lines_of
+from robustcvx.harness.reports.drawing.scales import fit_scale, plottable
+from robustcvx.harness.reports.drawing.styles import Legend, Palette, Style
+from robustcvx.harness.reports.figures import Chart, first_trial
+from robustcvx.harness.reports.panels import Panel
+
+THRESHOLD: Style = {"color": "0.35", "ls": (0, (6, 3)), "linewidth": 0.7, "zorder": 1}
+
+
+def draw_rounds(axes: Axes, chart: Chart, panel: Panel, palette: Palette) -> Legend:
+    """Thresholds take their methods' colours, unless all are the same."""
+    legend, heights, thresholds, longest = {}, [], [], 2
+    for name, [cell] in lines_of(chart, panel).items():
+        outcome, style = first_trial(cell), palette.style(name, cell)
+        values = plottable(value for value, _ in outcome.history)
+        rounds, longest = np.arange(1, len(values) + 1), max(longest, len(values))
+        axes.plot(rounds, values, markevery=math.ceil(len(values) / MOST_MARKERS), **style)
+        legend[name] = style
+        heights += [*values]
+        if outcome.threshold is not None and math.isfinite(outcome.threshold):
+            thresholds.append((outcome.threshold, style["color"]))
+    levels = [level for level, _ in thresholds]
+    is_shared = bool(levels) and math.isclose(min(levels), max(levels), rel_tol=1e-3)
+    for level, colour in thresholds[:1] if is_shared else thresholds:
+        axes.axhline(level, **(THRESHOLD if is_shared else THRESHOLD | {"color": colour}))
+        legend["threshold"] = THRESHOLD
+    fit_scale(axes, "y", plottable(heights + levels), np.empty(0), chart.spec.yscale)
+    axes.xaxis.set_major_locator(MaxNLocator(7, integer=True))
+    axes.set(xlabel="Round", ylabel="Relaxation's value", xlim=(0.5, longest + 0.5))
+    return legend

@@ -1,0 +1,90 @@
+"""A table for the terminal and for Markdown. In both, the user's text stays text."""
+
+import re
+from collections.abc import Iterator
+
+from rich import box
+from rich.cells import cell_len
+from rich.console import RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from robustcvx.harness.reports.layout import Column, Grid, TextTable
+from robustcvx.harness.reports.numbers import Entry
+
+MOST_ENTRIES_ON_SCREEN = 1500
+# An underscore inside a word means nothing to Markdown.
+MARKDOWN_SPECIALS = re.compile(r"[\\`*\[\]|$~#]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=\d)[.)](?= )")
+HTML_ESCAPES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
+CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
+
+
+def one_line(text: str) -> str:
+    """Without line breaks, or codes that a terminal would obey."""
+    return CONTROL_CHARACTERS.sub(" ", text).strip()
+
+
+def for_terminal(table: TextTable, width: int) -> Iterator[RenderableType]:
+    """The table between its title and its note, in as many parts as the width needs."""
+    for title in filter(None, [table.caption, table.setting]):
+        yield Text(one_line(title), style="bold")
+    entries = sum(len(grid.rows) * len(grid.columns) for grid in table.grids)
+    if entries > MOST_ENTRIES_ON_SCREEN:
+        yield Text(f"Its {entries:,} cells are in tables/{table.name}.md and report.html.\n")
+        return
+    for grid in table.grids:
+        if grid.title:
+            yield Text(one_line(grid.title))
+        yield from map(_rich_table, grid.split(width - grid.label_width - 1, _width))
+    yield Text(one_line(table.note) + "\n", style="dim")
+
+
+def as_markdown(table: TextTable) -> str:
+    """GitHub-flavoured tables between their title and their note."""
+    title, *more = filter(None, [table.caption, table.setting, table.name])
+    blocks = [f"### {_escape(title)}", *map(_escape, more[:-1])]
+    for grid in table.grids:
+        blocks += [f"#### {_escape(grid.title)}"] * bool(grid.title) + [_markdown_grid(grid)]
+    return "\n\n".join([*blocks, _escape(table.note)]) + "\n"
+
+
+def _escape(text: str) -> str:
+    return MARKDOWN_SPECIALS.sub(r"\\\g<0>", one_line(text)).translate(HTML_ESCAPES)
+
+
+def _markdown_grid(grid: Grid) -> str:
+    def write(entry: Entry) -> str:
+        return (f"**{entry.value}**" if entry.best else entry.value) + entry.rest
+
+    rows = [
+        list(map(_escape, [*grid.corner, *(" ".join(one.heading) for one in grid.columns)])),
+        [":--"] * len(grid.corner) + ["--:"] * len(grid.columns),
+    ]
+    for index, row in enumerate(grid.rows):
+        rows.append([*map(_escape, row.labels), *(write(c.entries[index]) for c in grid.columns)])
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+
+def _styled(entry: Entry) -> Text:
+    rest = entry.rest.replace(" ± ", "±")  # a terminal is narrow
+    value = (entry.value, "bold green" if entry.best else "")
+    return Text.assemble(value, (rest, "red" if entry.remark else "dim"))
+
+
+def _width(column: Column) -> int:
+    return 2 + max(map(cell_len, [*column.heading, *(_styled(e).plain for e in column.entries)]))
+
+
+def _rich_table(grid: Grid) -> Table:
+    drawn = Table(box=box.HORIZONTALS, padding=(0, 0, 0, 1), pad_edge=False)
+    for name in grid.corner:
+        drawn.add_column(Text(name), overflow="fold")
+    for column in grid.columns:
+        heading = Text("\n".join(map(one_line, column.heading)))
+        drawn.add_column(heading, justify="right", overflow="fold")
+    for index, row in enumerate(grid.rows):
+        if row.is_ruled:
+            drawn.add_section()
+        labels = (Text(one_line(label)) for label in row.labels)
+        drawn.add_row(*labels, *(_styled(column.entries[index]) for column in grid.columns))
+    return drawn

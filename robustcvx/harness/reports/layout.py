@@ -1,0 +1,206 @@
+"""A table laid out as text, ready for any of the formats."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import Any, NamedTuple, Self
+
+from robustcvx.harness.grid import spell, varying
+from robustcvx.harness.reports.cases import Run, grouped
+from robustcvx.harness.reports.notes import table_note
+from robustcvx.harness.reports.numbers import (
+    ABSENT,
+    Entry,
+    as_published,
+    compared,
+    decimals_for,
+    entry,
+)
+from robustcvx.harness.reports.panels import (
+    ROLES,
+    Cell,
+    Panel,
+    in_words,
+    median_seconds,
+    method_name,
+)
+from robustcvx.harness.reports.selection import common, data_axes
+from robustcvx.harness.reports.specs import TableSpec
+from robustcvx.harness.reports.summary import OUTCOME_METRICS
+from robustcvx.harness.reports.tables import EXPONENT, Table
+
+
+class Row(NamedTuple):
+    """A label that repeats the one above is blank. `is_ruled` puts a rule above the row."""
+
+    labels: list[str]
+    is_ruled: bool
+
+
+class Column(NamedTuple):
+    """`heading` goes from the outermost axis to the innermost."""
+
+    heading: list[str]
+    entries: list[Entry]
+
+
+@dataclass(frozen=True)
+class Grid:
+    """One part of a table. `corner` heads the rows' labels."""
+
+    title: str
+    corner: list[str]
+    rows: list[Row]
+    columns: list[Column]
+
+    def heading_rows(self) -> list[list[tuple[str, int]]]:
+        """Each line of the headings, as texts with the number of columns that they span."""
+        depth = max(len(column.heading) for column in self.columns)
+        stacks = [[*h[:-1], *[""] * (depth - len(h)), h[-1]] for h, _ in self.columns]
+        spanning = [
+            [(start[-1], len(list(run))) for start, run in groupby(s[:level] for s in stacks)]
+            for level in range(1, depth)
+        ]
+        return [*spanning, [(stack[-1], 1) for stack in stacks]]
+
+    def split(self, room: int, width: Callable[[Column], int]) -> list[Self]:
+        """As few grids as keep their columns within the room, evenly filled."""
+        widest = max(map(width, self.columns))
+        if sum(map(width, self.columns)) <= room:
+            return [self]
+        size = math.ceil(len(self.columns) / math.ceil(len(self.columns) / max(1, room // widest)))
+        starts = range(0, len(self.columns), size)
+        return [replace(self, columns=self.columns[start : start + size]) for start in starts]
+
+    @property
+    def label_width(self) -> int:
+        """In characters, with two between labels."""
+        lines = [self.corner, *(row.labels for row in self.rows)]
+        return sum(max(map(len, labels)) + 2 for labels in zip(*lines, strict=True))
+
+
+@dataclass(frozen=True)
+class TextTable:
+    """`setting` has in words what all the grids share, and `note` says how to read them."""
+
+    name: str
+    caption: str
+    setting: str
+    note: str
+    grids: list[Grid]
+
+
+def lay_out(run: Run, table: Table) -> TextTable:
+    """The table's text, with the best of each comparison marked."""
+    shared = common([panel.shared for panel in table.panels])
+    grids = [_grid(run, table.spec, panel, shared) for panel in table.panels]
+    shared.pop(EXPONENT, None)
+    spec = table.spec
+    return TextTable(spec.name, spec.caption, in_words(run, shared), table_note(run, table), grids)
+
+
+def _grid(run: Run, spec: TableSpec, panel: Panel, stated: dict[str, Any]) -> Grid:
+    entries = _entries(run, spec, panel)
+    across = [key for key in panel.shown if key not in spec.rows]
+    rows, columns = (_lines(list(entries), axes) for axes in (spec.rows, across))
+    column_keys = _with_riders(run, across, columns, panel.shown)
+    row_keys = _with_riders(run, spec.rows, rows, panel.shown + column_keys)
+    place = {cell: index for index, row in enumerate(rows) for cell in row}
+    laid = []
+    for column in columns:
+        found = {place[cell]: entries[cell] for cell in column}
+        heading = [text for key in column_keys if (text := _heading(key, column[0]))]
+        lone = [spec.label or _heading("metric", column[0])]
+        laid.append(Column(heading or lone, [found.get(row, Entry()) for row in range(len(rows))]))
+    if spec.time:
+        times = [median_seconds(row) for row in rows]
+        milliseconds = [entry(replace(one, value=1000 * one.value), 1) for one in times]
+        laid.append(Column(["time (ms)"], milliseconds))
+    title = {k: v for k, v in panel.shared.items() if k not in stated and k not in panel.shown}
+    return Grid(in_words(run, title), row_keys, _labelled(rows, row_keys), laid)
+
+
+def _entries(run: Run, spec: TableSpec, panel: Panel) -> dict[Cell, Entry]:
+    of_data = {"metric", EXPONENT, *data_axes(run)}
+    axes = [key for key in panel.shown if key in of_data]
+    ours = [cell for cell in panel.cells if not cell.is_published]
+    entries: dict[Cell, Entry] = {}
+    for of_metric in grouped(ours, lambda cell: cell.at["metric"]):
+        decimals = decimals_for(of_metric, spec)
+        for cells in grouped(of_metric, lambda cell: cell.place(axes)):
+            entries |= zip(cells, compared(cells, spec, decimals), strict=True)
+    entries = {cell: entries[cell] for cell in ours}
+    hosts = {cell.place(panel.shown): cell for cell in ours}
+    for cell in (cell for cell in panel.cells if cell.is_published):
+        figure = as_published(cell.summary.value)
+        if cell.is_beside:
+            host = hosts[cell.place(panel.shown)]
+            beside = f"{entries[host].beside} [{cell.role} {figure}]".strip()
+            entries[host] = entries[host]._replace(beside=beside)
+        else:
+            entries[cell] = Entry(figure)
+    return entries
+
+
+def _lines(cells: list[Cell], axes: list[str]) -> list[list[Cell]]:
+    """The rows or columns, nested as the axes are, with our methods before the rest."""
+    if not axes:
+        return [cells]
+    key, *inner = axes
+    groups = grouped(cells, method_name if key == "method" else lambda cell: cell.at.get(key))
+    if key == "method":
+        groups.sort(key=lambda group: ROLES.index(group[0].role))
+    return [line for group in groups for line in _lines(group, inner)]
+
+
+def _with_riders(run: Run, axes: list[str], lines: list[list[Cell]], taken: list[str]) -> list[str]:
+    """The axes, and the settings that change from line to line but never within one."""
+    places = [[cell.at for cell in line if cell.cases] for line in lines]
+    constant = [common(place) for place in places if place]
+    changing = {key for place in places if place for key in varying(place)}
+    keys = [key for key in data_axes(run) if key in varying(constant)]
+    riders = [key for key in keys if key not in changing and key not in taken]
+    if "block" in riders + axes and all(run.is_labelled(at.get("block")) for at in constant):
+        return ["block"] * ("block" in riders) + axes  # a label stands for its block's settings
+    kinds = [key for key in riders if key in ("inliers", "attack")]
+    sizes = [key for key in riders if key not in ("block", *kinds)]
+    inner = [key for key in axes[1:] if key in ("method", "metric")]
+    return kinds + [key for key in axes if key not in inner] + sizes + inner
+
+
+def _labelled(rows: list[list[Cell]], keys: list[str]) -> list[Row]:
+    labelled: list[Row] = []
+    above: list[str] = []
+    is_nested = len({_label(keys[0], row[0]) for row in rows}) < len(rows)
+    for index, (cell, *_) in enumerate(rows):
+        labels = [_label(key, cell) for key in keys]
+        same = next((at for at, text in enumerate(above) if text != labels[at]), 0)
+        ends_ours = cell.role != "method" == rows[index - 1][0].role and keys[0] == "method"
+        is_ruled = index > 0 and (same == 0 if is_nested else ends_ours)
+        labelled.append(Row([""] * same + labels[same:], is_ruled))
+        above = labels
+    return labelled
+
+
+def _label(key: str, cell: Cell) -> str:
+    """A value alone, as it stands under its axis's name."""
+    value = cell.at.get(key, ABSENT)
+    if key == "method":
+        return method_name(cell)
+    if key == "metric":
+        return (
+            OUTCOME_METRICS[value].lower().replace("mb", "MB")
+            if value in OUTCOME_METRICS
+            else value
+        )
+    return f"{value:.12g}" if isinstance(value, float) else str(ABSENT if value is None else value)
+
+
+def _heading(key: str, cell: Cell) -> str:
+    """A value with its axis's name, if it needs that."""
+    if cell.at.get(key) is None:
+        return ""
+    if key == EXPONENT:
+        return f"exponent in {cell.at[key]}"
+    return _label(key, cell) if key in ("method", "metric", "block") else spell(key, cell.at[key])

@@ -1,0 +1,69 @@
+"""The sentences that say how to read a table or a figure."""
+
+from robustcvx.harness.reports.cases import Run, grouped
+from robustcvx.harness.reports.figures import Chart
+from robustcvx.harness.reports.panels import ORACLE_MARK, Panel, metric_name
+from robustcvx.harness.reports.selection import metrics_of
+from robustcvx.harness.reports.specs import Spec
+from robustcvx.harness.reports.tables import Table
+
+KINDS = {"stored": "Stored: the saved results of", "rerun": "Rerun: from running the code of"}
+
+
+def table_note(run: Run, table: Table) -> str:
+    """What the numbers are, and what the marks mean."""
+    spec, panels = table.spec, table.panels
+    hidden = dict.fromkeys(key for panel in panels for key in panel.hidden)
+    names = "; ".join(metric_name(run, spec, metric, hidden) for metric in metrics_of(run, spec))
+    if spec.exponent:
+        over = f"the {spec.statistic} of {run.trials} trials" if run.trials > 1 else "one trial"
+        lead = f"{names}: log-log slope ± standard error, through {over} at each point."
+    else:
+        ranking = f"; the {spec.best} is bold" * (spec.best != "none")
+        lead = f"{names}: {statistic_in_words(run, spec)}{ranking}."
+    return " ".join([lead, *["Time is the median."] * spec.time, *remarks(run, panels)])
+
+
+def statistic_in_words(run: Run, spec: Spec) -> str:
+    if run.trials == 1:
+        return "one trial"
+    summary = "mean ± standard error" if spec.statistic == "mean" else "median [quartiles]"
+    return f"{summary} of {run.trials} trials"
+
+
+def remarks(run: Run, panels: list[Panel]) -> list[str]:
+    """On the oracle, the floor, reference figures and trials that can't be shown."""
+    cells, found = [cell for panel in panels for cell in panel.cells], []
+    if any(cell.role == "oracle" for cell in cells):
+        found.append(f"{ORACLE_MARK} Knows which rows are inliers.")
+    if scopes := dict.fromkeys(cell.source for cell in cells if cell.role == "floor"):
+        found.append(f"‡ No method's worst case is lower, for {' or '.join(scopes)}.")
+    published = [cell for cell in cells if cell.is_published]
+    groups = grouped(published, lambda cell: (cell.role, cell.source))
+    for group in groups:
+        role, names = group[0].role, dict.fromkeys(str(cell.at["method"]) for cell in group)
+        is_ambiguous = sum(other[0].role == role for other in groups) > 1
+        whose = f" ({', '.join(names)})" * is_ambiguous
+        found.append(f"{KINDS[role]} {group[0].source}{whose}".removesuffix(".") + ".")
+    blocks = {case.setting.block for cell in cells for case in cell.cases}
+    if absent := sum(run.unplaced[block] for block in blocks):
+        found.append(f"Unfinished: {absent} more trials are at settings that have no result yet.")
+    return found
+
+
+def figure_note(run: Run, chart: Chart) -> str:
+    """What is drawn, and what the marks mean."""
+    spec = chart.spec
+    spread = statistic_in_words(run, spec).replace("median [quartiles]", "median and quartiles")
+    lead = {
+        "curves": f"Each point shows {'the ' * (run.trials > 1)}{spread}.",
+        "tradeoff": f"Each point shows {'the ' * (run.trials > 1)}{spread}, at the median time. "
+        "No method is both faster and better than one on the grey line.",
+        "convergence": "The relaxation's value in each round of the first trial. "
+        "A driver stops below its threshold.",
+        "map": "The inliers of the first trial on each method's top two components, by country. "
+        "Each map is turned to match the clean one, and all have one scale.",
+    }[spec.kind]
+    fits = ["The legends give each log-log slope ± its standard error."] * spec.exponents
+    more = [f"{chart.left_out} more panels are left out; choose some with `where`."]
+    return " ".join([lead, *fits, *remarks(run, chart.panels), *more * bool(chart.left_out)])

@@ -1,0 +1,121 @@
+"""Trials summed up: a centre, a spread and what went wrong."""
+
+import math
+import statistics
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+from robustcvx.harness.records import Outcome
+
+OUTCOME_METRICS = {
+    "seconds": "Time (s)",
+    "compile_seconds": "Compile time (s)",
+    "solve_seconds": "Solve time (s)",
+    "peak_megabytes": "Peak memory (MB)",
+    "rounds": "Rounds",
+    "error_bound": "Certified bound on the error",
+}
+
+
+@dataclass(frozen=True)
+class Summary:
+    """Anything that the trials don't determine is NaN.
+
+    Attributes:
+        value: A mean, a median or a fitted exponent.
+        standard_error: Of a mean or an exponent.
+        quartiles: Around a median.
+        count: The trials, or the fit's points, that the value comes from.
+        setbacks: How many others failed, timed out, were skipped or are missing.
+    """
+
+    value: float = math.nan
+    standard_error: float = math.nan
+    quartiles: tuple[float, float] | None = None
+    count: int = 0
+    setbacks: Counter[str] = field(default_factory=Counter)
+
+    @classmethod
+    def of(cls, values: list[float], statistic: str, setbacks: Counter[str]) -> Self:
+        """The mean or the median of the values."""
+        count = len(values)
+        if count < 2:
+            return cls(values[0] if values else math.nan, count=count, setbacks=setbacks)
+        if statistic == "median":
+            low, middle, high = (_quantile(sorted(values), share) for share in (0.25, 0.5, 0.75))
+            return cls(middle, quartiles=(low, high), count=count, setbacks=setbacks)
+        mean = sum(value / count for value in values)
+        error = math.hypot(*(value - mean for value in values)) / math.sqrt(count * (count - 1))
+        return cls(mean, error, count=count, setbacks=setbacks)
+
+    @classmethod
+    def worst(cls, summaries: list[Self], sign: int) -> Self:
+        """The one of largest `sign` × value. The others' setbacks still count."""
+        if len(summaries) == 1:
+            return summaries[0]
+        worst = max(summaries, key=lambda one: (one.count > 0, sign * one.value))
+        return replace(worst, setbacks=sum((one.setbacks for one in summaries), Counter()))
+
+    @classmethod
+    def exponent(cls, curve: list[tuple[float, Self]]) -> Self:
+        """The least-squares slope in log-log axes, with its standard error from the residuals.
+
+        Points with setbacks are left out: their mean is that of the trials that were lucky.
+        """
+        usable = [(x, one.value) for x, one in curve if x > 0 and 0 < one.value < math.inf]
+        spoilt = {x for x, one in curve if one.setbacks}
+        points = [(math.log(x), math.log(y)) for x, y in usable if x not in spoilt]
+        count = len(points)
+        setbacks = +Counter({f"of {len(curve)} points left out": len(curve) - count})
+        if count < 2:
+            causes = sum((one.setbacks for _, one in curve), Counter[str]())
+            return cls(setbacks=causes)
+        xs, ys = zip(*points, strict=True)
+        slope, intercept = statistics.linear_regression(xs, ys)
+        residual = math.hypot(*(y - intercept - slope * x for x, y in points))
+        width = math.sqrt((count - 2) * count * statistics.pvariance(xs))
+        return cls(slope, residual / width if width else math.nan, count=count, setbacks=setbacks)
+
+    @property
+    def band(self) -> tuple[float, float]:
+        """The quartiles, or one standard error to each side."""
+        error = self.standard_error
+        return self.quartiles or (self.value - error, self.value + error)
+
+
+def measured(outcome: Outcome, metric: str) -> float | None:
+    """A trial's value, if it has one."""
+    return getattr(outcome, metric) if metric in OUTCOME_METRICS else outcome.metrics.get(metric)
+
+
+def summed_up(
+    outcomes: dict[int, Outcome],
+    trials: int,
+    metric: str,
+    statistic: str,
+    baseline: dict[int, Outcome] | None = None,
+) -> Summary:
+    """One case's metric, less the baseline's in the same trial if one is given."""
+    values, setbacks = [], []
+    for trial, outcome in outcomes.items():
+        value = measured(outcome, metric)
+        if outcome.status != "ok":
+            setbacks.append(str(outcome.status))
+        elif value is None:
+            continue
+        elif baseline is None:
+            values.append(value)
+        elif trial in baseline and (base := measured(baseline[trial], metric)) is not None:
+            values.append(value - base)
+        else:
+            setbacks.append("unpaired")
+    setbacks += ["missing"] * (trials - len(outcomes))
+    return Summary.of(values, statistic, Counter(setbacks))
+
+
+def _quantile(ordered: list[float], share: float) -> float:
+    """As NumPy's, which is slow on a few numbers and warns of infinite ones."""
+    index, part = divmod(share * (len(ordered) - 1), 1)
+    below = ordered[int(index)]
+    return (1 - part) * below + part * ordered[int(index) + 1] if part else below
