@@ -98,11 +98,14 @@ class Recipe:
         clean = self._inliers(generator)
         model, n = MODELS[self.contamination], clean.rows.shape[0]
         budget = model.budget(n, self.eps, generator)
-        corruption = self._corruption(Target(clean, self.eps, budget, generator))
+        target = Target(clean, self.eps, budget, generator)
+        corruption = self._corruption(target)
         with located(f"The attack {self.attack} under {self.contamination} contamination"):
             model.require_allowed(corruption)
         count = corruption.added.shape[0]
         removed = np.arange(count) if corruption.removed is None else corruption.removed
+        if len(removed) == 0:
+            budget = max(budget, target.room)
         if max(count, len(removed)) > budget:
             raise InputError(f"The attack {self.attack} changed more than its {budget} rows.")
         kept = np.delete(np.arange(n), removed)

@@ -60,8 +60,8 @@ def test_a_missing_europe_folder_names_the_source(tmp_path):
 
 @pytest.mark.skipif(not EUROPE.exists(), reason="needs the Europe data")
 def test_the_map_of_europe_comes_back():
-    data = contaminated("europe", folder=EUROPE, eps=0.1, attack="europe_box")
-    assert data.X.shape == (1387, 20)
+    data = contaminated("europe", folder=EUROPE, rotate=True, eps=0.1, attack="europe_box")
+    assert data.X.shape == (1387 + 154, 20)
     for method, low, high in (("auto", 0, 7), ("sample_pca", 75, 90)):
         plane = rcx.robust_pca(data.X, 0.1, 2, method=method).value
         assert low < largest_angle(plane, data.law.axes) < high

@@ -41,7 +41,6 @@ ADDITIVE_ATTACKS: dict[str, Callable[..., Corruption]] = {
     "white_scales": covariance.white_scales,
     "stretch": covariance.stretch,
     "skewed_box": covariance.skewed_box,
-    "europe_box": covariance.europe_box,
     "decoys": decoys,
     "background": background,
     "smear": smear,
@@ -61,6 +60,8 @@ SUPERVISED_ATTACKS: dict[str, Callable[..., Corruption]] = {
 ATTACKS: dict[str, Callable[..., Corruption]] = {
     **ADDITIVE_ATTACKS,
     **SUBTRACTIVE_ATTACKS,
+    "europe_box": covariance.europe_box,
+    "real_outliers": mimics.real_outliers,
     "tail_swap": tails.tail_swap,
     "tail_flipping": sparse.tail_flipping,
     "moment_matching": hard.moment_matching,

@@ -1,5 +1,6 @@
 """What an attack knows, and what it returns."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
@@ -33,6 +34,11 @@ class Target:
     @property
     def d(self) -> int:
         return len(self.inliers.mean)
+
+    @property
+    def room(self) -> int:
+        """The rows that it may add if it removes none, so that they are an eps share of all."""
+        return math.floor(self.eps * self.inliers.rows.shape[0] / (1 - self.eps) + 1e-9)
 
     def direction(self, kind: Direction = "random") -> Array:
         """A unit vector: at random, all ones, the first coordinate, or a principal axis."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from robustcvx.core.arrays import Array
-from robustcvx.datasets.attacks.base import Corruption, Target
+from robustcvx.datasets.attacks.base import NO_ROWS, Corruption, Target
 from robustcvx.datasets.laws.normal import random_axes
 from robustcvx.datasets.options import Count, Length
 
@@ -46,12 +46,14 @@ def skewed_box(target: Target) -> Corruption:
 
 
 def europe_box(target: Target) -> Corruption:
-    """Half the coordinates U{0,1,2}/24, half U{2,3}/24: the noise "Being Robust" adds to Europe."""
+    """Half the coordinates U{0,1,2}/24, half U{2,3}/24: the noise "Being Robust" adds to Europe.
+
+    It keeps every clean row, and is turned as they were.
+    """
     is_low = np.arange(target.d) < target.d // 2
-    shape = (target.budget, target.d)
-    return Corruption(
-        target.rng.integers(np.where(is_low, 0, 2), np.where(is_low, 3, 4), shape) / 24
-    )
+    shape, rotation = (target.room, target.d), target.inliers.rotation
+    box = target.rng.integers(np.where(is_low, 0, 2), np.where(is_low, 3, 4), shape) / 24
+    return Corruption(box if rotation is None else box @ rotation, NO_ROWS)
 
 
 def _colored(target: Target, offsets: Array) -> Corruption:

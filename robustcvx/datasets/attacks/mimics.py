@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from robustcvx.core.errors import InputError
-from robustcvx.datasets.attacks.base import Corruption, Direction, Target
+from robustcvx.datasets.attacks.base import NO_ROWS, Corruption, Direction, Target
 from robustcvx.datasets.options import Length
 
 
@@ -40,3 +40,12 @@ def other_class(target: Target, *, polluter: int | None = None) -> Corruption:
     if polluter not in classes:
         raise InputError(f"polluter must be another class, one of {list(classes)}; got {polluter}.")
     return Corruption(target.rng.permutation(classes[polluter])[: target.budget])
+
+
+def real_outliers(target: Target) -> Corruption:
+    """Keeps every clean row, and adds those of the other classes until they are an eps share."""
+    classes = target.inliers.other_classes
+    if not classes:
+        raise InputError("It needs labelled data, such as inliers = 'odds'.")
+    rows = target.rng.permutation(np.concatenate(list(classes.values())))
+    return Corruption(rows[: target.room], NO_ROWS)

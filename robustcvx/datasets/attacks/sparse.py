@@ -75,6 +75,6 @@ def decoy_spike(
 def _support(target: Target, k: int | None) -> Array:
     """Ones on k coordinates: the spike's or the mean's non-zeros, as far as they go."""
     signal = target.inliers.mean if target.inliers.spike is None else target.inliers.spike
-    k = k or int(np.count_nonzero(signal)) or 1
+    k = k or target.inliers.sparsity or int(np.count_nonzero(signal)) or 1
     preference = random_indicator(target.rng, target.d, k) + 2 * (signal != 0)
     return np.isin(np.arange(target.d), np.argsort(-preference)[:k]).astype(float)

@@ -20,6 +20,7 @@ INLIER_LAWS: dict[str, Callable[..., Inliers]] = {
     "bernoulli": non_gaussian.bernoulli,
     "digits": real.digits,
     "embeddings": real.embeddings,
+    "odds": real.odds,
     "europe": axes.europe,
 }
 SUPERVISED_LAWS: dict[str, Callable[..., Inliers]] = {

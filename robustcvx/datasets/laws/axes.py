@@ -15,6 +15,7 @@ from robustcvx.core.checks import as_samples
 from robustcvx.core.errors import InputError
 from robustcvx.datasets.files import read_text
 from robustcvx.datasets.laws.base import Atlas, Inliers, empirical_law
+from robustcvx.datasets.laws.normal import random_axes
 from robustcvx.datasets.located import located
 from robustcvx.datasets.options import Count
 from robustcvx.datasets.sources import EUROPE_STEM, data_file
@@ -44,10 +45,12 @@ def wide_axes(
     )
 
 
-def europe(rng: np.random.Generator, *, folder: str | Path | None = None) -> Inliers:
+def europe(
+    rng: np.random.Generator, *, folder: str | Path | None = None, rotate: bool = False
+) -> Inliers:
     """Novembre et al.'s genotypes of 1,387 Europeans: 20 principal components times eigenvalues.
 
-    The top two draw the map of Europe.
+    The top two draw the map of Europe. `rotate` turns the rows at random, which hides them.
     """
     vectors, values = (data_file(f"{EUROPE_STEM}.{end}", folder) for end in ("eigs", "eval"))
     with located(str(vectors.with_suffix(""))):
@@ -56,9 +59,11 @@ def europe(rng: np.random.Generator, *, folder: str | Path | None = None) -> Inl
             rows = components * np.loadtxt(values, max_rows=_EUROPE_COLUMNS)
         except ValueError as error:
             raise InputError(f"It should hold 20 components and eigenvalues: {error}") from None
-        law = empirical_law(as_samples(rows))
+        rows = as_samples(rows)
+    rotation = random_axes(rng, _EUROPE_COLUMNS, _EUROPE_COLUMNS) if rotate else None
+    law = empirical_law(rows if rotation is None else rows @ rotation)
     axes, order = np.linalg.eigh(law.covariance())[1].T[:-3:-1], rng.permutation(len(rows))
-    law = replace(law, rows=law.rows[order], axes=axes)
+    law = replace(law, rows=law.rows[order], axes=axes, rotation=rotation)
     try:
         origins = data_file("PCA.txt", folder)
     except InputError:

@@ -4,7 +4,7 @@ import zlib
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 from zipfile import BadZipFile
 
 import numpy as np
@@ -14,8 +14,10 @@ from pydantic import Field
 from robustcvx.core.arrays import Array
 from robustcvx.core.checks import as_samples
 from robustcvx.core.errors import InputError
+from robustcvx.core.linear import as_responses
 from robustcvx.datasets.laws.base import Inliers, empirical_law
 from robustcvx.datasets.located import located
+from robustcvx.datasets.matlab import named_variables
 from robustcvx.datasets.sources import data_file
 
 EMBEDDINGS_FILE = "MiniLLM384field_embeddings.npz"
@@ -34,6 +36,21 @@ def embeddings(
 ) -> Inliers:
     """Anderson and Phillips' embeddings of one sense of the word "field": 400 rows of 384."""
     return one_class(rng, _load_embeddings(data_file(EMBEDDINGS_FILE, folder)), sense)
+
+
+def odds(
+    rng: np.random.Generator,
+    *,
+    folder: str | Path | None = None,
+    dataset: Literal["cardio", "ionosphere", "musk", "satimage-2"] = "cardio",
+) -> Inliers:
+    """The normal rows of an ODDS benchmark (Rayana 2016). `real_outliers` adds the others."""
+    path = data_file(f"{dataset}.mat", folder)
+    X, y = named_variables(path, ["X", "y"])
+    with located(str(path)):
+        rows = as_samples(X)
+        is_outlier = as_responses(y, len(rows)) > 0
+        return one_class(rng, {0: as_samples(rows[~is_outlier]), 1: rows[is_outlier]}, 0)
 
 
 def one_class(rng: np.random.Generator, classes: dict[int, Array], chosen: int) -> Inliers:

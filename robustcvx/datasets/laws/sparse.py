@@ -16,7 +16,7 @@ def sparse_gaussian(
     rng: np.random.Generator, *, n: Count, d: Count, k: Count, height: Length = 1.0
 ) -> Inliers:
     """N(μ, I), where k random entries of μ equal `height` and the others are zero."""
-    return gaussian(rng, n=n, d=d, mean=height * random_indicator(rng, d, k))
+    return replace(gaussian(rng, n=n, d=d, mean=height * random_indicator(rng, d, k)), sparsity=k)
 
 
 def spiked(

@@ -17,7 +17,8 @@ from robustcvx.solvers.sparse_vectors import truncated
 
 
 def _inliers_sparse_mean(data: Dataset) -> Array:
-    return truncated(inliers_mean(data), int(np.count_nonzero(data.mean))) * data.mean.any()
+    k = data.law.sparsity or int(np.count_nonzero(data.mean))
+    return truncated(inliers_mean(data), k) * (k > 0)
 
 
 def _spike(data: Dataset) -> Array:

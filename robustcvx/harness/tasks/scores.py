@@ -1,0 +1,89 @@
+"""The outlier scoring task: give each row a score, so that outliers rank above inliers."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from robustcvx.core.arrays import Array, Seed
+from robustcvx.core.checks import as_count, as_eps, as_generator, as_samples
+from robustcvx.core.errors import InputError
+from robustcvx.core.estimate import Estimate
+from robustcvx.core.moments import principal_axes, squared_norms
+from robustcvx.datasets import INLIER_LAWS, Dataset
+from robustcvx.estimators.mean import robust_mean
+from robustcvx.estimators.mean.scores import outlier_scores
+from robustcvx.harness.tasks.base import Task
+
+Generator = np.random.Generator
+
+
+def quantum_entropy(X: Array, eps: float, rng: Generator, *, alpha: float | None = None) -> Array:
+    """Dong, Hopkins and Li's score, as `outlier_scores` gives it."""
+    return outlier_scores(X, alpha=alpha)
+
+
+def top_eigenvector(X: Array, eps: float, rng: Generator) -> Array:
+    """The squared distance from the mean along the top principal axis."""
+    rows = X - X.mean(axis=0)
+    _, axes = principal_axes(rows, np.full(len(rows), 1 / len(rows)))
+    return np.asarray((rows @ axes[:, 0]) ** 2)
+
+
+def distance(X: Array, eps: float, rng: Generator) -> Array:
+    """The squared distance from the mean."""
+    return squared_norms(X - X.mean(axis=0))
+
+
+def isolation_forest(X: Array, eps: float, rng: Generator, *, trees: int = 100) -> Array:
+    """scikit-learn's `IsolationForest`."""
+    from sklearn.ensemble import IsolationForest
+
+    seed = int(rng.integers(2**32))
+    forest = IsolationForest(n_estimators=as_count(trees, "trees"), random_state=seed)
+    return np.asarray(-forest.fit(X).score_samples(X))
+
+
+def lost_weight(
+    X: Array, eps: float, rng: Generator, *, mean_method: str = "auto", sigma: float | None = None
+) -> Array:
+    """The weight that `robust_mean` takes from each row. Rows that it leaves alone are tied."""
+    weights = robust_mean(X, eps, sigma=sigma, method=mean_method, rng=rng).weights
+    if weights is None:
+        raise InputError(f"{mean_method} gives no weights to score rows by.")
+    return 1 - weights / weights.max()
+
+
+SCORERS: dict[str, Callable[..., Array]] = {
+    scorer.__name__: scorer
+    for scorer in (quantum_entropy, top_eigenvector, distance, isolation_forest, lost_weight)
+}
+
+
+def _score(X: Array, eps: float, *, method: str, rng: Seed = 0, **options: Any) -> Estimate:
+    return Estimate(SCORERS[method](as_samples(X), as_eps(eps), as_generator(rng), **options))
+
+
+def _is_outlier(data: Dataset) -> Array:
+    return (~data.is_inlier).astype(float)
+
+
+def measure_scores(estimate: Estimate, data: Dataset) -> dict[str, float]:
+    """The chance that an outlier scores above an inlier, where a tie counts half."""
+    from sklearn.metrics import roc_auc_score
+
+    if data.is_inlier.all():
+        raise InputError("Scores can't be judged on data with no outliers.")
+    area = float(roc_auc_score(~data.is_inlier, estimate.value))
+    return {"error": 1 - area, "roc_auc": area}
+
+
+OUTLIER_SCORES = Task(
+    estimate=_score,
+    methods=SCORERS,
+    laws=INLIER_LAWS,
+    oracle=_is_outlier,
+    truth=_is_outlier,
+    measure=measure_scores,
+    error_name="1 - ROC-AUC",
+)
