@@ -33,8 +33,6 @@ class Inliers:
         other_classes: For labelled data, the rows of each class that was not chosen.
         sparsity: The most non-zeros that the mean may have, for a law that bounds them.
         rotation: What the rows were multiplied by, for a law that turns real data.
-        sparsity: The most non-zeros that the mean may have, for a law that bounds them.
-        rotation: What the rows were multiplied by, for a law that turns real data.
         spike: The unit vector that a spiked law has more variance along.
         axes: The leading principal axes, one a row, for a law that marks some out.
         centers: A mixture's means, one a row.
@@ -52,8 +50,6 @@ class Inliers:
     covariance: Callable[[], Array]
     is_gaussian: bool = False
     other_classes: Mapping[int, Array] = field(default_factory=dict)
-    sparsity: int | None = None
-    rotation: Array | None = None
     sparsity: int | None = None
     rotation: Array | None = None
     spike: Array | None = None
