@@ -60,7 +60,7 @@ class Fit:
     @cached_property
     def parameters(self) -> float:
         """The degrees of freedom that the fit uses up."""
-        return self.whitener.shape[1] - float(self.design.penalty @ squared_norms(self.whitener))
+        return float(self.whitener.shape[1] - self.design.penalty @ squared_norms(self.whitener))
 
     @cached_property
     def leverages(self) -> Array:

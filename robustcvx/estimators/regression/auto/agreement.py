@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from robustcvx.core.arrays import Mask
 from robustcvx.core.univariate import NORMAL, chi_square_quantile
 from robustcvx.estimators.regression.auto.noise import Noise, student_deviates
 from robustcvx.estimators.regression.fit import Fit
@@ -28,7 +29,23 @@ def agrees(without: Fit, joined: Fit, noise: Noise) -> bool:
     return bool(movement(without, joined) <= noise.scale * uncertainty * math.sqrt(quantile))
 
 
+def readmitted(core: Fit, groups: list[Mask], noise: Noise) -> tuple[Fit, list[Mask]]:
+    """Take back, in order, each group's plausible rows if they agree. Also returns the rejected."""
+    fit, rejected = core, []
+    for group in groups:
+        rows, plausible = np.flatnonzero(group), group.copy()
+        plausible[rows] = fit.surprises(rows) <= noise.cut
+        joined = fit.reweighted((fit.weights > 0) | plausible)
+        if not agrees(fit, joined, noise):
+            rejected.append(group)
+            continue
+        fit = joined
+        if plausible.sum() < group.sum() / 2:  # or the rest would creep back one by one
+            rejected.append(group & ~plausible)
+    return fit, rejected
+
+
 def movement(before: Fit, after: Fit) -> float:
     """How far the predictions of the first fit's rows move, in Euclidean length."""
     step = after.coefficients - before.coefficients
-    return math.sqrt(max(step @ before.hessian @ step, 0.0))
+    return math.sqrt(max(float(step @ before.hessian @ step), 0.0))

@@ -9,7 +9,7 @@ from robustcvx.core.arrays import Array, Mask
 from robustcvx.core.capped_simplex import removed_share
 from robustcvx.core.estimate import Round
 from robustcvx.core.linear import LinearEstimate
-from robustcvx.estimators.regression.auto.agreement import agrees, movement
+from robustcvx.estimators.regression.auto.agreement import agrees, movement, readmitted
 from robustcvx.estimators.regression.auto.clusters import separate_groups
 from robustcvx.estimators.regression.auto.noise import Noise
 from robustcvx.estimators.regression.auto.rival import without_rival
@@ -21,6 +21,7 @@ from robustcvx.estimators.regression.problem import RegressionProblem
 
 _MAX_ROUNDS = 6
 _EMPTIED = 0.05  # of a column's variance
+_DEEPER = 1.3  # times eps
 _SPENT = 0.95  # of eps
 _TRACE = 1e-12
 _STRAY = 4.0  # times a row's former leverage
@@ -44,34 +45,37 @@ def auto(problem: RegressionProblem) -> LinearEstimate:
     least_kept = math.ceil(max((1 - problem.wide_budget) * n, (n + fit.parameters + 1) / 2) - 1e-9)
     if least_kept >= near.sum():
         return problem.estimate(fit)
-    trimming = Trimming(problem, near, least_kept, fit.leverages)
-    start = None
-    if (subset := best_subset(fit.design, trimming.trusted, problem.rng)) is not None:
-        start = trimming.settled(trimming.widened(fit.reweighted(subset)))
-        fit = start[0]
-
-    rejected: list[Mask] = []
-    history = []
-    is_plain = False
-    for _ in range(_MAX_ROUNDS):
-        found = separate_groups(fit, trimming.eligible, problem.eps, problem.rng)
-        if is_plain and not found:
-            break
-        groups, is_plain = suspects(fit, rejected + found, problem.eps, least_kept)
-        before, trimming = fit, replace(trimming, leverages=fit.leverages)
-        core, noise = _core(fit, replace(trimming, eligible=_without(near, groups)), is_plain)
-        fit, rejected = _readmitted(core, groups, noise)
-        trimming = replace(trimming, eligible=_without(near, rejected))
-        history.append(Round(noise.scale * float(fit.design.units[-1]), removed_share(fit.weights)))
-        is_spent = is_plain and np.mean(~trimming.eligible) >= _SPENT * problem.eps
-        if is_spent or movement(fit, before) < noise.scale * math.sqrt(fit.parameters + 9):
-            break
+    trimming = Trimming(problem, near, least_kept, problem.eps, fit.leverages)
+    subset = best_subset(fit.design, trimming.trusted, problem.rng)
+    start = None if subset is None else trimming.settled(trimming.widened(fit.reweighted(subset)))
+    fit, trimming, history = _without_groups(start[0] if start else fit, trimming)
     if start and agrees(start[0].reweighted(start[0].weights * trimming.eligible), *start):
         fit, noise = start  # it saw more rows than the core did
     else:
         fit, noise = trimming.settled(fit)
     fit = without_rival(fit, trimming.eligible, problem.eps)
     return replace(problem.estimate(fit), weights=_ranked(fit, noise), history=tuple(history))
+
+
+def _without_groups(fit: Fit, trimming: Trimming) -> tuple[Fit, Trimming, list[Round]]:
+    """Steps 1 to 3. Each round tries the rejected groups again, beside those that it finds."""
+    problem, near = trimming.problem, fit.design.near
+    rejected: list[Mask] = []
+    history, is_plain = [], False
+    for _ in range(_MAX_ROUNDS):
+        found = separate_groups(fit, trimming.eligible, problem.eps, problem.rng)
+        if is_plain and not found:
+            break
+        groups, is_plain = suspects(fit, rejected + found, problem.eps, trimming.least_kept)
+        before, trimming = fit, replace(trimming, leverages=fit.leverages)
+        core, noise = _core(fit, replace(trimming, eligible=_without(near, groups)), is_plain)
+        fit, rejected = readmitted(core, groups, noise)
+        trimming = replace(trimming, eligible=_without(near, rejected))
+        history.append(Round(noise.scale * float(fit.design.units[-1]), removed_share(fit.weights)))
+        is_spent = is_plain and np.mean(~trimming.eligible) >= _SPENT * problem.eps
+        if is_spent or movement(fit, before) < noise.scale * math.sqrt(fit.parameters + 9):
+            break
+    return fit, trimming, history
 
 
 def _core(fit: Fit, trimming: Trimming, is_plain: bool) -> tuple[Fit, Noise]:
@@ -83,23 +87,10 @@ def _core(fit: Fit, trimming: Trimming, is_plain: bool) -> tuple[Fit, Noise]:
         if np.sum(is_steady & trimming.eligible) >= 0.9 * trimming.least_kept:
             trimming = replace(trimming, eligible=trimming.eligible & is_steady)
             core = core.reweighted(core.weights * is_steady)
+    # A few outliers left in would widen the noise until it took in the rest, so cut deeper.
+    majority = math.ceil((trimming.eligible.sum() + core.parameters + 1) / 2)
+    trimming = replace(trimming, least_kept=majority, doubt=_DEEPER * trimming.doubt)
     return trimming.settled(trimming.concentrated(core))
-
-
-def _readmitted(fit: Fit, groups: list[Mask], noise: Noise) -> tuple[Fit, list[Mask]]:
-    """Step 3. Returns the fit and the rejected groups."""
-    rejected = []
-    for group in groups:
-        rows, plausible = np.flatnonzero(group), group.copy()
-        plausible[rows] = fit.surprises(rows) <= noise.cut
-        joined = fit.reweighted((fit.weights > 0) | plausible)
-        if not agrees(fit, joined, noise):
-            rejected.append(group)
-            continue
-        fit = joined
-        if plausible.sum() < group.sum() / 2:  # or its rows would creep back one by one
-            rejected.append(group & ~plausible)
-    return fit, rejected
 
 
 def _ranked(fit: Fit, noise: Noise) -> Array:

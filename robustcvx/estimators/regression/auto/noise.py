@@ -14,6 +14,7 @@ from robustcvx.estimators.regression.design import RESOLUTION
 
 _WINDOW = 2.5  # standard deviations
 _WINDOW_VARIANCE = central_variance(2 * NORMAL.cdf(_WINDOW) - 1)
+_CHANCE = 0.5  # standard errors of a count, so that few rows are cut by luck
 _ENOUGH = 2000
 _APPROXIMATION = 2e-4  # misfit a value
 _CUTS = np.arange(2.0, 6.0, 0.02)  # as Gaussian deviates
@@ -51,11 +52,13 @@ class Noise:
             count = inside
         cuts = scale * student_deviates(_CUTS, math.inf if sigma else freedom)
         beyond = len(ordered) - np.searchsorted(ordered, cuts)
-        return cls(scale, float(cuts[np.argmax(beyond - 2 * count * _TAILS)]), freedom)
+        expected = count * _TAILS
+        gains = beyond - 2 * expected - _CHANCE * np.sqrt(expected)
+        return cls(scale, float(cuts[np.argmax(gains)]), freedom)
 
 
 def looks_gaussian(values: Array) -> bool:
-    """Whether there are enough values to tell, and their histogram and extremes are a Gaussian's."""
+    """Whether the histogram and the extremes are a Gaussian's, with enough values to tell."""
     if len(values) < _ENOUGH or not (spread := values.std()) > 0:
         return False
     deviates = (values - values.mean()) / spread

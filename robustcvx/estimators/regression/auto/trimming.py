@@ -12,7 +12,6 @@ from robustcvx.estimators.regression.fit import Fit
 from robustcvx.estimators.regression.problem import RegressionProblem
 
 _MAX_STEPS = 30
-_DEEPER = 1.3  # times eps
 _PROGRESS = 0.97  # a concentration step must shrink the trimmed squares by this factor
 _SETTLED = 5e-4  # of the rows may still change sides
 _WIDE = 2.5  # standard deviations
@@ -26,27 +25,27 @@ class Trimming:
     Attributes:
         eligible: The rows that may be kept.
         least_kept: How many rows must be.
+        doubt: The share of the eligible rows that may be outliers.
         leverages: Those of a recent fit. For kept rows, they stand in for the current ones.
     """
 
     problem: RegressionProblem
     eligible: Mask
     least_kept: int
+    doubt: float
     leverages: Array
 
     @property
     def trusted(self) -> int:
         """How many of the eligible rows are surely inliers."""
         count = int(self.eligible.sum())
-        return min(max(math.ceil((1 - self.problem.eps) * count - 1e-9), self.least_kept), count)
+        return min(max(math.ceil((1 - self.doubt) * count - 1e-9), self.least_kept), count)
 
     def concentrated(self, fit: Fit) -> Fit:
         """Least trimmed squares' concentration steps: refit to the rows that fit best."""
         if looks_gaussian(fit.residuals[self.eligible]):
             return fit
-        # A few outliers left in would widen the noise until it took in the rest, so cut deeper.
-        fewest = (1 + fit.parameters / self.eligible.sum()) / 2
-        share, least = min(max(1 - _DEEPER * self.problem.eps, fewest), 1), math.inf
+        share, least = self.trusted / self.eligible.sum(), math.inf
         for _ in range(_MAX_STEPS):
             residuals = fit.residuals
             if self.problem.fit_intercept:
@@ -61,6 +60,7 @@ class Trimming:
 
     def settled(self, fit: Fit) -> tuple[Fit, Noise]:
         """Refit to the rows within the noise's cut, until they stay the same."""
+        counts = []
         for _ in range(_MAX_STEPS):
             sizes = self.sizes(fit)
             noise = self.noise(fit, sizes)
@@ -68,7 +68,9 @@ class Trimming:
             cut = max(noise.cut, lower_quantile(sizes[self.eligible], share))
             kept = self.eligible & (sizes <= cut)
             fit, changed = fit.reweighted(kept), np.sum(kept != fit.weights)
-            if changed <= _SETTLED * len(kept):
+            counts.append(int(kept.sum()))
+            is_cycling = len(counts) > 2 and counts[-3] == counts[-1] >= counts[-2]
+            if changed <= _SETTLED * len(kept) or is_cycling:
                 break
         return fit, noise
 
