@@ -13,13 +13,14 @@ from robustcvx.estimators.halfspace.features import Features
 from robustcvx.estimators.halfspace.problem import HalfspaceProblem
 from robustcvx.estimators.halfspace.result import HalfspaceEstimate, certified
 from robustcvx.estimators.halfspace.ridge import ridges
-from robustcvx.estimators.halfspace.rivals import between_rivals
+from robustcvx.estimators.halfspace.rivals import SPLIT, between_rivals
 from robustcvx.estimators.halfspace.scaled import ScaledRows
 
 _MAX_ROUNDS = 6
 _PRICE = 3.0  # a removed row must save this many times a kept row's loss
 _MAX_PRICE = 1.0  # or else this much; a label that is a coin's toss costs 0.69
 _CLOSE = 3.0  # log-odds; a row that is wrong by more has stopped pulling
+_NEGLIGIBLE = 0.03  # times eps; so few wrong labels aren't worth a search
 _SLACK = 0.7  # wrong labels for each parameter, which the smooth loss leaves on clean data too
 
 
@@ -37,23 +38,24 @@ def auto(problem: HalfspaceProblem) -> HalfspaceEstimate:
     certificate bounds the error afterwards.
     """
     scaled = ScaledRows.of(problem)
-    now = _Attempt.on(problem, scaled, scaled.near.astype(np.float32))
+    best = now = _Attempt.on(problem, scaled, scaled.near.astype(np.float32))
     history = [now.record()]
     n, d = now.model.rows.shape
-    allowed = problem.eps + _SLACK * (d + 1) / n
+    allowed = problem.eps + max(_SLACK * (d + 1) / n, _NEGLIGIBLE * problem.eps)
     while problem.eps > 0 and len(history) < _MAX_ROUNDS and now.is_disputed(allowed):
         planted = planted_rows(now.model, now.fit, now.weights, problem.eps)
         rest = now.weights - planted
         if not planted.any() or rest.mean() < max(1 - 2 * problem.eps, 0.5):
             break
-        then = _Attempt.on(problem, scaled, rest)
-        if not then.is_worth(now):
-            break
-        now = then
+        now = _Attempt.on(problem, scaled, rest)
         history.append(now.record())
-    fit = between_rivals(now.model, now.fit, now.weights, problem.eps, allowed)
-    halfspace = now.features.restore(fit.coefficients, fit.intercept, problem.fit_intercept)
-    return certified(problem, *halfspace, now.weights * now.model.trust(fit), history)
+        if now.is_worth(best):
+            best = now
+        elif np.mean(best.weights - rest) > problem.eps / 2:  # a smaller one may be a decoy
+            break
+    fit = between_rivals(best.model, best.fit, best.weights, problem.eps, allowed)
+    halfspace = best.features.restore(fit.coefficients, fit.intercept, problem.fit_intercept)
+    return certified(problem, *halfspace, best.weights * best.model.trust(fit), history)
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,6 +98,7 @@ class _Attempt:
         margins, signs = self.fit.margins, self.model.signs
         wrong = (margins <= 0) & (self.weights > 0.5)
         close = np.count_nonzero(wrong & (margins > -_CLOSE))
-        splits_a_class = any(wrong[signs == sign].mean() > 0.25 for sign in (-1, 1))
-        is_sharp = close <= len(self.fit.coefficients) and self.fit.wrong <= allowed
+        splits_a_class = any(wrong[signs == sign].mean() > SPLIT for sign in (-1, 1))
+        few = max(len(self.fit.coefficients), _NEGLIGIBLE * allowed * len(margins))
+        is_sharp = close <= few and self.fit.wrong <= allowed
         return bool(self.fit.coefficients.any()) and (splits_a_class or not is_sharp)

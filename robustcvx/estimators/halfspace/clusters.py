@@ -66,6 +66,7 @@ def planted_rows(model: CappedLogistic, fit: Fit, weights: Array, eps: float) ->
         return found
     groups = [_Class.of(model.rows.take(chosen, axis=0), normal) for chosen in classes]
     axes = [_axes(group.rows, pulls[chosen]) for group, chosen in zip(groups, classes, strict=True)]
+    gains = np.zeros(n)
     for chosen, group, own, other in zip(classes, groups, axes, axes[::-1], strict=True):
         # A far cluster widens its own class. Whitening hides that, but then flattens the other.
         tails = [_longer_tail(group.rows @ axis, pulls[chosen]) for axis in (own[0], other[-1])]
@@ -75,9 +76,11 @@ def planted_rows(model: CappedLogistic, fit: Fit, weights: Array, eps: float) ->
             if gain > best and _LEAST_ROWS <= members.sum() <= 1.5 * eps * n:
                 boost = np.clip(eps * n / members.sum(), 1, _MAX_BOOST)
                 best, found[chosen] = gain, np.minimum(boost * members, weights[chosen])
+                gains[chosen] = gain
             if best > _PLAIN * d:
                 break
-    return found
+    # A strong cluster spoils the whitening, and the other class may look dense for that alone.
+    return np.asarray(found * (gains >= gains.max() / 3))
 
 
 def _axes(rows: Array, pulls: Array) -> Array:

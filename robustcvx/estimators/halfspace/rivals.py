@@ -1,6 +1,7 @@
 """A second look, for a fit that gets more labels wrong than the true halfspace can."""
 
 from collections.abc import Iterator
+from itertools import islice, product
 
 import numpy as np
 
@@ -8,7 +9,11 @@ from robustcvx.core.arrays import Array, Mask
 from robustcvx.core.moments import principal_axes
 from robustcvx.estimators.halfspace.capped_logistic import CappedLogistic, Fit
 
+SPLIT = 0.25  # a fit that gets more of a class wrong may have found only a part of it
 _HOPELESS = 4  # times eps: with more labels wrong than this, the classes overlap
+_REFITS = 3
+_HEDGE = 0.25  # of the way back to a nearby fit, in case the search missed a rival beyond it
+_PROGRESS = 0.02  # times eps: a refit that puts fewer labels right leads nowhere
 
 
 def between_rivals(
@@ -17,53 +22,74 @@ def between_rivals(
     """The midpoint of the halfspaces found with at most the allowed share wrong, or else the fit.
 
     Any of them may be the truth, and two can be 2 eps apart, so the midpoint halves the risk.
-    Rows that were removed count as wrong.
+    They are sought by blaming each class in turn, and then on the fit's far side from the first,
+    as a smooth loss settles between rivals. Rows that were removed count as wrong.
     """
     spent = 1 - float(weights.mean())
+    count = int((eps - spent) * len(weights))
 
     def blamed(one: Fit) -> float:
         return spent + float(np.mean(weights * (one.margins <= 0)))
 
-    if not (allowed < blamed(fit) < _HOPELESS * eps and fit.coefficients.any()):
-        return fit
-    count = int((eps - spent) * len(weights))
-    rivals = []
-    for sign in (-1, 1):
-        mine = (model.signs == sign) & (weights > 0.5)
-        if not 0 < count < mine.sum():
-            continue
-        for rival in _blaming(model, fit, weights, mine, count):
-            if blamed(rival) <= allowed:
-                rivals.append(rival)
+    def settled(start: Fit, suspects: Mask, ranks: Array) -> Fit | None:
+        """Refit without the first suspects, then without the most wrong, while that helps."""
+        worst = max(blamed(fit), blamed(start))
+        for _ in range(_REFITS):
+            start = model.minimize(start, _without(weights, suspects, ranks, count))
+            if blamed(start) <= allowed:
+                return start
+            if blamed(start) > worst - _PROGRESS * eps:
                 break
+            worst, ranks = blamed(start), start.margins
+        return None
+
+    if not (count > 0 and allowed < blamed(fit) < _HOPELESS * eps and fit.coefficients.any()):
+        return fit
+    kept = weights > 0.5
+    rivals: list[Fit] = []
+    for sign in (-1, 1):
+        mine = kept & (model.signs == sign)
+        if mine.sum() > count:
+            tried = (settled(start, mine, ranks) for start, ranks in _suspicions(model, fit, mine))
+            rivals += islice(filter(None, tried), 1)
     if not rivals:
         return fit
-    lengths = np.array([np.linalg.norm(rival.coefficients) for rival in rivals])
-    shares = lengths.min() / lengths / len(rivals)
-    coefficients = shares @ np.array([rival.coefficients for rival in rivals])
-    return model.at(coefficients, shares @ [rival.intercept for rival in rivals])
+    mirrored = _mix(model, fit, rivals[0], -1)
+    rivals += filter(None, [settled(mirrored, kept, mirrored.margins)])
+    ends = max(product(rivals, rivals), key=lambda pair: _disagreement(*pair))
+    middle = _mix(model, *ends, 0.5)
+    return _mix(model, middle, fit, _HEDGE) if _disagreement(middle, fit) < 2 * eps else middle
 
 
-def _blaming(
-    model: CappedLogistic, fit: Fit, weights: Array, mine: Mask, count: int
-) -> Iterator[Fit]:
-    """Fits that each take `count` rows of one class for corrupted.
+def _suspicions(model: CappedLogistic, fit: Fit, mine: Mask) -> Iterator[tuple[Fit, Array]]:
+    """Fits to start from, each with a ranking of one class's rows that puts the suspects first.
 
-    First come those that the fit gets most wrong. Then, in case the class is in two parts, come
-    those at either end of its widest axis.
+    The suspects are the rows that the fit gets most wrong. If it gets much of the class wrong,
+    the class may be in two parts, and the rows at either end of its widest axis are tried too.
     """
+    yield fit, fit.margins
+    if np.mean(fit.margins[mine] <= 0) > SPLIT:
+        axis = principal_axes(model.rows, mine * model.pulls(fit))[1][:, 0]
+        heights = model.rows @ axis.astype(np.float32)
+        for side in (-1, 1):
+            yield model.at(np.zeros_like(axis), 0), side * heights
 
-    def without(scores: Array) -> Array:
-        rest = weights.copy()
-        rest[np.argpartition(np.where(mine, scores, np.inf), count)[:count]] = 0
-        return rest
 
-    def settled(start: Fit, scores: Array) -> Fit:
-        first = model.minimize(start, without(scores))
-        return model.minimize(first, without(first.margins))
+def _disagreement(first: Fit, second: Fit) -> float:
+    return float(np.mean((first.margins > 0) != (second.margins > 0)))
 
-    yield settled(fit, fit.margins)
-    axis = principal_axes(model.rows, mine * model.pulls(fit))[1][:, 0]
-    reach = model.rows @ axis.astype(np.float32)
-    for side in (-1, 1):
-        yield settled(model.at(0 * axis, 0), side * reach)
+
+def _without(weights: Array, suspects: Mask, ranks: Array, count: int) -> Array:
+    rest = weights.copy()
+    rest[np.argpartition(np.where(suspects, ranks, np.inf), count)[:count]] = 0
+    return rest
+
+
+def _mix(model: CappedLogistic, first: Fit, second: Fit, share: float) -> Fit:
+    """The halfspace this share of the way from the first to the second, as sharp as the first."""
+    ratio = np.linalg.norm(first.coefficients) / (np.linalg.norm(second.coefficients) or 1.0)
+    own, other = 1 - share, share * float(ratio)
+    return model.at(
+        own * first.coefficients + other * second.coefficients,
+        own * first.intercept + other * second.intercept,
+    )

@@ -1,0 +1,124 @@
+"""The figures of docs/halfspaces.md: `python experiments/benchmark_halfspace.py [table ...]`."""
+
+import sys
+from functools import partial
+from itertools import product
+from typing import Any
+
+import numpy as np
+from measure import best_seconds, gram_seconds
+from sklearn import datasets
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import RepeatedStratifiedKFold
+from sklearn.svm import LinearSVC
+
+import robustcvx as rcx
+from robustcvx.core.arrays import Array
+from robustcvx.datasets import Dataset, contaminated
+from robustcvx.harness.tasks import TASKS
+
+EPS = 0.05
+THRESHOLDS = (0.0, 0.5, 1.0, 1.5)
+METHODS = ("auto", "localization", "chow", "chow_average", "logistic", "linear_svm")
+PENALTIES = (0.1, 1.0, 10.0)  # scikit-learn's classifiers get the best C for each column
+ATTACKS: dict[str, list[dict[str, Any]]] = {
+    "clean": [{"attack": "random_flips", "eps": 0.0}],
+    "random flips": [{"attack": "random_flips"}],
+    "cluster": [
+        {"attack": "flipped_cluster", "distance": distance, "margin": margin, "spread": spread}
+        for distance, margin, spread in product((3.0, 30.0), (0.2, 1.0, 15.0), (0.1, 1.0))
+    ],
+    "chosen flips": [
+        {"attack": "chosen_flips", "where": where}
+        for where in ("boundary", "one_side", "wedge", "far", "tail")
+    ],
+    "rival": [
+        {"attack": "rival_halfspace", "apart": apart, "move": move}
+        for apart, move in product((1.5, 2.0, 3.0), ("turn", "shift"))
+    ],
+}
+
+
+def draw(n: int = 10_000, d: int = 50, eps: float = EPS, **options: Any) -> Dataset:
+    """Gaussian rows, labelled by a halfspace and then attacked."""
+    return contaminated("halfspace", n=n, d=d, eps=eps, **options)
+
+
+def settings(method: str) -> list[dict[str, Any]]:
+    """The options to try."""
+    return [{"C": C} for C in PENALTIES] if method in ("logistic", "linear_svm") else [{}]
+
+
+def gaussian() -> None:
+    """The worst error over thresholds and an attack's strengths."""
+
+    def worst(sets: list[Dataset], **options: Any) -> float:
+        fits = (rcx.robust_halfspace(data.X, np.asarray(data.y), EPS, **options) for data in sets)
+        records = map(TASKS["halfspace"].measure, fits, sets)
+        return max(record["error"] for record in records)
+
+    print(f"| attack | {' | '.join(METHODS)} |")
+    for name, strengths in ATTACKS.items():
+        cases = enumerate(product(THRESHOLDS, strengths))
+        sets = [draw(threshold=threshold, rng=seed, **one) for seed, (threshold, one) in cases]
+        errors = [min(worst(sets, method=m, **one) for one in settings(m)) for m in METHODS]
+        print(f"| {name} | {' | '.join(f'{error:.3f}' for error in errors)} |", flush=True)
+
+
+def bundled() -> None:
+    """Cross-validated error on real features, with the training folds clean or corrupted."""
+    rng = np.random.default_rng(0)
+
+    def corrupted(X: Array, y: Array, attack: str) -> tuple[Array, Array]:
+        X, y = X.copy(), y.copy()
+        chosen = rng.choice(len(y), int(EPS * len(y)), replace=False)
+        if attack == "flips":
+            y[chosen] *= -1
+        if attack == "cluster":
+            offsets = rng.standard_normal(X.shape[1]) + 0.1 * rng.standard_normal(X[chosen].shape)
+            X[chosen], y[chosen] = X[y > 0].mean(axis=0) + X.std(axis=0) * offsets, -1
+        return X, y
+
+    tables: dict[str, tuple[Any, Any]] = {
+        "breast cancer": (datasets.load_breast_cancer, lambda target: target == 1),
+        "digits, below 5": (datasets.load_digits, lambda target: target < 5),
+        "digits, 0": (datasets.load_digits, lambda target: target == 0),
+        "wine, class 1": (datasets.load_wine, lambda target: target == 1),
+        "diabetes, above 140": (datasets.load_diabetes, lambda target: target > 140),
+    }
+    print("| data (auto / logistic, C=1) | clean | flips | cluster |")
+    for name, (load, is_positive) in tables.items():
+        X, target = load(return_X_y=True)
+        y, cells = np.where(is_positive(target), 1.0, -1.0), []
+        for attack in ("clean", "flips", "cluster"):
+            errors = []
+            for train, test in RepeatedStratifiedKFold(n_repeats=4, random_state=0).split(X, y):
+                given = corrupted(X[train], y[train], attack)
+                fits = [rcx.robust_halfspace(*given, EPS, method=m) for m in ("auto", "logistic")]
+                errors.append([np.mean(fit.predict(X[test]) * y[test] <= 0) for fit in fits])
+            cells.append(" / ".join(f"{error:.3f}" for error in np.mean(errors, axis=0)))
+        print(f"| {name} | {' | '.join(cells)} |", flush=True)
+
+
+def speed() -> None:
+    """Milliseconds, beside scikit-learn's defaults."""
+    print("| n, d | labels | auto | LogisticRegression | LinearSVC | X.T @ X |")
+    for n, d in ((10_000, 50), (200_000, 50), (50_000, 300)):
+        for name in ("clean", "cluster", "overlapping"):
+            X, y = draw(n, d, attack="flipped_cluster", eps=EPS * (name == "cluster")).inputs
+            if name == "overlapping":
+                y = np.sign(X[:, 0] + 0.4 * np.random.default_rng(1).standard_normal(n))
+            fits = (
+                partial(rcx.robust_halfspace, eps=EPS),
+                LogisticRegression().fit,
+                LinearSVC().fit,
+            )
+            times = [best_seconds(partial(fit, X, y)) for fit in fits] + [gram_seconds(X)]
+            cells = " | ".join(f"{1000 * seconds:,.0f}" for seconds in times)
+            print(f"| {n:,}, {d} | {name} | {cells} |", flush=True)
+
+
+if __name__ == "__main__":
+    TABLES = {"gaussian": gaussian, "bundled": bundled, "speed": speed}
+    for table in sys.argv[1:] or TABLES:
+        TABLES[table]()
