@@ -9,7 +9,7 @@ from typing import Any
 from robustcvx.core.errors import InputError, unknown_name
 
 NAMED = ("attack", "relaxation", "methods", "metrics")  # a name alone stands for { name = ... }
-_TOKEN = re.compile(r"""("[^"]*"|'[^']*'|[\w.]+\s*=)|[^\s,=\[\]{}][^,=\[\]{}]*""")
+_TOKEN = re.compile(r"""("[^"]*"|'[^']*'|[\w.]+\s*=)|(?!\s)(?:\([^()]*\)|[^,=\[\]{}])+""")
 
 
 def parse_change(change: str) -> tuple[str, Any]:

@@ -1,6 +1,5 @@
 """Reading a TOML config, with changes from the command line, and checking its top level."""
 
-import tomllib
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,12 +8,12 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from robustcvx.core.checks import require_known
 from robustcvx.core.errors import InputError
-from robustcvx.datasets.files import read_text
 from robustcvx.datasets.located import located
 from robustcvx.datasets.options import Count, explain
 from robustcvx.harness.changes import apply_change, as_blocks, changes_in, parse_change
 from robustcvx.harness.option_types import Kind, in_its_type
 from robustcvx.harness.tasks import TASKS
+from robustcvx.harness.toml_text import read_toml
 
 QUICK = "quick"
 Tables = Annotated[list[dict[str, Any]], Field(min_length=1)]
@@ -25,6 +24,7 @@ class Config(BaseModel):
 
     model_config = ConfigDict(strict=True, frozen=True)
 
+    title: str = ""
     task: str = "mean"
     trials: Count = 1
     seed: int = 0
@@ -93,14 +93,6 @@ def label_of(table: dict[str, Any]) -> str:
     if not isinstance(label, str) or any(character < " " for character in label):
         raise InputError(f"label should be one line of text; got {label!r}.")
     return label
-
-
-def read_toml(path: Path) -> dict[str, Any]:
-    """A TOML file's content."""
-    try:
-        return tomllib.loads(read_text(path))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"Not valid TOML: {error}.") from None
 
 
 def _pop_sizes(document: dict[str, Any]) -> dict[str, dict[str, Any]]:

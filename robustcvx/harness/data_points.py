@@ -81,7 +81,7 @@ class DataReader:
     def _points(self, index: int, block: dict[str, Any]) -> list[DataPoint]:
         """A block's distinct settings, of which a few of each kind have been drawn as a check."""
         label_of(block)
-        points, axes, drawn = {}, set(), {}
+        points, drawn, axes = {}, {}, set[str]()
         for settings in expand(grid_of(block)):
             point = self._point(index, settings)
             flat = data_settings(point.recipe)

@@ -1,28 +1,26 @@
 """Refusing data sets that can't be drawn in the memory at hand."""
 
-import os
 from contextlib import suppress
 from pathlib import Path
 
 from robustcvx.core.errors import TooLargeError
 
 COPIES = 3  # the clean rows, those with the outliers, and those shuffled
-LARGEST_MACHINE = 4 * 10**12  # stands in for memory that can't be asked for, such as a cluster's
+LARGEST_MACHINE = 4 * 10**12  # stands in for a cluster's memory, which isn't known here
 CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
 def machine_memory() -> int:
     """The bytes that a process may have here: the least of the machine's and any cap on it."""
-    limits = [LARGEST_MACHINE]
-    with suppress(AttributeError, ImportError, OSError, ValueError):  # Windows has neither
-        limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
-        import resource
+    import psutil
 
-        limits.append(resource.getrlimit(resource.RLIMIT_AS)[0])
+    limits = [psutil.virtual_memory().total]
+    with suppress(AttributeError):  # only some systems have this cap
+        limits.append(psutil.Process().rlimit(psutil.RLIMIT_AS)[0])
     for file in CONTAINER_LIMITS:
         with suppress(OSError, ValueError):
             limits.append(int(Path(file).read_text()))
-    return min(limit for limit in limits if limit > 0)
+    return int(min(limit for limit in limits if limit > 0))
 
 
 def drawing_bytes(n: int, d: int) -> int:

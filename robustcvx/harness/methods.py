@@ -21,6 +21,8 @@ from robustcvx.harness.user_code import UserFunction, blamed_on, is_reference
 from robustcvx.harness.witness_sets import WitnessSet
 from robustcvx.relaxations import Spectral
 
+COUNTS_OF_THE_DATA = ("n_components", "n_clusters")  # toy data may have room for fewer
+
 
 @dataclass(frozen=True)
 class Method:
@@ -120,6 +122,9 @@ class Method:
             return
         if self.relaxation:  # the real one may not exist in two dimensions
             keywords["relaxation"] = Spectral()
+        for key in COUNTS_OF_THE_DATA:
+            if type(keywords.get(key)) is int:
+                keywords[key] = min(keywords[key], len(data.mean))
         try:
             with suppress(SolverError, TooLargeError):  # these say nothing about the real data
                 if self.name != ORACLE:

@@ -34,8 +34,8 @@ def in_its_type(value: Any, kind: Kind) -> Any:
     """1e5 as a whole number and 1 as a real one, so that equal numbers name the same trial."""
     if kind is Kind.WHOLE and type(value) is float and value.is_integer():
         return int(value)
-    if kind is Kind.REAL and type(value) is int and value.bit_length() < 1000:
-        return float(value)
+    if kind is Kind.REAL and type(value) is int:
+        return float(str(value))  # too many digits give infinity, not an OverflowError
     return value
 
 

@@ -128,6 +128,12 @@ def test_a_name_can_be_the_datas_own_or_the_shape_of_real_data(load):
     assert data(real, "distance") == [(8,)]
 
 
+def test_more_components_than_the_toy_data_has_columns(load):
+    block = "data={inliers=wide_axes, n=60, d=6, k=4, eps=0.1, attack=none}"
+    experiment = load("task=pca", block, "methods={name=sample_pca, n_components=k}")
+    assert experiment.trials[0].run().status == "ok"
+
+
 @pytest.mark.parametrize("text", ["fast", "top-d", "2020-10-10", "a/b", "5", "two words"])
 def test_text_stays_text(load, text):
     assert options(load(f"methods.1.mode='{text}'"), "mode")[1] == text
@@ -163,6 +169,7 @@ def test_a_size_comes_before_set_and_has_its_own_folder(load):
         (["data.d.1=5"], ["data.d=[2, 5]"]),
         (["data.0.d.-1=5"], ["data.d=[2, 5]"]),
         (["data.d+=5", "data.d-=2"], ["data.d=[3, 5]"]),
+        (["data.n=[max(10, d), 20]"], ["data.n=[10, 20]"]),
         (["data.d.0="], ["data.d=3"]),
         (["data.attack=[shell, none]"], ['data.attack=["shell", "none"]']),
         (["data.attack.distance=4"], ['data.attack={name="cluster", distance=4.0}']),
@@ -214,6 +221,7 @@ def test_the_points_that_are_tried_include_each_kind_and_the_corners():
         ("all_methods.sigm=1", "all_methods: .* 'sigm'. Did you mean 'sigma'"),
         ("methods.geometric.tol=1", "Did you mean 'geometric_median'"),
         ("methods-=filter", "no 'filter' to drop"),
+        (f"data.eps={'9' * 400}", "eps .* got inf"),
         ("data.m=", "Unknown key 'm'"),
     ],
 )

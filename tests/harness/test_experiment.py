@@ -156,9 +156,25 @@ def test_a_mistake_is_named_before_anything_runs(load, change, message):
         load(change)
 
 
-def test_broken_toml_names_its_line(load):
-    with pytest.raises(InputError, match=r"config\.toml: .*line 2"):
-        load(text="trials = 2\ntask = mean")
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("task = mean", "in quotes"),
+        ("n = 10 * d", "in quotes"),
+        ("task = “mean”", "straight quotes"),
+        ('task =\xa0"mean"', "no-break"),
+        ("eps = 0,1", "decimals with a point"),
+        ("eps = .1", "zero before"),
+        ("mean = −1", "minus sign"),
+        ("rotate = True", "lower case"),
+        ("seed: 1", "not key: value"),
+        ('path = "C:\\data\\x.csv"', "paths with /"),
+        ("trials = 3", "set twice"),
+    ],
+)
+def test_broken_toml_names_its_line_and_the_cause(load, line, cause):
+    with pytest.raises(InputError, match=rf"config\.toml: .*line 2.*{cause}"):
+        load(text=f"trials = 2\n{line}\n")
 
 
 @pytest.mark.parametrize(
