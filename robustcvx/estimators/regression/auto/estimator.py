@@ -13,13 +13,14 @@ from robustcvx.estimators.regression.auto.agreement import agrees, movement, rea
 from robustcvx.estimators.regression.auto.clusters import separate_groups
 from robustcvx.estimators.regression.auto.noise import Noise
 from robustcvx.estimators.regression.auto.rival import without_rival
-from robustcvx.estimators.regression.auto.subsets import best_subset
+from robustcvx.estimators.regression.auto.subsets import best_subset, plain_responses
 from robustcvx.estimators.regression.auto.suspects import suspects
 from robustcvx.estimators.regression.auto.trimming import Trimming
 from robustcvx.estimators.regression.fit import Fit
 from robustcvx.estimators.regression.problem import RegressionProblem
 
 _MAX_ROUNDS = 6
+_FEW_ROWS = 8  # a parameter
 _EMPTIED = 0.05  # of a column's variance
 _DEEPER = 1.3  # times eps
 _SPENT = 0.95  # of eps
@@ -46,6 +47,8 @@ def auto(problem: RegressionProblem) -> LinearEstimate:
     if least_kept >= near.sum():
         return problem.estimate(fit)
     trimming = Trimming(problem, near, least_kept, problem.eps, fit.leverages)
+    if n < _FEW_ROWS * fit.parameters:
+        fit = fit.reweighted(plain_responses(fit.design, trimming.trusted))
     subset = best_subset(fit.design, trimming.trusted, problem.rng)
     start = None if subset is None else trimming.settled(trimming.widened(fit.reweighted(subset)))
     fit, trimming, history = _without_groups(start[0] if start else fit, trimming)

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from robustcvx.core.arrays import Array, Mask
+from robustcvx.core.univariate import lower_quantile
 from robustcvx.estimators.mean.auto.normality import FIXED_DIRECTION, misfit
 from robustcvx.estimators.regression.auto.agreement import movement
 from robustcvx.estimators.regression.design import RESOLUTION
@@ -24,13 +25,14 @@ def without_rival(fit: Fit, eligible: Mask, eps: float) -> Fit:
     EM for two Gaussian regressions. It is kept only if the inliers' residuals end up Gaussian,
     since two planes also fit skewed noise.
     """
-    trimmed = eligible & (fit.weights == 0)
+    trimmed = eligible & ((fit.weights == 0) | _skewed_side(fit, eps))
     if trimmed.sum() < _ROWS_PER_PARAMETER * len(fit.hessian) + 10:
         return fit
     rival = Fit(fit.design, trimmed)
     if _variance(rival) > (1 - _EXPLAINED) * np.mean(fit.residuals[trimmed] ** 2):
         return fit
-    both, main = fit.products + rival.products, fit
+    main = fit.reweighted(eligible & ~trimmed)
+    both = main.products + rival.products
     for _ in range(_MAX_STEPS):
         odds = np.exp(np.clip(_log_density(rival) - _log_density(main), -40, 40))
         # Rounded, so that a step costs a product over the doubtful rows only.
@@ -45,6 +47,16 @@ def without_rival(fit: Fit, eligible: Mask, eps: float) -> Fit:
     deviates = main.residuals / math.sqrt(_variance(main))
     is_gaussian = misfit(deviates[None], main.weights)[0] <= FIXED_DIRECTION
     return main if is_affordable and is_gaussian else fit
+
+
+def _skewed_side(fit: Fit, eps: float) -> Mask:
+    """If the kept residuals are skewed, as a near and parallel plane leaves them, the long tail."""
+    kept = fit.residuals[fit.weights > 0] / math.sqrt(_variance(fit))
+    skew = float(np.sum(kept * (kept * kept - 3))) / math.sqrt(6 * len(kept))
+    if skew**2 <= FIXED_DIRECTION:
+        return np.zeros(len(fit.weights), dtype=bool)
+    values = np.sign(skew) * fit.residuals
+    return values > lower_quantile(values, 1 - min(eps, 0.25))
 
 
 def _variance(fit: Fit) -> float:

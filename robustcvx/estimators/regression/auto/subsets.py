@@ -1,4 +1,4 @@
-"""A start for small data: least trimmed squares from many random subsets at once."""
+"""Starts for data with few rows, where least squares can absorb the outliers."""
 
 import numpy as np
 from numpy.random import Generator
@@ -9,6 +9,7 @@ from robustcvx.estimators.regression.design import Design
 _MAX_STARTS = 400
 _WORK = 3e6  # multiplications a step
 _LEAST_STARTS = 30
+_FENCE = 5.0  # median absolute deviations
 _SURVIVORS = (1.0, 0.25, 0.1, 0.05, 0.05)  # the share of the starts that takes each step
 
 
@@ -24,6 +25,7 @@ def best_subset(design: Design, size: int, rng: Generator) -> Mask | None:
     rows = design.table[design.near]
     products = (rows[:, :, None] * rows[:, None, :]).reshape(n, -1)
     kept = _smallest(rng.random((starts, n)), p)
+    kept[0] = plain_responses(design, size)[design.near]
     for share in _SURVIVORS:
         grams = (kept[: int(share * starts)] @ products).reshape(-1, p + 1, p + 1)
         hessians, diagonal = grams[:, :p, :p], np.arange(p)
@@ -36,6 +38,13 @@ def best_subset(design: Design, size: int, rng: Generator) -> Mask | None:
     subset = design.near.copy()
     subset[design.near] = kept[0]
     return subset
+
+
+def plain_responses(design: Design, size: int) -> Mask:
+    """At least `size` rows, without the responses that are far from the others on their own."""
+    sizes = np.abs(design.responses - np.median(design.responses[design.near]))
+    ordered = np.sort(sizes[design.near])
+    return design.near & (sizes <= max(ordered[size - 1], _FENCE * ordered[len(ordered) // 2]))
 
 
 def _smallest(values: Array, count: int) -> Mask:

@@ -38,14 +38,16 @@ def suspects(
         return [group]
 
     idle = _IDLE * np.median(np.abs(fit.residuals))
-    measured = [(*_measure(fit, group), group) for group in clusters if group.sum() <= room]
+    measured = [(*_measure(fit, group), group) for group in clusters if group.sum() <= 2 * room]
     measured.sort(key=lambda each: -each[0] * min(0.1 + each[1], 3 * _BROAD))
     narrow: list[Mask] = []
     broad: list[Mask] = []
     for discord, breadth, group in measured[:_MAX_CLUSTERS]:
-        if discord > idle and _NEW * group.sum() < (size := np.sum(group & free)) <= room:
+        size, is_broad = np.sum(group & free), breadth > _BROAD
+        fits = size <= room or (is_broad and not broad)  # eps may be a little too low
+        if discord > idle and size > _NEW * group.sum() and fits and (claimed := claim(group)):
             room -= size
-            (broad if breadth > _BROAD else narrow).extend(claim(group))
+            (broad if is_broad else narrow).extend(claimed)
 
     leverages = np.where(is_kept, fit.leverages, fit.leverages / (1 + fit.leverages))
     if looks_gaussian(np.cbrt(leverages[free])):  # as for Gaussian features: no row stands out
