@@ -54,6 +54,7 @@ SUPERVISED_ATTACKS: dict[str, Callable[..., Corruption]] = {
     "sever_ridge": responses.sever_ridge,
     "random_flips": labels.random_flips,
     "chosen_flips": labels.chosen_flips,
+    "rival_halfspace": labels.rival_halfspace,
     "flipped_cluster": labels.flipped_cluster,
     "enron_spam": labels.enron_spam,
 }

@@ -44,6 +44,26 @@ def chosen_flips(
     return Corruption(inliers.rows[chosen], chosen, -_labels(target)[chosen])
 
 
+def rival_halfspace(
+    target: Target, *, apart: Length = 2.0, move: Literal["turn", "shift"] = "turn"
+) -> Corruption:
+    """Flips labels to agree with a halfspace that differs on `apart` times eps of the rows.
+
+    Of those rows it takes the nearest to the rival's boundary, which then looks as sharp as the
+    true one. At `apart` = 2 both get equally many labels wrong.
+    """
+    model, inliers = target.model(), target.inliers
+    margins = model.predict(inliers.rows)
+    if move == "turn":
+        along = (inliers.rows - inliers.mean) @ _along_boundary(target)
+        reached = np.arctan2(margins, along) % np.pi
+    else:
+        reached = np.where(margins < 0, -margins, np.inf)
+    disputed = np.argsort(reached)[: int(apart * target.budget)]
+    chosen: Indices = disputed[::-1][: target.budget]
+    return Corruption(inliers.rows[chosen], chosen, -_labels(target)[chosen])
+
+
 def flipped_cluster(
     target: Target, *, distance: Length = 5.0, margin: Length = 1.0, spread: Length = 0.3
 ) -> Corruption:
