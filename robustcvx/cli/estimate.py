@@ -1,118 +1,99 @@
-"""`estimate`: the robust mean of a file."""
+"""`estimate`: one task on a data file."""
 
 import json
-import math
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, cast
+from typing import Annotated, Any
 
 import typer
 from typer import Option
 
-from robustcvx.cli.terminal import console, plain_errors
-
-if TYPE_CHECKING:
-    from robustcvx.core.estimate import Estimate
-    from robustcvx.datasets import Samples
-
-ROWS_SHOWN = 10
+from robustcvx.cli.answers import TITLES, show
+from robustcvx.cli.terminal import plain_errors
 
 
-def _file_option(*names: str, help: str) -> Any:
-    return Option(*names, help=help, rich_help_panel="Text files")
+def _task(help: str, *names: str, **more: Any) -> Any:
+    return Option(*names, help=help, rich_help_panel="What some tasks take", **more)
+
+
+def _reading(help: str, *names: str) -> Any:
+    return Option(*names, help=help, rich_help_panel="Reading the file")
+
+
+def _output(help: str, *names: str) -> Any:
+    return Option(*names, help=help, rich_help_panel="Output")
 
 
 @plain_errors()
 def estimate(
-    file: Annotated[Path, typer.Argument(help="CSV or .npy, with one row a sample.")],
+    file: Annotated[
+        Path, typer.Argument(help="CSV, TSV, Parquet, .npy, .npz or .mat, with one row a sample.")
+    ],
     *,
+    task: Annotated[str, Option(help=f"One of {', '.join(TITLES)}.")] = "mean",
     eps: Annotated[
-        float | None,
-        Option(help="The largest share of rows that may be corrupted. adaptive_filter needs none."),
+        float | None, Option(help="The largest share of rows that may be corrupted.")
     ] = None,
-    sigma: Annotated[
-        float | None, Option(help="The inliers' standard deviation, if known.")
-    ] = None,
-    assume: Annotated[str, Option(help="subgaussian, or bounded for any tails.")] = "subgaussian",
     method: Annotated[str, Option(help="A name from `robustcvx list`.")] = "auto",
-    as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
+    option: Annotated[
+        list[str] | None, Option(metavar="KEY=VALUE", help="One of the method's own options.")
+    ] = None,
+    seed: Annotated[int, Option(help="For the methods that draw random numbers.")] = 0,
+    sigma: Annotated[float | None, _task("The inliers' standard deviation, if known.")] = None,
+    assume: Annotated[str | None, _task("subgaussian, or bounded for any tails.")] = None,
+    k: Annotated[int | None, _task("sparse_mean, sparse_pca: the most non-zeros.")] = None,
+    components: Annotated[int | None, _task("pca: how many axes.")] = None,
+    alpha: Annotated[float | None, _task("list_decode: the inliers' least share.")] = None,
+    clusters: Annotated[int | None, _task("mixture: how many clusters.")] = None,
+    target: Annotated[
+        str | None,
+        _task("regression, halfspace, classification: the column or array y.", metavar="COLUMN"),
+    ] = None,
+    ridge: Annotated[float | None, _task("regression, classification: the penalty.")] = None,
+    loss: Annotated[str | None, _task("classification: logistic or hinge.")] = None,
     drop: Annotated[
-        list[str] | None, _file_option(help="Leave out a column, by name or position from 1.")
+        list[str] | None, _reading("Leave out a column, by name or position from 1.")
     ] = None,
-    keep: Annotated[
-        list[str] | None, _file_option(help="Average a column that looks like an ID.")
-    ] = None,
+    keep: Annotated[list[str] | None, _reading("Use a column that looks like an ID.")] = None,
+    drop_missing: Annotated[
+        bool, _reading("Leave out the rows with missing cells.", "--drop-missing")
+    ] = False,
+    variable: Annotated[str | None, _reading("The array of a .npz or .mat file.")] = None,
     header: Annotated[
-        bool | None, _file_option("--header/--no-header", help="Is the first row a header?")
+        bool | None, _reading("Is the first row a header?", "--header/--no-header")
     ] = None,
-    delimiter: Annotated[str | None, _file_option(help="The character between cells.")] = None,
-    decimal: Annotated[str | None, _file_option(help="The decimal mark: . or ,")] = None,
+    delimiter: Annotated[str | None, _reading("The character between cells, or tab.")] = None,
+    decimal: Annotated[str | None, _reading("The decimal mark: . or ,")] = None,
+    encoding: Annotated[str | None, _reading("If not UTF-8: cp1252, utf-16, …")] = None,
+    as_json: Annotated[bool, _output("Print one JSON object.", "--json")] = False,
+    weights: Annotated[Path | None, _output("Write one weight a row, as text or .npy.")] = None,
+    cleaned: Annotated[Path | None, _output("Write the kept rows, in the input's format.")] = None,
+    overwrite: Annotated[
+        bool, _output("Replace those files if they exist.", "--overwrite")
+    ] = False,
 ) -> None:
-    """Estimate the mean of a file's rows, and show the rows given least weight."""
-    from robustcvx import robust_mean
-    from robustcvx.datasets import Dialect, read_samples
+    """Estimate a mean, covariance, model or clusters from a file, and show the suspect rows."""
+    from robustcvx.analysis import Outputs, Request, summarize
+    from robustcvx.datasets import Dialect
 
-    samples = read_samples(file, Dialect(delimiter, decimal, header, drop or (), keep or ()))
+    flags: dict[str, Any] = {"eps": eps, "method": method, "rng": seed, "sigma": sigma}
+    flags |= {"assume": assume, "k": k, "n_components": components, "alpha": alpha}
+    flags |= {"n_clusters": clusters, "y": target, "ridge": ridge, "loss": loss}
+    request = Request.of(task, flags, option or ())
+    outputs = Outputs(weights, cleaned)
+    outputs.check(file, overwrite=overwrite)
+    dialect = Dialect(
+        delimiter, decimal, header, drop or (), keep or (), encoding, variable, drop_missing
+    )
+    samples = request.read(file, dialect)
     for note in samples.notes:
         typer.echo(note, err=True)
-    result = robust_mean(samples.X, eps, sigma=sigma, assume=cast(Any, assume), method=method)
-    summary = _summary(result, samples)
-    if as_json:
-        typer.echo(json.dumps(summary, allow_nan=False))
-    else:
-        _show(summary)
-
-
-def _summary(result: "Estimate", samples: "Samples") -> dict[str, Any]:
-    bound = result.certificate.error_bound if result.certificate else math.inf
-    return {
-        "value": result.value.tolist(),
-        "status": str(result.status),
-        "message": result.message,
-        "error_bound": bound if math.isfinite(bound) else None,
-        "assumption": str(result.certificate.assumption) if result.certificate else None,
-        "rows": len(samples.X),
-        "columns": samples.columns,
-        "least_weight": _least_weight(result, samples),
-        "notes": samples.notes,
-    }
-
-
-def _least_weight(result: "Estimate", samples: "Samples") -> list[dict[str, Any]]:
-    """The lightest rows, and among equally light ones the farthest from the estimate."""
-    import numpy as np
-
-    from robustcvx.core.scaling import distances_from
-
-    weights = result.weights
-    if weights is None:
-        return []
-    order = np.lexsort((-distances_from(samples.X, result.value), weights))[:ROWS_SHOWN]
-    return [
-        {"row": row, "line": samples.lines and samples.lines[row], "weight": float(weights[row])}
-        for row in order.tolist()
-        if weights[row] < (1 - 1e-9) * weights.max()
-    ]
-
-
-def _show(summary: dict[str, Any]) -> None:
-    from rich import box
-    from rich.table import Table
-
-    output = console()
-    values = Table("column", "estimate", box=box.SIMPLE_HEAD)
-    values.columns[1].justify = "right"
-    for name, value in zip(summary["columns"], summary["value"], strict=True):
-        values.add_row(name, f"{value:.10g}")
-    output.print(f"Mean of {summary['rows']} rows", style="bold")
-    output.print(values)
-    output.print(f"Status: {summary['status']}", style="bold")
-    output.print(summary["message"])
-    if summary["error_bound"] is not None:
-        output.print(f"Error bound: {summary['error_bound']:.4g}")
-    if summary["status"] == "certified":
-        output.print(f"Assumption: {summary['assumption']}")
-    if summary["least_weight"]:
-        output.print("\nRows given least weight (counting from 0)", style="bold")
-    for light in summary["least_weight"]:
-        line = f" (line {light['line']})" if light["line"] else ""
-        output.print(f"  row {light['row']}{line}: {light['weight']:.3g}")
+    result = request.answer(samples)
+    summary = summarize(request, samples, result)
+    try:
+        for note in outputs.write(samples, result.weights):
+            typer.echo(note, err=True)
+    finally:  # the estimate is worth showing even if a file can't be written
+        if as_json:
+            typer.echo(json.dumps(summary, allow_nan=False))
+        else:
+            show(summary)

@@ -2,33 +2,72 @@
 
 from pathlib import Path
 
-import numpy as np
-
-from robustcvx.core.checks import as_samples
 from robustcvx.core.errors import InputError
-from robustcvx.datasets.delimited import parse_samples
 from robustcvx.datasets.located import located
 from robustcvx.datasets.samples import Dialect, Samples
+from robustcvx.datasets.tables.selection import select_samples
+from robustcvx.datasets.tables.table import Table
 
-OTHER_FORMATS = {".xlsx", ".xls", ".ods", ".parquet", ".npz", ".mat", ".pkl", ".json", ".gz"}
+TEXT = "text"
+FORMATS = {
+    ".npy": ".npy",
+    ".npz": ".npz",
+    ".mat": ".mat",
+    ".parquet": ".parquet",
+    ".pq": ".parquet",
+}
+PICKLES = {".pkl", ".pickle", ".joblib", ".pt", ".pth"}
+UNSUPPORTED = {
+    *(".xlsx", ".xls", ".ods", ".json", ".jsonl", ".h5", ".hdf5", ".feather", ".rds", ".rdata"),
+    *(".zip", ".xz", ".tar", ".7z"),
+}
+SIGNATURES = {
+    b"\x93NUMPY": (".npy",),
+    b"PK\x03\x04": (".npz", ".xlsx", ".zip"),
+    b"PAR1\x15": (".parquet",),
+    b"MATLAB 5.0 MAT-file": (".mat",),
+    b"\x1f\x8b": (".gz",),
+    b"\x80\x04\x95": (".pkl",),
+    b"\x80\x05\x95": (".pkl",),
+}
+_ADVICE = "Save the data as CSV, Parquet, .npy, .npz or .mat."
 
 
-def read_samples(path: str | Path, dialect: Dialect | None = None) -> Samples:
-    """Read a .npy file or delimited text, with one row a sample. Nothing is ever unpickled.
+def read_samples(
+    path: str | Path,
+    dialect: Dialect | None = None,
+    *,
+    target: str | None = None,
+    labels: bool = False,
+) -> Samples:
+    """Read delimited text, Parquet, .npy, .npz or .mat. Nothing is ever unpickled.
+
+    Args:
+        path: A file with one row a sample.
+        dialect: Answers to what the file leaves open.
+        target: The column, or the other array of a .npz or .mat file, to set apart as y.
+        labels: Whether y holds class labels, which may be text.
 
     Raises:
         InputError: The file can't be read, or could be read in two ways. The message says where.
     """
     path, dialect = Path(path), dialect or Dialect()
     with located(str(path)):
-        suffix = path.suffix.lower()
-        if suffix in OTHER_FORMATS:
-            raise InputError(f"{suffix} files can't be read. Save the data as CSV or .npy.")
-        if suffix != ".npy":
-            return parse_samples(read_text(path), dialect)
-        if dialect != Dialect():
-            raise InputError("The options for columns and cells apply only to text files.")
-        return _read_npy(path)
+        try:
+            table = _read_table(path, dialect, target)
+            return select_samples(table, dialect, target, labels)
+        except OSError as error:
+            raise InputError(f"{error.strerror or error}.") from None
+
+
+def file_format(path: Path) -> str:
+    """A binary format's usual suffix, or `TEXT`."""
+    suffix = path.suffix.lower()
+    if suffix in PICKLES:
+        raise InputError(f"Pickles are never used, since loading one can run code. {_ADVICE}")
+    if suffix in UNSUPPORTED:
+        raise InputError(f"{suffix} files are not supported. {_ADVICE}")
+    return FORMATS.get(suffix, TEXT)
 
 
 def read_text(path: Path) -> str:
@@ -41,13 +80,41 @@ def read_text(path: Path) -> str:
         raise InputError(f"{error.strerror}.") from None
 
 
-def _read_npy(path: Path) -> Samples:
-    try:
-        with path.open("rb") as file:
-            array = np.lib.format.read_array(file, allow_pickle=False)
-    except OSError as error:
-        raise InputError(f"{error.strerror}.") from None
-    except (ValueError, EOFError) as error:
-        raise InputError(f"Not a .npy file of plain numbers: {error}.") from None
-    X = as_samples(array)
-    return Samples(X, [str(position + 1) for position in range(X.shape[1])])
+def _read_table(path: Path, dialect: Dialect, target: str | None) -> Table:
+    kind = file_format(path)
+    _refuse_other_formats_options(kind, dialect)
+    if path.is_file() or kind != TEXT:  # a pipe can be read only once
+        _refuse_wrong_suffix(path)
+    if kind == TEXT:
+        from robustcvx.datasets.delimited import read_delimited
+
+        return read_delimited(path, dialect)
+    if kind == ".parquet":
+        from robustcvx.datasets.tables.parquet import read_parquet
+
+        return read_parquet(path)
+    from robustcvx.datasets.tables import arrays
+
+    if kind == ".npy":
+        return arrays.read_npy(path)
+    return arrays.read_archive(path, dialect.variable, target)
+
+
+def _refuse_other_formats_options(kind: str, dialect: Dialect) -> None:
+    for name in ("delimiter", "decimal", "header", "encoding"):
+        if kind != TEXT and getattr(dialect, name) is not None:
+            raise InputError(f"--{name} applies only to text files.")
+    if dialect.variable is not None and kind not in (".npz", ".mat"):
+        raise InputError("--variable applies only to .npz and .mat files.")
+
+
+def _refuse_wrong_suffix(path: Path) -> None:
+    with path.open("rb") as file:
+        start = file.read(max(map(len, SIGNATURES)))
+    if not start:
+        raise InputError("It is empty, so it holds no numbers.")
+    suffix = path.suffix.lower()
+    for signature, suffixes in SIGNATURES.items():
+        if start.startswith(signature) and FORMATS.get(suffix, suffix) not in suffixes:
+            remedy = "Pickles are never loaded" if ".pkl" in suffixes else "Give it that suffix"
+            raise InputError(f"Its content is that of a {' or '.join(suffixes)} file. {remedy}.")

@@ -1,27 +1,26 @@
-"""Reading the variables of a MATLAB file."""
+"""Reading and writing the variables of a MATLAB file."""
 
-import zlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from robustcvx.core.checks import require_known
 from robustcvx.core.errors import InputError
 from robustcvx.datasets.located import located
+from robustcvx.datasets.tables.table import read_as
 
 
 def read_variables(path: Path) -> dict[str, Any]:
     """Every variable in a .mat file of version 7.2 or below, by name."""
     from scipy.io import loadmat
-    from scipy.io.matlab import MatReadError
 
-    try:
-        with path.open("rb") as file:
+    with read_as("a MATLAB file"), path.open("rb") as file:
+        try:
             content = loadmat(file)
-    except NotImplementedError:
-        raise InputError("It is a MATLAB 7.3 file. Save it with save(..., '-v7').") from None
-    except (MatReadError, OSError, ValueError, TypeError, IndexError, zlib.error) as error:
-        raise InputError(f"It can't be read as a MATLAB file: {error}.") from None
+        except NotImplementedError:
+            raise InputError("It is a MATLAB 7.3 file. Save it with save(..., '-v7').") from None
     return {name: value for name, value in content.items() if not name.startswith("__")}
 
 
@@ -31,3 +30,29 @@ def named_variables(path: Path, names: Sequence[str]) -> list[Any]:
         variables = read_variables(path)
         require_known("variable", names, variables)
     return [variables[name] for name in names]
+
+
+def plain_variables(path: Path) -> dict[str, Any]:
+    """The variables with row vectors as columns, and with cells of text as arrays of it."""
+    return {name: _plain(value) for name, value in read_variables(path).items()}
+
+
+def write_variables(path: Path, variables: dict[str, Any]) -> None:
+    """Save arrays as a .mat file."""
+    from scipy.io import savemat
+
+    with path.open("wb") as file:
+        savemat(file, variables, oned_as="column")
+
+
+def _plain(value: Any) -> Any:
+    array = np.asarray(value) if isinstance(value, str) else value
+    if array.dtype.kind == "O" and all(map(_is_string, array.flat)):
+        array = np.array(["".join(cell.flat) for cell in array.flat], dtype=str)
+    if array.dtype.kind == "U":
+        return np.strings.rstrip(array)  # the rows of a char matrix are padded
+    return array.T if array.ndim == 2 and array.shape[0] == 1 else array
+
+
+def _is_string(cell: Any) -> bool:
+    return isinstance(cell, np.ndarray) and cell.dtype.kind == "U"

@@ -57,9 +57,9 @@ def test_plain_output_shows_names_as_they_are(robustcvx, tmp_path):
     ("name", "options", "message"),
     [
         ("x.npy", ["--eps", 0.7], "eps"),
-        ("x.npy", [], "needs eps"),
+        ("x.npy", [], "needs --eps"),
         ("x.npy", ["--eps", 0.1, "--method", "prunin"], "Did you mean 'pruning'"),
-        ("x.npy", ["--eps", 0.1, "--drop", "1"], "only to text files"),
+        ("x.npy", ["--eps", 0.1, "--decimal", ","], "only to text files"),
         ("absent.csv", ["--eps", 0.1], "absent.csv: No such file"),
         ("x.xlsx", ["--eps", 0.1], "Save the data as CSV"),
     ],

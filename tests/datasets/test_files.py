@@ -1,3 +1,6 @@
+import tempfile
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,7 +10,14 @@ from hypothesis.extra.numpy import arrays
 
 from robustcvx import InputError
 from robustcvx.datasets import Dialect, read_samples
-from robustcvx.datasets.delimited import parse_samples
+
+
+def parse_samples(text, dialect=None, **more):
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "x.csv")
+        path.write_bytes(text.encode())
+        return read_samples(path, dialect, **more)
+
 
 VALUES = [[1.5, -20.25], [3.0, 1234.5], [0.5, 6.0], [7.25, 8.0]]
 BODY = "1.5,-20.25\n3,1234.5\n0.5,6\n7.25,8\n"
@@ -108,8 +118,7 @@ def test_an_ambiguous_file_is_refused_until_an_option_settles_it(text, message, 
         ("1.5,\n" + BODY, "'' on line 1"),
         (CLEAN + "1,2,3\n", "Line 6 has 3 cells"),
         ("a,b\n1,5,2,5\n3,5,4,5\n", "2 names, but rows have 4"),
-        ("a;b\n1,5;2.5\n", "comma in '1,5' .* point in '2.5'"),
-        (prefixed(["id", 1, 2, 3, "Total"]), "summary"),
+        ("a;b\n1,5;2.5\n", "decimal mark of '1,5' on line 2"),
         ("a,b\n", "no numbers"),
         ("", "no numbers"),
     ],

@@ -90,7 +90,7 @@ def test_a_trial_follows_the_numbers_not_their_place_or_format(folder, tmp_path)
 
 def test_a_file_is_read_once(folder, monkeypatch):
     reads, read = [], own_file.read_samples
-    monkeypatch.setattr(own_file, "read_samples", lambda *given: reads.append(1) or read(*given))
+    monkeypatch.setattr(own_file, "read_samples", lambda *a, **k: reads.append(1) or read(*a, **k))
     experiment = load_experiment(folder / "config.toml", ["trials=3", "data.n=[10, 20]"])
     assert {one.run().status for one in experiment.trials} == {"ok"}
     assert len(reads) == 1

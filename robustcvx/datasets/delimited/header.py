@@ -3,8 +3,9 @@
 from itertools import pairwise, takewhile
 
 from robustcvx.core.errors import InputError
-from robustcvx.datasets.delimited.cells import counts_up, is_number, is_text, is_whole
-from robustcvx.datasets.delimited.rows import SAMPLED_ROWS, Row
+from robustcvx.datasets.delimited.rows import Row
+from robustcvx.datasets.tables.cells import is_number, is_text, is_whole
+from robustcvx.datasets.tables.table import SAMPLED_ROWS
 
 
 def rows_above_data(rows: list[Row], width: int) -> list[Row]:
@@ -56,17 +57,22 @@ def find_header(above: list[Row], below: list[Row], width: int, wanted: bool | N
 def _is_numbered_after_index(rows: list[Row]) -> bool:
     """Whether the first row is ",0,1,2", as pandas saves a frame that has no column names."""
     corner, *names = rows[0].cells
-    return not corner and names[:1] == ["0"] and counts_up(names)
+    return not corner and names[:1] == ["0"] and _counts_up(names)
 
 
 def _may_be_numbered(rows: list[Row]) -> bool:
     """Whether the first row counts up, as 0, 1, 2 or years do, and is unlike the rows below."""
     first = rows[0].cells
     below = [cell for row in rows[1:SAMPLED_ROWS] for cell in row.cells]
-    if not (below and all(map(is_whole, first)) and counts_up(first)):
+    if not (below and _counts_up(first)):
         return False
     unlike = 2 * sum(map(is_whole, below)) < len(below)
     return (unlike or len(first) >= 5) if first[0] == "0" else (unlike and len(first) >= 3)
+
+
+def _counts_up(cells: list[str]) -> bool:
+    is_small = all(is_whole(cell) and len(cell) < 20 for cell in cells)
+    return is_small and all(int(b) - int(a) == 1 for a, b in pairwise(cells))
 
 
 def column_names(header: Row, body: list[Row], width: int) -> list[str]:

@@ -1,55 +1,74 @@
 """Turning cells into numbers, with the one decimal mark that fits them all."""
 
 from contextlib import suppress
+from typing import Any
 
-import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from robustcvx.core.arrays import Array, Mask
-from robustcvx.core.checks import ROWS_NAMED, require_known
+from robustcvx.core.arrays import Array
+from robustcvx.core.checks import require_known
 from robustcvx.core.errors import InputError
-from robustcvx.datasets.delimited.cells import number
-from robustcvx.datasets.delimited.columns import Column
+from robustcvx.datasets.delimited.blocks import blocks
 from robustcvx.datasets.delimited.sheet import Sheet
+from robustcvx.datasets.samples import Dialect
+from robustcvx.datasets.tables.arrow import as_floats, scattered
+from robustcvx.datasets.tables.cells import GROUPING, other_mark, spelling
+from robustcvx.datasets.tables.table import column_labels, columns_named
 
 
-def as_numbers(sheet: Sheet, columns: list[Column], decimal: str | None) -> Array:
-    """The columns' values, shape (n, d). Raises for cells that are missing or ambiguous."""
-    require_known("decimal mark", [decimal or "."], ".,")
+def find_decimal(sheet: Sheet, dialect: Dialect) -> str:
+    """The mark that most cells need, in the first block where any cell needs one."""
+    if dialect.decimal is not None:
+        require_known("decimal mark", [dialect.decimal], ".,")
+        return dialect.decimal
+    names = column_labels(sheet.headings, sheet.width)
+    read = sorted(set(range(sheet.width)) - set(columns_named(dialect.drop, names)))
     # Files with semicolons come from places where 1.234 may mean 1234.
-    if decimal == "." or (decimal is None and sheet.delimiter != ";"):
-        with suppress(ValueError):
-            plain = np.array([column.cells for column in columns], dtype=float).T
-            if np.isfinite(plain).all() and not any("_" in "".join(c.cells) for c in columns):
-                return np.ascontiguousarray(plain)
-
-    def name(where: Mask, most: int = 1) -> str:
-        places = [
-            f"{columns[j].cells[i]!r} on line {sheet.lines[i]}, column {columns[j].name!r}"
-            for i, j in np.argwhere(where)[:most]
-        ]
-        return "; ".join(places)
-
-    readings = [_read(columns, mark) for mark in decimal or ".,"]
-    unreadable = np.all([~np.isfinite(reading) for reading in readings], axis=0)
-    if unreadable.any():
+    doubtful_marks = "[.,]" if sheet.delimiter == ";" else ","
+    doubt = None
+    for block in blocks(sheet) if read else ():
+        cells = pc.utf8_trim_whitespace(pa.concat_arrays([block.columns[at] for at in read]))
+        is_marked = pc.or_(pc.match_substring(cells, "."), pc.match_substring(cells, ","))
+        marked = pc.filter(cells, is_marked)
+        points, commas = _is_spelt(marked, "."), _is_spelt(marked, ",")
+        if pc.xor(points, commas).true_count:
+            return "," if commas.true_count > points.true_count else "."
+        doubtful = pc.and_(points, pc.match_substring_regex(marked, doubtful_marks))
+        if doubt is None and doubtful.true_count:
+            at = pc.filter(pc.indices_nonzero(is_marked), doubtful)[0].as_py()
+            column, row = divmod(at, len(block.lines))
+            doubt = (
+                f"{cells[at].as_py()!r} on line {block.lines[row]}, column {names[read[column]]!r}"
+            )
+    if doubt:
         raise InputError(
-            f"Cells that are missing or not finite numbers ({unreadable.sum()} in all): "
-            f"{name(unreadable, ROWS_NAMED)}. Fill them, delete their rows, or --drop the column."
-        )
-    complete = [reading for reading in readings if np.isfinite(reading).all()]
-    if not complete:
-        commas, points = (name(~np.isfinite(reading)) for reading in readings)
-        raise InputError(f"The decimal mark is a comma in {commas}, but a point in {points}.")
-    differing = complete[0] != complete[-1]
-    if differing.any():
-        raise InputError(
-            f"The mark in {name(differing)} could be a decimal mark or separate thousands. "
+            f"The mark in {doubt} could be a decimal mark or separate thousands. "
             f"Name the decimal mark with --decimal . or --decimal ,"
         )
-    return complete[0]
+    return "."
 
 
-def _read(columns: list[Column], decimal: str) -> Array:
-    """NaN where a cell is no number with this decimal mark."""
-    values = [[number(cell, decimal) for cell in column.cells] for column in columns]
-    return np.ascontiguousarray(np.array(values, dtype=float).T)
+def as_numbers(cells: Any, decimal: str) -> Array:
+    """An Arrow column of text as numbers, with NaN where a cell is none with this mark."""
+    with suppress(pa.ArrowInvalid):
+        if decimal == "." or not pc.match_substring(cells, ".").true_count:
+            return as_floats(_with_point(cells, decimal))
+    cells = pc.utf8_trim_whitespace(cells)
+    is_number = _is_spelt(cells, decimal)
+    numbers = pc.filter(cells, is_number)
+    with suppress(pa.ArrowInvalid):
+        if decimal == ".":
+            return scattered(as_floats(numbers), is_number)
+    numbers = pc.replace_substring_regex(numbers, f"[+{other_mark(decimal)}{GROUPING}]", "")
+    numbers = pc.replace_substring(numbers, "−", "-")
+    return scattered(as_floats(_with_point(numbers, decimal)), is_number)
+
+
+def _is_spelt(cells: Any, decimal: str) -> Any:
+    # Arrow's patterns are slow to keep groups that no one reads.
+    return pc.match_substring_regex(cells, f"^{spelling(decimal).replace('(', '(?:')}$")
+
+
+def _with_point(cells: Any, decimal: str) -> Any:
+    return cells if decimal == "." else pc.replace_substring(cells, decimal, ".")

@@ -1,32 +1,37 @@
 """Finding the table in a text: its delimiter, its header, and the title above it."""
 
 from dataclasses import dataclass
+from itertools import chain, takewhile
 from statistics import mode
 
 from robustcvx.core.errors import InputError
-from robustcvx.datasets.delimited.cells import is_number
 from robustcvx.datasets.delimited.header import column_names, find_header, rows_above_data
-from robustcvx.datasets.delimited.rows import SAMPLED_ROWS, Row, find_delimiter, split_rows
+from robustcvx.datasets.delimited.rows import Row, find_delimiter, split_rows
+from robustcvx.datasets.delimited.source import Source, read_lines
 from robustcvx.datasets.samples import Dialect
+from robustcvx.datasets.tables.cells import is_number
+from robustcvx.datasets.tables.table import SAMPLED_ROWS
 
-SUMMARY_WORDS = frozenset({"total", "totals", "sum", "mean", "average"})
+HEAD_CHARACTERS = 1 << 16
+LEAST_HEAD_LINES = 24
 
 
 @dataclass(frozen=True)
 class Sheet:
-    """A rectangle of cells, with its header (None if it has none) and each row's line."""
+    """Where a rectangle of cells is. `header` and `headings` are None if it has no header."""
 
-    header: list[str] | None
-    rows: list[list[str]]
-    lines: list[int]
+    source: Source
     delimiter: str
+    width: int
+    first_line: int
+    header: Row | None
+    headings: list[str] | None
     notes: list[str]
 
 
-def find_sheet(text: str, dialect: Dialect) -> Sheet:
-    """Split the text into cells, and tell the table from what stands above it."""
-    delimiter = dialect.delimiter or find_delimiter(text, dialect.decimal)
-    rows = split_rows(text, delimiter)
+def find_sheet(source: Source, dialect: Dialect) -> Sheet:
+    """Tell the table from what stands above it, by the text's first lines."""
+    delimiter, rows = _head(source, dialect)
     if not any(is_number(cell) for row in rows for cell in row.cells):
         raise InputError("It holds no numbers. If it should, name its --delimiter.")
     width = mode(len(row.cells) for row in reversed(rows[-SAMPLED_ROWS:]))
@@ -38,15 +43,28 @@ def find_sheet(text: str, dialect: Dialect) -> Sheet:
     notes = [f"Skipped line {row.line}, above the table." for row in above if row is not header]
     if delimiter == "," and not (header or dialect.delimiter or dialect.decimal):
         notes += _check_split_decimals(body, titled=bool(above))
-    names = None if header is None else column_names(header, body, width)
-    _require_rectangle(body, width)
-    return Sheet(
-        header=names,
-        rows=[row.cells[:width] for row in body],
-        lines=[row.line for row in body],
-        delimiter=delimiter,
-        notes=notes,
-    )
+    headings = None if header is None else column_names(header, body, width)
+    return Sheet(source, delimiter, width, body[0].line, header, headings, notes)
+
+
+def _head(source: Source, dialect: Dialect) -> tuple[str, list[Row]]:
+    """The delimiter, and the first rows that are not empty."""
+    with source.opened() as text:
+        lines = read_lines(text, HEAD_CHARACTERS, LEAST_HEAD_LINES)
+        if any("\0" in line for line in lines):
+            raise source.undecodable()
+        delimiter = _checked(dialect.delimiter) or find_delimiter(lines, dialect.decimal)
+        rows = split_rows(chain(lines, text), delimiter)
+        head = takewhile(lambda row: row.line <= len(lines), rows)
+        return delimiter, [row for row in head if any(row.cells)]
+
+
+def _checked(delimiter: str | None) -> str | None:
+    if delimiter in ("tab", r"\t"):  # a real one is hard to type
+        return "\t"
+    if delimiter and (len(delimiter) != 1 or delimiter in '"\r\n' or not delimiter.isascii()):
+        raise InputError(f"The delimiter must be one character, such as ';'; got {delimiter!r}.")
+    return delimiter
 
 
 def _check_split_decimals(body: list[Row], *, titled: bool) -> list[str]:
@@ -57,14 +75,3 @@ def _check_split_decimals(body: list[Row], *, titled: bool) -> list[str]:
     if titled or any(cell[:1] == "0" != cell for row in body for cell in row.cells[1:]):
         raise InputError(f"{doubt} Say which with --decimal , or --delimiter ,")
     return [f"{doubt} It was read as two; for one, pass --decimal ,"]
-
-
-def _require_rectangle(body: list[Row], width: int) -> None:
-    for row in body:
-        if len(row.cells) < width or any(row.cells[width:]):
-            raise InputError(
-                f"Line {row.line} has {len(row.cells)} cells, but most rows have {width}."
-            )
-    label = body[-1].cells[0]
-    if label.lower().rstrip(":") in SUMMARY_WORDS:
-        raise InputError(f"Line {body[-1].line}, {label!r}, is a summary, not a sample. Delete it.")

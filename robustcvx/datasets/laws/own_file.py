@@ -1,7 +1,7 @@
 """The rows of the user's own file. The truth is that of all of them."""
 
 import hashlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeAlias
@@ -10,14 +10,16 @@ import numpy as np
 from pydantic import Field
 
 from robustcvx.core.arrays import Array
+from robustcvx.core.checks import as_samples
 from robustcvx.core.errors import InputError, unknown_name
 from robustcvx.datasets.files import read_samples
 from robustcvx.datasets.laws.base import Inliers, empirical_law
 from robustcvx.datasets.options import Count
 from robustcvx.datasets.samples import Dialect, Samples
+from robustcvx.datasets.tables.cells import is_number
 
 Column: TypeAlias = str | int  # a name, or a position from 1
-READING_OPTIONS = ("path", "drop", "keep", "header", "delimiter", "decimal", "response", "classes")
+READING_OPTIONS = ("path", "response", "classes", *(field.name for field in fields(Dialect)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +59,9 @@ def file_rows(
     header: bool | None = None,
     delimiter: str | None = None,
     decimal: Literal[".", ","] | None = None,
+    encoding: str | None = None,
+    variable: str | None = None,
+    drop_missing: bool = False,
 ) -> Inliers:
     """The rows of your own data file, judged against the mean and covariance of all of them.
 
@@ -64,7 +69,7 @@ def file_rows(
         rng: The source of randomness.
         path: Any file that `read_samples` reads. It is read once a process.
         n: Draw this many rows, without replacement. By default all are shuffled.
-        response: The column that is y.
+        response: The column that is y, or another array of a .npz or .mat file.
         binary: Whether y has two values, of which the larger becomes +1 and the other -1.
         test_share: With a response, the share of rows that each draw holds out to test on.
         classes: The column that says which component of a mixture each row is from.
@@ -74,8 +79,14 @@ def file_rows(
         header: Whether the first row names the columns.
         delimiter: The character between cells.
         decimal: The decimal mark.
+        encoding: A text file's encoding, if it is not UTF-8.
+        variable: Which array of a .npz or .mat file holds the rows.
+        drop_missing: Whether to leave out the rows with missing cells.
     """
-    file = read_contents(path, drop, keep, header, delimiter, decimal, response, classes)
+    cells = {"header": header, "delimiter": delimiter, "decimal": decimal, "encoding": encoding}
+    file = read_contents(
+        path, drop, keep, response, classes, variable=variable, drop_missing=drop_missing, **cells
+    )
     law, total = file.law, len(file.X)
     held_out = 0 if file.response is None else max(1, round(test_share * total))
     if (n or 1) > total - held_out:
@@ -86,7 +97,7 @@ def file_rows(
     order = rng.permutation(total)
     test, chosen = order[:held_out], order[held_out:][:n]
     if file.response is not None:
-        y = _as_signs(file.response, response) if binary else file.response
+        y = _as_signs(file.response, response) if binary else _as_numbers(file.response, response)
         law = replace(law, y=y[chosen], test=(file.X[test], y[test]))
     if file.classes is not None:
         values, labels = np.unique(file.classes, return_inverse=True)
@@ -103,20 +114,16 @@ def read_contents(
     path: str | Path,
     drop: Any = None,
     keep: Any = None,
-    header: bool | None = None,
-    delimiter: str | None = None,
-    decimal: str | None = None,
     response: Column | None = None,
     classes: Column | None = None,
+    **reading: Any,
 ) -> Contents:
     """The file as `file_rows` reads it with these `READING_OPTIONS`."""
     path = Path(path)
     if not path.is_file():
         others = [other.name for other in path.parent.glob(f"*{path.suffix}") if other.is_file()]
         raise unknown_name(f"file in {path.parent}:", path.name, others)
-    dialect = Dialect(
-        delimiter=delimiter, decimal=decimal, header=header, drop=_names(drop), keep=_names(keep)
-    )
+    dialect = Dialect(drop=_names(drop), keep=_names(keep), **reading)
     status = path.stat()
     return _contents(path, (status.st_mtime_ns, status.st_size), dialect, response, classes)
 
@@ -125,11 +132,17 @@ def read_contents(
 def _contents(
     path: Path, version: tuple[int, int], dialect: Dialect, *special: Column | None
 ) -> Contents:
-    samples = read_samples(path, dialect)
-    places = [None if column is None else _place(column, samples) for column in special]
-    response, classes = (None if at is None else samples.X[:, at].copy() for at in places)
-    apart = [at for at in places if at is not None]
-    X = np.delete(samples.X, apart, axis=1) if apart else samples.X
+    # The reader sets one column apart, which may be text or another array.
+    target = next((column for column in special if column not in (None, -1)), None)
+    samples = read_samples(
+        path, dialect, target=None if target is None else str(target), labels=True
+    )
+    table = as_samples(samples.X)
+    places = {c: _place(c, samples) for c in special if c is not None and c != target}
+    response, classes = (
+        None if c is None else table[:, places[c]] if c in places else samples.y for c in special
+    )
+    X = np.delete(table, list(places.values()), axis=1)  # a copy, should the file be mapped
     if not X.shape[1]:
         raise InputError(f"{path.name} has no column left for X.")
     return Contents(np.ascontiguousarray(X), response, classes, samples.notes)
@@ -147,6 +160,13 @@ def _place(column: Column, samples: Samples) -> int:
 def _names(columns: Any) -> tuple[str, ...]:
     listed = columns if isinstance(columns, list) else [columns]
     return tuple(str(column) for column in listed if column is not None)
+
+
+def _as_numbers(y: Array, column: Column | None) -> Array:
+    if y.dtype.kind == "U":
+        word = next((cell for cell in y.tolist() if not is_number(cell)), y[0])
+        raise InputError(f"The response in column {column!r} must be numbers; it has {word!r}.")
+    return y
 
 
 def _as_signs(y: Array, column: Column | None) -> Array:

@@ -1,0 +1,41 @@
+"""Writing some of a text's rows again, as they were."""
+
+import csv
+import io
+from pathlib import Path
+from typing import TextIO
+
+import pyarrow as pa
+
+from robustcvx.core.arrays import Mask
+from robustcvx.datasets.delimited.rows import Row, split_rows
+from robustcvx.datasets.delimited.sheet import Sheet
+from robustcvx.datasets.tables.cells import inert
+
+
+def copy_rows(sheet: Sheet, suspects: list[int], output: Path, kept: Mask) -> None:
+    """The header and the kept rows. `suspects` are the columns that hold more than numbers."""
+    source = sheet.source
+    encoding = "utf-8-sig" if source.has_byte_order_mark() else source.encoding
+    with source.opened() as text, text_output(output, encoding) as copy:
+        if sheet.header:
+            copy.write(_written(sheet.header, list(range(len(sheet.header.cells))), sheet))
+        rows = split_rows(text, sheet.delimiter)
+        body = (row for row in rows if row.line >= sheet.first_line and any(row.cells))
+        for row, is_kept in zip(body, kept, strict=True):
+            if is_kept:
+                copy.write(_written(row, suspects, sheet))
+
+
+def text_output(path: Path, encoding: str = "utf-8") -> TextIO:
+    """A new text file, which Arrow compresses if its suffix asks for that."""
+    return io.TextIOWrapper(pa.output_stream(path, buffer_size=1 << 20), encoding, newline="")
+
+
+def _written(row: Row, suspects: list[int], sheet: Sheet) -> str:
+    """The row as it was, unless a spreadsheet would run one of its cells."""
+    if all(inert(row.cells[at]) == row.cells[at] for at in suspects):
+        return "".join(row.written)
+    safe, last = io.StringIO(), row.written[-1]
+    csv.writer(safe, delimiter=sheet.delimiter).writerow(map(inert, row.cells))
+    return safe.getvalue().removesuffix("\r\n") + last[len(last.rstrip("\r\n")) :]

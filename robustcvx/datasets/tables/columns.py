@@ -1,0 +1,119 @@
+"""Telling columns of data from row numbers, IDs and text."""
+
+import re
+import shlex
+from collections.abc import Sequence
+
+import numpy as np
+
+from robustcvx.core.arrays import Array
+from robustcvx.core.checks import ROWS_NAMED, is_sparse
+from robustcvx.core.errors import InputError
+from robustcvx.datasets.samples import Dialect
+from robustcvx.datasets.tables.cells import is_number, is_text
+from robustcvx.datasets.tables.table import SAMPLED_ROWS, Table, columns_named
+
+ID_NAME = re.compile(
+    r"(?i:(.*[\W_])?(id|uu?id)|id[\W_].*|index|idx|level_0|no\.?|nr\.?|#"
+    r"|row[\W_]?(id|index|names?|no|num|number)?)|.*[a-z]I[dD]"
+)
+INDEX_NAME = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_\d+__")  # as pandas calls them
+LEAST_COUNTED_ROWS = 4  # fewer rows than this count up by chance
+LEAST_DISTINCT_ROWS = 12  # and fewer than this rise, or fill a range, by chance
+
+
+def data_columns(
+    table: Table, dialect: Dialect, apart: Sequence[int]
+) -> tuple[list[int], list[str]]:
+    """The columns of X, and a note for each one left out unasked."""
+    n, width = table.values.shape
+    dropped = {*apart, *columns_named(dialect.drop, table.names)}
+    kept = set(columns_named(dialect.keep, table.names)) if width > 1 else {0}
+    maybe_numbered = _start_distinct(table)
+    chosen, notes = [], []
+    for at, name in enumerate(table.names):
+        if at in dropped:
+            continue
+        if at in kept:
+            chosen.append(at)
+        elif table.gaps[at] == n and _is_blank(table, at):
+            notes.append(f"Left out column {name!r}, which is empty.")
+        elif _identifies_rows(table, at):
+            notes.append(f"Left out column {name!r}, a row index or ID (see --keep).")
+        else:
+            if at in maybe_numbered:
+                _refuse_row_numbers(table.column(at), name, is_first=at == 0)
+            chosen.append(at)
+    _refuse_text(table, chosen)
+    if not chosen:
+        raise InputError(" ".join(["No column of data is left.", *notes]))
+    return chosen, notes
+
+
+def worded_columns(table: Table, columns: Sequence[int]) -> dict[int, str]:
+    """Those that start with more words than numbers, each with its first word."""
+    suspects = [at for at in columns if table.gaps[at]]
+    start = np.arange(min(SAMPLED_ROWS, table.values.shape[0]))
+    return {
+        at: next(filter(is_text, cells))
+        for at, cells in zip(suspects, table.cells(start, suspects), strict=True)
+        if sum(map(is_text, cells)) > sum(map(is_number, cells))
+    }
+
+
+def _is_blank(table: Table, at: int) -> bool:
+    is_named = table.headings and table.headings[at]
+    return not (is_named or any(table.cells(np.arange(table.values.shape[0]), [at])[0]))
+
+
+def _identifies_rows(table: Table, at: int) -> bool:
+    if table.headings is None:
+        return False
+    heading = table.headings[at]
+    if at in table.saved_index or INDEX_NAME.fullmatch(heading) or (at, heading) == (0, ""):
+        return True
+    if not ID_NAME.fullmatch(heading):
+        return False
+    values = table.column(at)
+    return not np.any(values[np.isfinite(values)] % 1)
+
+
+def _start_distinct(table: Table) -> set[int]:
+    """The columns that start with distinct whole numbers: a cheap test that most data fails."""
+    start = table.values[:SAMPLED_ROWS]
+    candidates = np.arange(start.shape[1])
+    if is_sparse(start):
+        filled = np.bincount(start.indices, minlength=start.shape[1])
+        candidates = np.flatnonzero(filled >= start.shape[0] - 1)
+        start = start[:, candidates].toarray()
+    ordered = np.sort(np.asarray(start, dtype=float), axis=0)
+    is_whole = (ordered == np.floor(ordered)) & (np.abs(ordered) < 2.0**63)
+    is_distinct = (ordered[1:] > ordered[:-1]).all(axis=0)
+    return set(candidates[is_whole.all(axis=0) & is_distinct].tolist())
+
+
+def _refuse_row_numbers(column: Array, name: str, *, is_first: bool) -> None:
+    values = column[np.isfinite(column)]
+    if len(values) < LEAST_COUNTED_ROWS or np.any(values % 1):
+        return
+    steps = np.diff(values)
+    # A saved index still rises if rows were filtered, and fills its range if they were shuffled.
+    is_disturbed = len(values) >= LEAST_DISTINCT_ROWS and (
+        (is_first and (steps > 0).all()) or (np.diff(np.sort(values)) == 1).all()
+    )
+    if is_disturbed or (steps == 1).all():
+        start = ", ".join(f"{value:.0f}" for value in values[:3])
+        raise InputError(
+            f"Column {name!r} runs {start}, …, like row numbers. Leave it out with "
+            f"--drop {shlex.quote(name)}, or use it as data with --keep {shlex.quote(name)}."
+        )
+
+
+def _refuse_text(table: Table, columns: list[int]) -> None:
+    worded = worded_columns(table, columns)
+    if worded:
+        shown = list(worded)[:ROWS_NAMED]
+        found = ", ".join(f"{table.names[at]!r} (such as {worded[at][:40]!r})" for at in shown)
+        more = f" and {len(worded) - len(shown)} more" * (len(worded) > len(shown))
+        remedy = " ".join(f"--drop {shlex.quote(table.names[at])}" for at in shown)
+        raise InputError(f"Text, not numbers, in column {found}{more}. Leave it out with {remedy}")

@@ -1,0 +1,64 @@
+"""Reading a Parquet file."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from robustcvx.core.arrays import Array, Indices, Mask
+from robustcvx.datasets.tables.arrow import as_floats
+from robustcvx.datasets.tables.table import Table, read_as
+
+COLUMNS_AT_ONCE = 16  # so that Arrow's copy of the data stays small
+
+
+def read_parquet(path: Path) -> Table:
+    """Its columns. Dates, lists and the like count as text."""
+    with read_as("a Parquet file"), pq.ParquetFile(path) as file:
+        schema = file.schema_arrow
+        names = schema.names
+        values = np.empty((file.metadata.num_rows, len(names)))
+        for start in range(0, len(names), COLUMNS_AT_ONCE):
+            group = names[start : start + COLUMNS_AT_ONCE]
+            stored = file.read(group)
+            numbers = [_numbers(stored[name].combine_chunks()) for name in group]
+            values[:, start : start + len(group)] = np.array(numbers).T
+        index = (schema.pandas_metadata or {}).get("index_columns", [])
+    return Table(
+        values,
+        partial(_cells, path, names),
+        partial(_copy_rows, path),
+        headings=names,
+        saved_index=[at for at, name in enumerate(names) if name in index],
+        is_scratch=True,
+    )
+
+
+def _numbers(column: Any) -> Array:
+    if pa.types.is_dictionary(column.type):
+        column = column.dictionary_decode()
+    with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        return as_floats(column)
+    return np.full(len(column), np.nan)
+
+
+def _cells(path: Path, names: list[str], rows: Indices, columns: Sequence[int]) -> list[list[str]]:
+    if not columns:
+        return []
+    with pq.ParquetFile(path) as file:
+        stored = file.read([names[at] for at in columns]).slice(0, int(rows[-1]) + 1)
+    found = (stored[names[at]].to_pylist() for at in columns)
+    return [["" if cells[row] is None else str(cells[row]) for row in rows] for cells in found]
+
+
+def _copy_rows(path: Path, output: Path, kept: Mask) -> None:
+    stored = pq.read_table(path)
+    if stored.schema.pandas_metadata:  # a default index is no column, so only pandas can carry it
+        stored.to_pandas()[kept].to_parquet(output, index=True)
+    else:
+        pq.write_table(stored.filter(kept), output)
