@@ -65,3 +65,11 @@ def test_the_map_of_europe_comes_back():
     for method, low, high in (("auto", 0, 7), ("sample_pca", 75, 90)):
         plane = rcx.robust_pca(data.X, 0.1, 2, method=method).value
         assert low < largest_angle(plane, data.law.axes) < high
+
+
+@pytest.mark.skipif(not EUROPE.exists(), reason="needs the Europe data")
+def test_one_rotation_turns_europe_and_its_noise():
+    data = contaminated("europe", folder=EUROPE, rotate=True, eps=0.1, attack="europe_box")
+    lattice = 24 * data.X[~data.is_inlier] @ data.law.rotation.T
+    assert set(lattice.round(6).flat) == {0, 1, 2, 3}
+    assert not np.allclose(data.law.rotation, np.eye(20))

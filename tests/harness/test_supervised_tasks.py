@@ -85,3 +85,16 @@ def test_a_users_regression_runs_beside_the_oracle(tmp_path):
     own, plain, auto, oracle = (trial.run().metrics["error"] for trial in trials)
     assert own == pytest.approx(plain)
     assert auto < 1.5 * oracle < plain / 2
+
+
+def test_standardize_puts_the_ridge_on_columns_of_unit_variance():
+    from sklearn.linear_model import Ridge
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+
+    data = contaminated("linear", n=50, d=3, eps=0, attack="none")
+    X = data.X * [100, 0.01, 0] + 7
+    options = {"method": "least_squares", "ridge": 30.0, "standardize": True}
+    found = TASKS["regression"].estimate(X, data.y, 0, **options)
+    peer = make_pipeline(StandardScaler(), Ridge(30.0)).fit(X, data.y)
+    assert found.predict(X) == pytest.approx(peer.predict(X))

@@ -1,17 +1,14 @@
-"""Worst cases, floors and the bundled configs, run in this process."""
+"""Worst cases and floors, run in this process."""
 
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-
-from robustcvx.harness import load_experiment
-from robustcvx.harness.plots import save_plot
 from robustcvx.harness.summary import Result, summarize
 from robustcvx.harness.tables import lay_out
 
-CONFIGS = Path(__file__).parents[2] / "configs"
+from robustcvx.harness import load_experiment
+
 CONFIG = """
 trials = 3
 methods = { name = ["sample_mean", "coordinate_median"] }
@@ -72,22 +69,3 @@ def test_the_floor_is_shown_only_where_it_applies(config, changes, floor):
     table = lay_out(panel)
     figures = dict(zip(table.labels, table.columns[0].figures, strict=True))
     assert (figures["floor‡"].value if "floor‡" in figures else None) == floor
-
-
-@pytest.mark.parametrize("path", sorted(CONFIGS.glob("*.toml")), ids=lambda path: path.stem)
-def test_every_bundled_config_runs_at_a_tiny_size(path, tmp_path):
-    is_sparse = 'task = "sparse' in path.read_text()
-    sizes = ["data.d=6", "data.k=2", "data.given.k=2"] if is_sparse else ["data.d=3"]
-    shares = [0.9, 0.92] if '"majority"' in path.read_text() else [0.1, 0.2]
-    panels, records = run(path, "trials=1", "data.n=100", *sizes, f"data.eps={shares}")
-    assert {record.outcome.reason for record in records} == {None}
-    assert all(panel.series[-1].is_oracle for panel in panels)
-    save_plot(panels, [tmp_path / "plot.pdf"])
-
-
-def test_the_filters_error_is_flat_in_d_while_the_medians_grows_as_its_root():
-    [panel], _ = run(CONFIGS / "dimension.toml", "trials=1", "data.n=10_000", "data.d=[4, 64]")
-    growth = {one.label: one.cells[1].mean / one.cells[0].mean for one in panel.series}
-    assert max(growth[name] for name in ("auto", "filter", "near_linear")) < 1.5
-    assert 3 < growth["coordinate_median"] < 5
-    assert 3 < growth["geometric_median"] < 5

@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from robustcvx.core.arrays import Array
 from robustcvx.core.errors import InputError
 from robustcvx.core.estimate import Estimate
 from robustcvx.core.linear import LinearEstimate
@@ -83,6 +85,28 @@ def _test_set(law: Inliers) -> tuple[Any, Any]:
     return law.test
 
 
+def _regress(
+    X: Array,
+    y: Array,
+    eps: float,
+    *,
+    sigma: float | None = None,
+    ridge: float = 0.0,
+    fit_intercept: bool = True,
+    standardize: bool = False,
+    **rest: Any,
+) -> LinearEstimate:
+    """With `standardize`, the ridge applies to columns of unit variance over the given rows."""
+    rest |= {"sigma": sigma, "ridge": ridge, "fit_intercept": fit_intercept}
+    if not isinstance(standardize, bool):
+        raise InputError(f"standardize must be true or false; got {standardize!r}.")
+    if not standardize:
+        return robust_regression(X, y, eps, **rest)
+    units = np.where(np.ptp(X, axis=0) > 0, X.std(axis=0), 1.0)
+    found = robust_regression(X / units, y, eps, **rest)
+    return replace(found, value=found.value / units)
+
+
 def _task(
     estimate: Callable[..., LinearEstimate],
     methods: Mapping[str, Callable[..., object]],
@@ -108,7 +132,7 @@ def _task(
 
 
 REGRESSION = _task(
-    robust_regression,
+    _regress,
     REGRESSION_METHODS,
     ["linear", "qsar"],
     measure_regression,
