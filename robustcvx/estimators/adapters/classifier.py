@@ -114,7 +114,8 @@ class RobustClassifier(ClassifierMixin, Adapter):
         return np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
 
     def _against_the_rest(self, rows: Any, is_positive: Mask) -> LinearEstimate:
-        keywords = self._keywords() | {"fit_intercept": self.fit_intercept}
+        keywords = self._keywords()
+        keywords["fit_intercept"] = self.fit_intercept
         if self.loss == "halfspace":
             return robust_halfspace(rows, is_positive, self.eps, sigma=self.sigma, **keywords)
         return robust_classification(
