@@ -1,91 +1,102 @@
 """Gradient descent with a robust mean of the gradients at each step (book 7.4)."""
 
 import math
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from robustcvx.core.arrays import Array
 from robustcvx.core.capped_simplex import removed_share
 from robustcvx.core.checks import as_count, require_known
-from robustcvx.core.estimate import Round
+from robustcvx.core.estimate import Estimate, Round
 from robustcvx.estimators.mean import MEAN_METHODS, robust_mean
 from robustcvx.estimators.minimize.line_search import Gradient, Step
 from robustcvx.estimators.minimize.objective import Fit, MinimizeProblem, Objective
 from robustcvx.estimators.minimize.quasi_newton import Descent
 from robustcvx.estimators.minimize.result import Minimum, minimum
-from robustcvx.estimators.minimize.rows import scale_columns
+from robustcvx.estimators.minimize.rows import Rows, scale_columns
 from robustcvx.estimators.minimize.spread import Spread
 
+MAX_ROUNDS = 100
 _TOLERANCE = 0.1  # standard errors
 _PATIENCE = 8
+_NEED_SIGMA = {"adaptive_filter", "additive", "subtractive"}
 
 
 def robust_descent(
-    problem: MinimizeProblem,
-    *,
-    mean_method: str = "auto",
-    mean_options: Mapping[str, Any] | None = None,
-    max_rounds: int = 200,
+    problem: MinimizeProblem, *, mean_method: str = "auto", max_rounds: int = MAX_ROUNDS
 ) -> Minimum:
-    """Algorithm Gradient-Descent, whose oracle is a robust mean (Theorem 7.15)."""
+    """Step against a robust mean of the gradients, until that mean is small (Theorem 7.15).
+
+    If the inliers' gradients have covariance at most σ² I, a mean method with error O(σ √eps) stops
+    where their mean gradient is O(σ √eps). The book's step is 1/(2B) for a known smoothness B. Ours
+    is BFGS's, with the weights held fixed along each line, which gives up the bound on the number
+    of steps. The result is the point of least robust gradient, and has converged if that is within
+    sampling error plus √eps standard deviations.
+
+    Args:
+        mean_method: The inner step: any name in `MEAN_METHODS`. It sees each coordinate of the
+            gradients scaled to a root mean square of 1, and gets sigma=1 if it needs a sigma.
+        max_rounds: The most steps to take.
+    """
     require_known("mean method", [mean_method], MEAN_METHODS)
     objective, max_rounds = problem.objective, as_count(max_rounds, "max_rounds")
-    near = np.flatnonzero(~objective.far(problem.eps))
-    x, history, descent = objective.start, [], None
-    best: tuple[float, Array, Array] = (math.inf, x, np.ones(objective.n))
+    near, seed = ~objective.far(problem.eps), int(problem.rng.integers(2**32))
+    x, weights, descent = objective.start, near / near.sum(), None
+    history: list[Round] = []
+    least, best = math.inf, (x, weights)
     for _ in range(max_rounds):
         rows = objective.gradients(Fit(x))[near]
-        per_unit = Spread(rows, np.ones(len(near))).per_unit
-        mean = robust_mean(
-            scale_columns(rows, per_unit),
-            problem.eps,
-            method=mean_method,
-            rng=0,
-            **(mean_options or {}),
-        )
-        weights = np.zeros(objective.n)
-        weights[near] = 1 / len(near) if mean.weights is None else mean.weights
+        mean = _robust_mean(rows, weights[near], problem.eps, mean_method, seed)
+        if mean.weights is not None:
+            weights = np.zeros(objective.n)
+            weights[near] = mean.weights
+        here = Step(x, mean.value + objective.penalty_gradient(x) / near.sum())
         spread = Spread(rows, weights[near])
-        gradient = (
-            mean.value / np.where(per_unit, per_unit, 1)
-            + objective.penalty_gradient(x) / objective.n
-        )
-        size = spread.standard_errors(gradient)
-        history.append(Round(size, removed_share(weights)))
-        best = min(best, (size, x, weights), key=lambda entry: entry[0])
-        if size <= _TOLERANCE or min(r.value for r in history[-_PATIENCE:]) > best[0]:
+        history.append(Round(spread.standard_errors(here.gradient), removed_share(weights)))
+        if history[-1].value < least:
+            least, best = history[-1].value, (x, weights)
+        if least <= _TOLERANCE or min(round_.value for round_ in history[-_PATIENCE:]) > least:
             break
         descent = descent or Descent(spread)
-        x = descent.step(_frozen(objective, weights, x, gradient), Step(x, gradient)).x
-    return minimum(objective.restore(best[1]), best[2], best[0] <= 2, history)
+        step = descent.step(_frozen(objective, weights, here), here)
+        if step.length == 0:
+            least = 0.0 if step.decrease == 0 and np.array_equal(x, best[0]) else least
+            break
+        x = step.x
+    is_small = least <= 1 + math.sqrt(problem.eps * objective.n / len(x))
+    is_stopped = least <= _TOLERANCE or len(history) < max_rounds
+    kept = None if mean.weights is None else best[1]
+    return minimum(objective.restore(best[0]), kept, is_small and is_stopped, history)
 
 
 def descent_by(mean_method: str) -> Callable[..., Minimum]:
-    """`robust_descent` with one mean method."""
+    """`robust_descent` with this inner step."""
 
-    def method(
-        problem: MinimizeProblem,
-        *,
-        mean_options: Mapping[str, Any] | None = None,
-        max_rounds: int = 200,
-    ) -> Minimum:
-        return robust_descent(
-            problem, mean_method=mean_method, mean_options=mean_options, max_rounds=max_rounds
-        )
+    def method(problem: MinimizeProblem, *, max_rounds: int = MAX_ROUNDS) -> Minimum:
+        return robust_descent(problem, mean_method=mean_method, max_rounds=max_rounds)
 
-    method.__doc__ = f"Gradient descent on `robust_mean(gradients, method={mean_method!r})`."
+    method.__doc__ = f"Gradient descent (book 7.4), with {mean_method} as its robust mean."
     return method
 
 
-def _frozen(objective: Objective, weights: Array, x: Array, gradient: Array) -> Gradient:
-    """The gradient under fixed weights, shifted to agree with the robust one at x."""
+def _robust_mean(rows: Rows, weights: Array, eps: float, method: str, seed: int) -> Estimate:
+    """In units set by the last weights. A column that they leave empty keeps its own."""
+    per_unit = Spread(rows[weights > 0], weights[weights > 0]).per_unit
+    per_unit = np.where(per_unit, per_unit, 1.0)
+    sigma = 1.0 if method in _NEED_SIGMA else None
+    mean = robust_mean(scale_columns(rows, per_unit), eps, sigma=sigma, method=method, rng=seed)
+    return replace(mean, value=mean.value / per_unit)
+
+
+def _frozen(objective: Objective, weights: Array, here: Step) -> Gradient:
+    """The gradient under fixed weights, shifted to agree with the robust one here."""
     used = np.flatnonzero(weights)
 
-    def weighted(point: Array) -> Array:
-        penalty = objective.penalty_gradient(point) / objective.n
-        return np.asarray(weights[used] @ objective.gradients(Fit(point))[used] + penalty)
+    def weighted(x: Array) -> Array:
+        penalty = objective.penalty_gradient(x) / objective.n
+        return np.asarray(weights[used] @ objective.gradients(Fit(x))[used] + penalty)
 
-    shift = gradient - weighted(x)
-    return lambda point: weighted(point) + shift
+    shift = here.gradient - weighted(here.x)
+    return lambda x: weighted(x) + shift

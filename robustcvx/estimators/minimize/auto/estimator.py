@@ -1,5 +1,7 @@
 """The default method's plan."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from robustcvx.estimators.mean import robust_mean
@@ -9,7 +11,6 @@ from robustcvx.estimators.minimize.objective import MinimizeProblem
 from robustcvx.estimators.minimize.result import Minimum, minimum
 
 _HEARINGS = 2
-_STEPS = 2
 
 
 def auto(problem: MinimizeProblem) -> Minimum:
@@ -18,10 +19,10 @@ def auto(problem: MinimizeProblem) -> Minimum:
     Sever looks at the gradients of a fit that the outliers have already pulled their way, where
     they can look ordinary. At a fit without them they can't, so we suspect freely and judge there.
 
-    1. Set aside groups whose gradients point the same way, long gradients, and samples of high
-       curvature, and fit again.
-    2. Let back in all but the groups that a gap separates from the rest, and fit again.
-    3. If a smooth likelihood still shows labels flipped at random, discount them (see `flips`).
+    1. Set aside the samples of very high curvature, fit again, and drop very long gradients.
+    2. Set aside groups whose gradients point the same way, and fit again.
+    3. Let back in all but the groups that a gap separates from the rest, and fit again.
+    4. If a smooth likelihood still shows labels flipped at random, discount them (see `flips`).
 
     If all the losses have the same curvature, x only shifts their gradients, so the weights are
     those of one `robust_mean` of them. The steps are heuristics, and give no guarantee.
@@ -42,13 +43,21 @@ def auto(problem: MinimizeProblem) -> Minimum:
 
 
 def _judge(trial: Trial) -> None:
-    """Steps 1 and 2. A conviction earns another hearing, since one group can mask another."""
+    """Steps 1 to 3. A conviction earns another hearing, since one group can mask another."""
     for _ in range(_HEARINGS):
         before = trial.kept
+        if trial.start.is_full:
+            _repeat(trial.set_levers_aside, 3)
+        if trial.drop_long_rows(before):
+            _repeat(lambda: trial.drop_long_rows(trial.kept), 4)
         trial.set_suspects_aside()
-        for step in (trial.narrow_suspects, trial.readmit):
-            for _ in range(_STEPS):
-                if trial.kept.all() or not step():
-                    break
+        _repeat(trial.narrow_suspects, 2)
+        _repeat(trial.readmit, 4)
         if np.sum(before & ~trial.kept) <= 0.1 * trial.most:
+            break
+
+
+def _repeat(step: Callable[[], bool], most: int) -> None:
+    for _ in range(most):
+        if not step():
             break

@@ -8,7 +8,7 @@ from robustcvx.estimators.minimize.rows import Rows, scale_columns, squared_leng
 from robustcvx.estimators.minimize.spread import Spread
 
 _NUDGE = 1e-3
-_PROBES = 3
+_PAIRS = 2
 
 
 class Probes:
@@ -22,7 +22,7 @@ class Probes:
         self._spread = Spread(self.gradients, np.ones(kept.sum()))
         with np.errstate(all="ignore"):
             size = _NUDGE * (np.abs(self.gradients @ x).mean() or 1.0) / np.sqrt(len(x))
-            self._moves = [size * self._spread.random_move(rng) for _ in range(_PROBES)]
+            self._moves = [size * m for _ in range(_PAIRS) for m in self._spread.random_moves(rng)]
             self._changes = [self._at(x + move) - self.gradients for move in self._moves]
 
     def leverages(self) -> Array:

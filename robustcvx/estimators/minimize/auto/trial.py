@@ -7,15 +7,14 @@ import numpy as np
 
 from robustcvx.core.arrays import Indices, Mask
 from robustcvx.core.estimate import Round
-from robustcvx.estimators.minimize.auto.excess import excess
 from robustcvx.estimators.minimize.auto.probes import Probes
-from robustcvx.estimators.minimize.auto.view import View
+from robustcvx.estimators.minimize.auto.view import View, far_out
 from robustcvx.estimators.minimize.objective import Fit, MinimizeProblem
 
 _LARGEST_GROUP = 1.2  # times eps
 _MOST_CONVICTED = 1.5  # times eps
 _MOST_SUSPECTED, _FEWEST_SUSPECTS = 3.0, 0.1  # times eps, but at least this share
-_NARROWED = 2  # groups
+_NARROWED = 3  # groups
 _BACK = 0.2  # of the way from the fit to the start
 
 
@@ -23,6 +22,7 @@ class Trial:
     """Each step changes who is kept, fits again, and says whether the change was more than slight.
 
     Attributes:
+        near: The samples that haven't been dropped for good.
         most: The size of the largest group that may be removed.
     """
 
@@ -32,56 +32,66 @@ class Trial:
         outliers = math.floor(self._eps * self._objective.n + 1e-9)
         self.most = min(math.ceil(_LARGEST_GROUP * outliers), int(self.near.sum()) // 2)
         self.fit = self._objective.fit(self.kept.astype(float))
-        self._suspected = max(_MOST_SUSPECTED * self._eps, _FEWEST_SUSPECTS)
         self.history: list[Round] = []
+        self._suspected = max(_MOST_SUSPECTED * self._eps, _FEWEST_SUSPECTS)
 
     @cached_property
     def probes(self) -> Probes:
         """Finite differences at the current fit."""
         return Probes(self._objective, self.fit.x, self.kept, self._rng)
 
-    def set_suspects_aside(self) -> bool:
-        """Leave out the heaviest tails: of the gradients, here and at the start, and of curvature."""
-        view = self._view(self.kept)
-        if not view.is_full:  # a wide model fits any group, so look from a little way back
-            back = Fit(self.fit.x + _BACK * (self._objective.start - self.fit.x))
-            view = View(self._objective.gradients(back), self.kept, self.kept, self.most)
-        groups = view.aligned_groups(self.kept, self._rng, needs_gap=False, or_heaviest=True)
-        if view.is_full:  # a fit can hide a leverage point's gradient, but not its curvature
-            at_start = self._start.aligned_groups(self.kept, self._rng, needs_gap=False)
-            leverages = self.probes.leverages()[None]
-            levers = excess(leverages, self.kept, self.most, needs_gap=False, slack=0.5)
-            at_start = [group for group in at_start if 2 * self.kept[group].sum() > len(group)]
-            groups = groups[:1] + at_start[:1] + levers + groups[1:2]
-        groups += view.long_rows(needs_gap=False)
-        return self._keep(self._without(groups, self.kept, self._suspected))
+    @cached_property
+    def start(self) -> View:
+        """The gradients at the start, which no outlier has had a say in."""
+        return self._view(Fit(self._objective.start), self.near)
+
+    def set_levers_aside(self) -> bool:
+        """Leave out the samples of very high curvature, whose gradients a fit can hide."""
+        levers = far_out(self.probes.leverages(), self.kept, self.most, needs_gap=False)
+        return self._keep(self._without(levers, self.kept, self._suspected)) > 0
+
+    def drop_long_rows(self, among: Mask) -> bool:
+        """Drop for good the gradients that are far longer than the rest, and keep those `among`."""
+        groups = self._view(self.fit, among).long_rows()
+        kept = self._without(groups, among, _MOST_CONVICTED * self._eps)
+        is_dropping, self.near = (kept != among).any(), self.near & (kept == among)
+        return self._keep(kept) > 0 and bool(is_dropping)
+
+    def set_suspects_aside(self) -> None:
+        """Leave out the heaviest tails of the gradients."""
+        start, x = self._objective.start, self.fit.x
+        if self.start.is_full:
+            groups = self._suspects(self._view(self.fit, self.kept), or_heaviest=True)
+            with np.errstate(all="ignore"):
+                backward = np.where(self.kept, self._objective.gradients(self.fit) @ x, -np.inf)
+            at_start = [g for g in self._suspects(self.start) if self.kept[g].mean() > 0.5]
+            groups = [*groups[:1], np.argsort(-backward)[: self.most], *at_start[:1], *groups[1:2]]
+        else:  # a wide model fits any group, so look from a little way back
+            groups = self._suspects(self._view(Fit(x + _BACK * (start - x)), self.kept))
+        self._keep(self._without(groups, self.kept, self._suspected))
 
     def narrow_suspects(self) -> bool:
         """Choose the suspects anew, at the fit without the last ones, where outliers are louder."""
-        view = self._view(self.near)
-        if not view.is_full:
+        if not self.start.is_full:
             return False
-        groups = view.aligned_groups(~self.kept, self._rng, needs_gap=False)
-        groups = groups[:_NARROWED] + view.long_rows(needs_gap=False)
-        return self._keep(self._without(groups, self.near, self._suspected))
+        view = self._view(self.fit, self.near)
+        groups = view.aligned_groups(~self.kept, self._rng, needs_gap=False)[:_NARROWED]
+        groups.insert(1, view.longest())
+        return self._keep(self._without(groups, self.near, self._suspected)) > 0.05 * self.most
 
     def readmit(self) -> bool:
-        """Keep all but the groups that the current fit disputes, and whose gradients stand apart."""
-        view = self._view(self.near)
+        """Keep all but the groups that the current fit disputes and whose gradients stand apart."""
+        view, disputed = self._view(self.fit, self.near), self._objective.disputed(self.fit)
         groups = view.aligned_groups(~self.kept, self._rng, needs_gap=True)
-        groups += view.long_rows(needs_gap=True)
-        disputed = self._objective.disputed(self.fit)
         groups = [group for group in groups if disputed[group].mean() > 0.5]
-        return self._keep(self._without(groups, self.near, _MOST_CONVICTED * self._eps))
+        kept = self._without(groups, self.near, _MOST_CONVICTED * self._eps)
+        return self._keep(kept) > 0.02 * self.most
 
-    @cached_property
-    def _start(self) -> View:
-        return View(
-            self._objective.gradients(Fit(self._objective.start)), self.near, self.near, self.most
-        )
+    def _suspects(self, view: View, *, or_heaviest: bool = False) -> list[Indices]:
+        return view.aligned_groups(self.kept, self._rng, needs_gap=False, or_heaviest=or_heaviest)
 
-    def _view(self, considered: Mask) -> View:
-        return View(self._objective.gradients(self.fit), self.kept, considered, self.most)
+    def _view(self, fit: Fit, considered: Mask) -> View:
+        return View(self._objective.gradients(fit), self.kept, considered, self.most)
 
     def _without(self, groups: list[Indices], among: Mask, share: float) -> Mask:
         """Take out each group in turn, if that leaves no more than this share missing."""
@@ -89,14 +99,14 @@ class Trial:
         for group in groups:
             missing = np.sum(~kept) + np.sum(kept[group])
             is_affordable = missing <= min(share, 0.5) * len(kept) + 0.5
-            if is_affordable and kept[group].any() and not self._start.has_twins(group):
+            if is_affordable and kept[group].any() and not self.start.has_twins(group):
                 kept[group] = False
         return kept
 
-    def _keep(self, kept: Mask) -> bool:
+    def _keep(self, kept: Mask) -> int:
         changes = int(np.sum(kept != self.kept))
         if changes:
             self.kept, self.fit = kept, self._objective.fit(kept.astype(float), self.fit)
             vars(self).pop("probes", None)
             self.history.append(Round(float(changes), 1 - float(kept.mean())))
-        return changes > 0.05 * self.most
+        return changes

@@ -9,8 +9,8 @@ from robustcvx.estimators.minimize.rows import Rows, dense, scale_rows, squared_
 from robustcvx.estimators.minimize.spread import Spread
 
 _FULL = 0.25  # the share of cells, in rows that aren't empty, from which a table counts as full
-_LONGEST = 1e12
-_PURSUIT_STEPS = 4
+_LONG, _LONGEST = 4.0, 1e12  # times the typical length
+_PURSUIT_STEPS = 8  # over the number of squarings
 _FEWEST_SEEDS, _MOST_SEEDS, _SEED_CELLS = 16, 192, 4e6
 
 
@@ -39,15 +39,18 @@ class View:
         np.fmax(np.fmin(cells, _LONGEST, out=cells), -_LONGEST, out=cells)
         self._rows, self._lengths = rows, np.sqrt(squared_lengths(rows)) * considered
 
-    def long_rows(self, *, needs_gap: bool) -> list[Indices]:
+    def long_rows(self) -> list[Indices]:
         """The samples whose gradients are far longer than the others', as one group or none."""
-        lengths = self._lengths[None]
-        return excess(lengths, self._trusted, self._most, needs_gap=needs_gap, slack=0.5)
+        return far_out(self._lengths, self._trusted, self._most, needs_gap=not self.is_full)
+
+    def longest(self) -> Indices:
+        """The samples of longest gradient, as many as a group may hold."""
+        return np.argsort(-self._lengths)[: self._most]
 
     def aligned_groups(
         self, seeds: Mask, rng: np.random.Generator, *, needs_gap: bool, or_heaviest: bool = False
     ) -> list[Indices]:
-        """Groups whose gradients point the same way, those that pull hardest first.
+        """Groups whose gradients point the same way, the worst first.
 
         Args:
             seeds: The samples to search from.
@@ -57,18 +60,20 @@ class View:
         live = np.flatnonzero(self._lengths > 1e-3 * self._typical(0.5))
         if len(live) < 8 or not seeds[live].any():
             return []
-        lengths, most = self._lengths[live], min(self._most, len(live) // 2)
-        capped = np.minimum(lengths / self._typical(0.1), 1)  # or long rows would lead every search
-        rows = scale_rows(self._rows[live], capped / lengths).astype(np.float32)
-        along = _pursue(rows, capped, _draw(capped * seeds[live], most, rng))
+        most = min(self._most, len(live) // 2)
+        angles, sizes = self._pursue(live, seeds[live], rng, cap=0.1, squarings=2)
         # Lengths in sparse data, such as texts, vary so much that only angles can be trusted.
-        views = [along * (lengths / capped) if self.is_full else along]
-        if self.is_full and not needs_gap:
-            views += [along, np.abs(views[0])]
-        found = excess(np.vstack(views), self._trusted[live], most, needs_gap=needs_gap, slack=2.5)
+        views = [angles]
+        if self.is_full:  # a gentler search that heeds the lengths finds looser groups
+            views = [sizes, self._pursue(live, seeds[live], rng, cap=0.95, squarings=1)[1]]
+            views += [] if needs_gap else [angles]
+        scores = np.vstack(views)
+        found = excess(scores, self._trusted[live], most, needs_gap=needs_gap, slack=2.5)
         if or_heaviest and self.is_full and not found:
-            found = [np.argsort(-views[0][np.argmax((views[0] ** 3).sum(axis=1))])[:most]]
+            found = [np.argsort(-views[1][np.argmax((views[1] ** 3).sum(axis=1))])[:most]]
         groups = [live[group] for group in found]
+        if self.is_full and not needs_gap:
+            return groups
         return sorted(groups, key=lambda group: -np.linalg.norm(self._rows[group].sum(axis=0)))
 
     def has_twins(self, group: Indices) -> bool:
@@ -79,7 +84,37 @@ class View:
         level = np.median(along[group])
         along[group] = 0
         between, twins = np.histogram(along, level * np.array([1 / 3, 2 / 3, 3 / 2]))[0]
-        return bool(level > 0 and 2 * twins >= len(group) and 2 * between < twins)
+        return bool(level > 0 and 2 * twins >= len(group) and 6 * between < twins)
+
+    def _pursue(
+        self, live: Indices, seeds: Mask, rng: np.random.Generator, cap: float, squarings: int
+    ) -> tuple[Array, Array]:
+        """From each of some seeds, and from their sum, turn towards the rows that point that way.
+
+        Lengths are capped at a quantile, or long rows would lead every search. Gives each distinct
+        direction's projections, of the capped rows and of the whole ones.
+        """
+        lengths = self._lengths[live]
+        capped = np.minimum(lengths / self._typical(cap), 1)
+        rows = scale_rows(self._rows[live], capped / lengths).astype(np.float32)
+        drawn = _draw(capped * seeds, self._most, rng)
+        members = np.column_stack([np.arange(len(live))[:, None] == drawn, seeds]).astype(
+            np.float32
+        )
+        own = (capped**2).astype(np.float32)[:, None]
+        for _ in range(_PURSUIT_STEPS // squarings):
+            # A row's own part is left out, or in high dimension each seed would find only itself.
+            sums = rows.T @ members
+            along = rows @ sums - own * members
+            members = np.maximum(along, 0) / np.maximum(along.max(axis=0), 1e-5)
+            members += 1e-4  # subnormal powers are slow
+            for _ in range(squarings):
+                members *= members
+        along /= np.maximum(np.linalg.norm(sums, axis=0), 1e-10)
+        units = along / np.maximum(np.linalg.norm(along, axis=0), 1e-10)
+        is_repeat = np.tril(units.T @ units > 0.98, -1).any(axis=1)
+        distinct = np.ascontiguousarray(along.T[~is_repeat], dtype=float)
+        return distinct, distinct * (lengths / capped)
 
     def _typical(self, share: float) -> float:
         """A quantile of the trusted lengths, in which short rows count for little."""
@@ -87,25 +122,13 @@ class View:
         return weighted_quantile(lengths, np.sqrt(lengths), share) or 1.0
 
 
+def far_out(lengths: Array, trusted: Mask, most: int, *, needs_gap: bool) -> list[Indices]:
+    """The lengths that are many times the typical one, as one group or none."""
+    return excess(lengths[None], trusted, most, needs_gap=needs_gap, slack=0.5, reach=_LONG)
+
+
 def _draw(odds: Array, most: int, rng: np.random.Generator) -> Indices:
     """Enough seeds that one is likely to fall in a group an eighth the size of the largest."""
     affordable = np.clip(_SEED_CELLS / len(odds), _FEWEST_SEEDS, _MOST_SEEDS)
     count = int(np.clip(8 * odds.sum() / most, _FEWEST_SEEDS, affordable))
     return rng.choice(len(odds), min(count, np.count_nonzero(odds)), False, odds / odds.sum())
-
-
-def _pursue(rows: Rows, lengths: Array, seeds: Indices) -> Array:
-    """From each seed, turn towards the rows that point its way. Gives each distinct projection."""
-    members = np.zeros((len(lengths), len(seeds)), np.float32)
-    members[seeds, np.arange(len(seeds))] = 1
-    own = (lengths**2).astype(np.float32)[:, None]
-    for _ in range(_PURSUIT_STEPS):
-        # A row's own part is left out, or in high dimension each seed would find only itself.
-        along = rows @ (rows.T @ members) - own * members
-        along /= np.maximum(np.abs(along).max(axis=0), 1e-5)
-        members = np.maximum(along, 1e-4)  # not zero: subnormal powers are slow
-        members *= members
-        members *= members
-    units = along / np.maximum(np.linalg.norm(along, axis=0), 1e-30)
-    is_repeat = np.tril(units.T @ units > 0.98, -1).any(axis=1)
-    return np.ascontiguousarray(along.T[~is_repeat], dtype=float)
