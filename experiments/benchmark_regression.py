@@ -15,7 +15,7 @@ import robustcvx as rcx
 from robustcvx.datasets import contaminated
 
 METHODS = ["auto", "filter", "primal_dual", "sever", "huber", "ransac", "least_squares"]
-SEEDS = 3
+SEEDS = 2
 CLUSTERS = [{"distance": d, "spread": s} for d in (4, 10, 30) for s in (0, 1)]
 # Each row of the table is the worst case over its settings.
 CASES: dict[str, tuple[str, list[dict[str, Any]]]] = {

@@ -93,7 +93,7 @@ def ransac(problem: RegressionProblem, *, trials: int = 100) -> LinearEstimate:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about the R² of subsets too small to have one
         try:
-            model.fit(rows, design.responses[design.near])
+            model.fit(rows, fit.residuals[design.near])  # or a singular subset errs by ‖β‖
         except ValueError as error:
             raise InputError(f"method='ransac' found no consensus: {error}") from error
     kept = design.near.copy()

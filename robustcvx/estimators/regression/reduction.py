@@ -47,9 +47,10 @@ def reduction(
     features = design.features[design.near]
     fit = problem.fit(_kept_shares(problem, inner(features)))
     coefficients, history = fit.coefficients, []
-    # A product of two Gaussians has three times their sampling variance.
     sampling = math.sqrt(len(coefficients) / len(features))
-    spread = _FAR_SPREAD * (near_spread := _SLACK * (1 + 3**0.5 * sampling) / (1 + sampling))
+    # The gradients' kurtosis is three times a Gaussian's, so their sample spreads more.
+    near_spread = _SLACK * (1 + math.sqrt(3) * sampling) / (1 + sampling)
+    spread = _FAR_SPREAD * near_spread
     for _ in range(max_rounds if fit.whitener.size else 0):
         residuals = design.residuals(coefficients)[design.near]
         scale = math.hypot(np.median(residuals), math.sqrt(bulk_variance(residuals)))

@@ -13,6 +13,7 @@ from robustcvx.estimators.regression.fit import Fit
 
 _ROWS_PER_PARAMETER = 3
 _EXPLAINED = 0.6  # of the trimmed rows' squared residuals
+_LARGEST_TAIL = 0.25
 _MAX_STEPS = 40
 _SETTLED = 0.3  # standard errors
 _SLACK = 1.25  # times eps
@@ -56,7 +57,7 @@ def _skewed_side(fit: Fit, eps: float) -> Mask:
     if skew**2 <= FIXED_DIRECTION:
         return np.zeros(len(fit.weights), dtype=bool)
     values = np.sign(skew) * fit.residuals
-    return values > lower_quantile(values, 1 - min(eps, 0.25))
+    return np.asarray(values > lower_quantile(values, 1 - min(eps, _LARGEST_TAIL)))
 
 
 def _variance(fit: Fit) -> float:

@@ -44,7 +44,8 @@ def plain_responses(design: Design, size: int) -> Mask:
     """At least `size` rows, without the responses that are far from the others on their own."""
     sizes = np.abs(design.responses - np.median(design.responses[design.near]))
     ordered = np.sort(sizes[design.near])
-    return design.near & (sizes <= max(ordered[size - 1], _FENCE * ordered[len(ordered) // 2]))
+    fence = max(ordered[size - 1], _FENCE * ordered[len(ordered) // 2])
+    return np.asarray(design.near & (sizes <= fence))
 
 
 def _smallest(values: Array, count: int) -> Mask:
