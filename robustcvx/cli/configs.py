@@ -25,9 +25,11 @@ def copy(
         typer.echo(f"Wrote {path}")
 
 
-def print_plan(experiment: "Experiment") -> None:
-    """Say how much work an experiment is."""
+def print_plan(experiment: "Experiment", out: Path) -> None:
+    """Say how much work an experiment is, and how much of it this folder has already."""
+    from robustcvx.harness import ResultFolder
     from robustcvx.harness.memory import drawing_bytes, in_units
+    from robustcvx.harness.sweep import pending_trials
 
     n, d = max(experiment.shapes, key=lambda shape: drawing_bytes(*shape))
     methods = {slot.method for slot in experiment.manifest.slots}
@@ -36,6 +38,7 @@ def print_plan(experiment: "Experiment") -> None:
         "Data sets for each": f"{experiment.config.trials:,}",
         "Methods": f"{len(methods):,}",
         "Trials": f"{len(experiment.trials):,}",
+        "Still to run": f"{len(pending_trials(experiment, ResultFolder(out).records())):,}",
         "Largest data set": f"{n:,} rows of {d:,}: {in_units(8 * n * d)}, "
         f"and about {in_units(drawing_bytes(n, d))} a job to draw it",
     }

@@ -48,7 +48,7 @@ def run(
         typer.echo(note, err=True)
     out = out or Path("results") / experiment.name
     if dry_run:
-        print_plan(experiment)
+        print_plan(experiment, out)
         return
     watcher = ProgressBar()
     try:

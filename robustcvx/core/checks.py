@@ -133,6 +133,8 @@ def require_known(kind: str, given: Iterable[str], valid: Iterable[str]) -> None
 def _as_floats(values: ArrayLike, name: str) -> Array:
     if np.ma.is_masked(values):
         raise InputError(f"{name} has masked cells. Drop or fill those rows first.")
+    if "pandas" in sys.modules and isinstance(values, sys.modules["pandas"].DataFrame):
+        values = _frame_cells(values, name)
     try:
         array = np.asarray(values)
         if array.dtype.kind not in "biufO":
@@ -140,6 +142,20 @@ def _as_floats(values: ArrayLike, name: str) -> Array:
         return array.astype(np.float64, copy=False)
     except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"{name} must be a rectangular array of real numbers: {error}.") from error
+
+
+def _frame_cells(frame: Any, name: str) -> Any:
+    """A DataFrame's numbers, with NaN for pandas' own missing value."""
+    frame = frame.infer_objects()
+    others = [repr(column) for column, dtype in frame.dtypes.items() if dtype.kind not in "biuf"]
+    if others:
+        raise InputError(
+            f"{name} must hold only real numbers, and these columns don't: "
+            f"{', '.join(others[:ROWS_NAMED])}. Drop or convert them first."
+        )
+    if all(isinstance(dtype, np.dtype) for dtype in frame.dtypes):
+        return frame.to_numpy(np.float64)  # no copy
+    return frame.to_numpy(np.float64, na_value=np.nan)
 
 
 def _densified(X: Any) -> Any:

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from robustcvx.core.arrays import Array
 from robustcvx.core.checks import as_count, as_eps, as_symmetric, option_names, require_known
-from robustcvx.core.errors import InputError
+from robustcvx.core.errors import InputError, TooLargeError
 from robustcvx.core.moments import second_moment, squared_norms
 from robustcvx.core.norms import MeasuredEuclidean, Norm, WitnessNorm
 from robustcvx.relaxations.answers import Maximum, MomentProof, Reweighting, Separation
@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     import cvxpy as cp
 
 T = TypeVar("T")
+
+MAX_SIDE = 5_000
 
 
 class Relaxation:
@@ -101,7 +103,7 @@ class Relaxation:
 
     def separate(self, centered: Array, weights: Array, level: float) -> Separation:
         """The oracle. It may stop early once the value is known to be above or below `level`."""
-        found = self.maximize(second_moment(self.lift(centered), weights), level)
+        found = self.maximize(_moment_matrix(self.lift(centered), weights), level)
         root = _root(found.witness)
         proof = MomentProof(found.bound or self._upper, self.lift if self.is_lifted else None)
         return Separation(
@@ -125,9 +127,9 @@ class Relaxation:
 
         def clean_value(rng: np.random.Generator) -> float:
             if self.is_lifted:
-                S = second_moment(self.lift(rng.standard_normal((n, d))), np.full(n, 1 / n))
+                S = _moment_matrix(self.lift(rng.standard_normal((n, d))), np.full(n, 1 / n))
             else:
-                S = clean_second_moment(n, d, rng)
+                S = clean_second_moment(n, _checked_side(d), rng)
             return self._closely(S).upper
 
         return self._cached((as_count(n, "n"), as_count(d, "d")), lambda: calibrated(clean_value))
@@ -172,7 +174,7 @@ class Relaxation:
         features = self.lift(centered)
 
         def oracle(weights: Array) -> tuple[float, Array]:
-            found = self._closely(second_moment(features, weights))
+            found = self._closely(_moment_matrix(features, weights))
             return max(0.0, found.upper), squared_norms(features @ _root(found.witness))[None]
 
         return oracle
@@ -205,3 +207,17 @@ def _root(witness: Array) -> Array:
 
 def _named(module: str, name: str) -> Any:
     return getattr(importlib.import_module(module), name)
+
+
+def _moment_matrix(features: Array, weights: Array) -> Array:
+    _checked_side(features.shape[1])
+    return second_moment(features, weights)
+
+
+def _checked_side(side: int) -> int:
+    if side > MAX_SIDE:
+        raise TooLargeError(
+            f"This relaxation needs matrices of side {side:,}, of {8 * side**2 / 1e9:.1f} GB "
+            f"each; the limit is a side of {MAX_SIDE:,}. The spectral relaxation needs none."
+        )
+    return side

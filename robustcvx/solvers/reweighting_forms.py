@@ -51,7 +51,8 @@ def primal(terms: OuterProducts, eps: float, scale: float = 1.0) -> cp.Problem:
         load = cp.Variable(terms.count, name="load")
         scaled = cp.multiply(1 / sizes, load)
         feasible = [load >= 0, share == scaled]
-    spectral = t * np.eye(terms.side) - cap * moment(terms, scaled) >> 0
+    spread = cap * moment(terms, scaled)  # first, since it refuses too large a side
+    spectral = t * np.eye(terms.side) - spread >> 0
     feasible += [scaled <= 1, cp.sum(scaled) == 1 / cap]
     return ProblemInUnits(cp.Minimize(scale * t), [spectral, *feasible]).in_units(scale)
 
@@ -69,7 +70,8 @@ def packing(terms: OuterProducts, eps: float, rho: float) -> cp.Problem:
     """max Σ wᵢ with ρ Σ wᵢ Aᵢ ⪯ I and 0 ≤ wᵢ ≤ cap."""
     cap = weight_cap(terms.count, eps)
     share = cp.Variable(terms.count, name="share")
-    spectral = np.eye(terms.side) - rho * cap * moment(terms, share) >> 0
+    spread = rho * cap * moment(terms, share)
+    spectral = np.eye(terms.side) - spread >> 0
     feasible = [cp.multiply(_sizes(terms, eps), share) >= 0, share <= 1]
     return cp.Problem(cp.Maximize(cap * cp.sum(share)), [spectral, *feasible])
 
@@ -94,6 +96,7 @@ def scores(terms: OuterProducts, M: cp.Expression) -> cp.Expression:
 
 def solve_form(terms: OuterProducts, eps: float, form: str, solver: str, tol: float) -> Bracket:
     """Bracket the optimum from the primal and dual points that a conic solver returns."""
+    _require_compilable(terms)
     if form in ("primal", "dual"):
         problem = (primal if form == "primal" else dual)(terms, eps)
         return _solve_to_gap(problem, terms, eps, solver, tol)
@@ -166,5 +169,9 @@ def _sizes(terms: OuterProducts, eps: float) -> Array:
 
 
 def _flattened(terms: OuterProducts) -> Array:
-    conic.require_compilable(terms.count * terms.side**2, "Use the structured solver: solve().")
+    _require_compilable(terms)
     return terms.flattened()
+
+
+def _require_compilable(terms: OuterProducts) -> None:
+    conic.require_compilable(terms.count * terms.side**2, "Use the structured solver: solve().")

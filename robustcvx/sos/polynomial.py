@@ -10,13 +10,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from robustcvx.core.arrays import Array
 from robustcvx.core.checks import as_count, as_vector
-from robustcvx.core.errors import InputError
+from robustcvx.core.errors import InputError, TooLargeError
 from robustcvx.sos import printing
 from robustcvx.sos.monomials import Exponents, as_exponents, group
 from robustcvx.sos.terms import ENTRY_BITS, Names, Terms, coefficient_vector, product, total
 
 _MAX_PENDING = 256  # summands are collected in batches, so that a long `sum` is quick
 
+MAX_VARIABLES = 10_000  # a sum of that many already takes 200 MB of exponents
 _HOW_TO_CONSTRAIN = "A constraint is given as the polynomial g of g ≥ 0, or h of h = 0."
 
 
@@ -191,7 +192,9 @@ def variables(name: str, count: int | None = None) -> Any:
         raise InputError(f"A variable's name must be some text; got {name!r}.")
     if count is None:
         return Polynomial([name], [[1]], [1])
-    return np.array([variables(f"{name}[{k}]") for k in range(as_count(count, "count"))])
+    if as_count(count, "count") > MAX_VARIABLES:
+        raise TooLargeError(f"count may be at most {MAX_VARIABLES:,} variables; got {count:,}.")
+    return np.array([variables(f"{name}[{k}]") for k in range(count)])
 
 
 def constant(value: Any) -> Polynomial:

@@ -9,9 +9,10 @@ import numpy as np
 
 from robustcvx.core.arrays import Array, Indices
 from robustcvx.core.checks import as_count
-from robustcvx.core.errors import InputError
+from robustcvx.core.errors import InputError, TooLargeError
 from robustcvx.sos.certificate import Certificate
 from robustcvx.sos.identity import Block, Identity, Rules
+from robustcvx.sos.monomials import MAX_EXPONENT
 from robustcvx.sos.polynomial import Polynomial, as_known
 from robustcvx.sos.terms import Names, all_names
 
@@ -43,6 +44,8 @@ class Statement:
         everything = (target, *gs, *hs)
         highest = max(p.degree for p in everything)
         degree = max(highest + highest % 2, 2) if degree is None else as_count(degree, "degree")
+        if degree > MAX_EXPONENT:
+            raise TooLargeError(f"degree may be at most {MAX_EXPONENT:,}; got {degree:,}.")
         if degree % 2 or degree < highest:
             raise InputError(
                 f"degree is that of the whole proof: it must be even, and at least {highest}, the "

@@ -87,7 +87,7 @@ def product(left: Terms, right: Terms) -> Terms:
         )
     names = left.names if left.names == right.names else all_names([left.names, right.names])
     count = len(left.values) * len(right.values)
-    require_memory(count * (64 + 4 * len(names)), f"This product would have {count:,} terms")
+    require_memory(count * (96 + 10 * len(names)), f"This product would have {count:,} terms")
     exponents = products(left.over(names), right.over(names))
     if exponents.max(initial=0) > MAX_EXPONENT:
         raise InputError(f"Exponents must be at most {MAX_EXPONENT:,}.")

@@ -123,7 +123,7 @@ def test_an_endless_driver_meets_the_timeout(config, tmp_path):
 
 def test_editing_the_file_changes_the_keys_but_not_the_data_seeds(config):
     before = load_experiment(config).trials[-1]
-    (config.parent / "own.py").write_text(OWN + "\n# edited")
+    (config.parent / "own.py").write_text(OWN.replace("side=2.0", "side=3.0"))
     after = load_experiment(config).trials[-1]
     assert before.data_seed == after.data_seed
     assert before.key != after.key

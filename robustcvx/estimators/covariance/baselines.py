@@ -33,7 +33,7 @@ def min_cov_det(
         return CovarianceEstimate(
             np.zeros((len(center),) * 2), location=problem.moments(np.ones(n))[0]
         )
-    fit = fit_min_cov_det((problem.rows - center) @ basis, support_fraction, problem.rng)
+    middle, spread = fit_min_cov_det((problem.rows - center) @ basis, support_fraction, problem.rng)
     back = np.linalg.pinv(basis)
-    location = problem.origin + problem.units * (center + fit.location_ @ back)
-    return CovarianceEstimate(problem.restored(back.T @ fit.covariance_ @ back), location=location)
+    location = problem.origin + problem.units * (center + middle @ back)
+    return CovarianceEstimate(problem.restored(back.T @ spread @ back), location=location)

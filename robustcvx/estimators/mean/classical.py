@@ -2,7 +2,6 @@
 
 import math
 import warnings
-from typing import Any
 
 import numpy as np
 
@@ -64,14 +63,9 @@ def min_cov_det(problem: MeanProblem, *, support_fraction: float | None = None) 
     check_min_cov_det(problem.X, support_fraction)
 
     def locate(rows: Array) -> Array:
-        if rows.shape[1] == 1:
-            return _univariate_min_cov_det(rows[:, 0], support_fraction)
         center = column_medians(rows)
-        if 2 * np.isclose(rows, center).all(axis=1).sum() > len(
-            rows
-        ):  # an exact fit, which it refuses
-            return center
-        return np.asarray(fit_min_cov_det(rows, support_fraction, problem.rng).location_)
+        is_exact_fit = 2 * np.isclose(rows, center).all(axis=1).sum() > len(rows)  # it refuses one
+        return center if is_exact_fit else fit_min_cov_det(rows, support_fraction, problem.rng)[0]
 
     return in_hull(problem, locate)
 
@@ -93,24 +87,30 @@ def check_min_cov_det(X: Array, support_fraction: float | None) -> None:
         )
 
 
-def fit_min_cov_det(rows: Array, support_fraction: float | None, rng: np.random.Generator) -> Any:
-    """scikit-learn's fitted `MinCovDet`."""
+def fit_min_cov_det(
+    rows: Array, support_fraction: float | None, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """The location and covariance of scikit-learn's `MinCovDet`, which can fail on one column."""
+    if rows.shape[1] == 1:
+        return _univariate_min_cov_det(rows[:, 0], support_fraction)
     from sklearn.covariance import MinCovDet
 
     seed = int(rng.integers(2**32))
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about singular subsets, which it goes on to handle
         try:
-            return MinCovDet(support_fraction=support_fraction, random_state=seed).fit(rows)
+            fit = MinCovDet(support_fraction=support_fraction, random_state=seed).fit(rows)
         except ValueError as error:
             raise InputError(
                 f"method='min_cov_det' needs rows with fewer ties. scikit-learn says: {error}"
             ) from error
+    return fit.location_, fit.covariance_
 
 
-def _univariate_min_cov_det(values: Array, support_fraction: float | None) -> Array:
+def _univariate_min_cov_det(values: Array, support_fraction: float | None) -> tuple[Array, Array]:
     """The exact optimum, then the usual reweighting to the central 97.5%."""
     share = support_fraction or (len(values) // 2 + 1) / len(values)
     center, variance = tightest_window(values, share)
     reach = NORMAL.inv_cdf(0.9875) * math.sqrt(variance / central_variance(share))
-    return np.array([values[np.abs(values - center) <= reach + 1e-12].mean()])
+    kept = values[np.abs(values - center) <= reach + 1e-12]
+    return np.array([kept.mean()]), np.array([[kept.var() / central_variance(0.975)]])
