@@ -20,13 +20,13 @@ from robustcvx.harness.tasks import TASKS
 EPS = 0.05
 THRESHOLDS = (0.0, 0.5, 1.0, 1.5)
 METHODS = ("auto", "localization", "chow", "chow_average", "logistic", "linear_svm")
-PENALTIES = (0.1, 1.0, 10.0)  # scikit-learn's classifiers get the best C for each column
+PENALTIES = (0.1, 1.0, 10.0)  # logistic regression gets the best C for each attack
 ATTACKS: dict[str, list[dict[str, Any]]] = {
     "clean": [{"attack": "random_flips", "eps": 0.0}],
     "random flips": [{"attack": "random_flips"}],
     "cluster": [
         {"attack": "flipped_cluster", "distance": distance, "margin": margin, "spread": spread}
-        for distance, margin, spread in product((3.0, 30.0), (0.2, 1.0, 15.0), (0.1, 1.0))
+        for distance, margin, spread in product((3.0, 30.0), (0.3, 15.0), (0.1, 1.0))
     ],
     "chosen flips": [
         {"attack": "chosen_flips", "where": where}
@@ -46,7 +46,7 @@ def draw(n: int = 10_000, d: int = 50, eps: float = EPS, **options: Any) -> Data
 
 def settings(method: str) -> list[dict[str, Any]]:
     """The options to try."""
-    return [{"C": C} for C in PENALTIES] if method in ("logistic", "linear_svm") else [{}]
+    return [{"C": C} for C in PENALTIES] if method == "logistic" else [{}]
 
 
 def gaussian() -> None:

@@ -1,5 +1,6 @@
 """The default method: a capped logistic fit, freed of planted clusters and of bad local minima."""
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
@@ -13,12 +14,12 @@ from robustcvx.estimators.halfspace.features import Features
 from robustcvx.estimators.halfspace.problem import HalfspaceProblem
 from robustcvx.estimators.halfspace.result import HalfspaceEstimate, certified
 from robustcvx.estimators.halfspace.ridge import ridges
-from robustcvx.estimators.halfspace.rivals import SPLIT, between_rivals
+from robustcvx.estimators.halfspace.rivals import between_rivals, splits_a_class
 from robustcvx.estimators.halfspace.scaled import ScaledRows
 
 _MAX_ROUNDS = 6
-_PRICE = 3.0  # a removed row must save this many times a kept row's loss
-_MAX_PRICE = 1.0  # or else this much; a label that is a coin's toss costs 0.69
+_PRICE = 3.5  # a removed row must save this many times a kept row's loss
+_MAX_PRICE = 0.95  # or else this much; a label that is a coin's toss costs 0.69
 _CLOSE = 3.0  # log-odds; a row that is wrong by more has stopped pulling
 _NEGLIGIBLE = 0.03  # times eps; so few wrong labels aren't worth a search
 _SLACK = 0.7  # wrong labels for each parameter, which the smooth loss leaves on clean data too
@@ -83,7 +84,9 @@ class _Attempt:
 
     @property
     def loss(self) -> float:
-        return self.model.loss(self.fit, self.weights)
+        """The objective, above the floor that even a surely right label costs."""
+        floor = -math.log1p(-self.model.flip) * float(self.weights.sum())
+        return self.model.loss(self.fit, self.weights) - floor
 
     def is_worth(self, before: Self) -> bool:
         """Whether the rows removed since then cost more than a natural clump of a class would."""
@@ -95,10 +98,11 @@ class _Attempt:
 
     def is_disputed(self, allowed: float) -> bool:
         """False if the boundary is as sharp as on clean data, and leaves both classes whole."""
-        margins, signs = self.fit.margins, self.model.signs
+        margins = self.fit.margins
         wrong = (margins <= 0) & (self.weights > 0.5)
         close = np.count_nonzero(wrong & (margins > -_CLOSE))
-        splits_a_class = any(wrong[signs == sign].mean() > SPLIT for sign in (-1, 1))
         few = max(len(self.fit.coefficients), _NEGLIGIBLE * allowed * len(margins))
         is_sharp = close <= few and self.fit.wrong <= allowed
-        return bool(self.fit.coefficients.any()) and (splits_a_class or not is_sharp)
+        return bool(self.fit.coefficients.any()) and (
+            not is_sharp or splits_a_class(self.model, wrong)
+        )

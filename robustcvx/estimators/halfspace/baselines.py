@@ -42,7 +42,7 @@ def linear_svm(problem: HalfspaceProblem, *, C: float = 1.0) -> HalfspaceEstimat
     from sklearn.svm import LinearSVC
 
     seed = int(problem.rng.integers(2**31))
-    machine = LinearSVC(C=as_positive(C, "C"), loss="hinge", max_iter=10_000, random_state=seed)
+    machine = LinearSVC(C=as_positive(C, "C"), loss="hinge", max_iter=1000, random_state=seed)
     return _fitted(machine, problem)
 
 

@@ -80,5 +80,5 @@ class Features:
         """The mix of scaled columns that is 1 in every row, if there is one."""
         center = self.origin / self.scales
         flat = center - self.basis @ (center @ self.basis * self.variances)
-        is_there = np.linalg.norm(flat) > 1e-6 + 1e-12 * np.linalg.norm(center)
-        return flat / (flat @ flat) if is_there else None
+        length, whole = (np.hypot.reduce(vector, initial=0.0) for vector in (flat, center))
+        return flat / length / length if length > 1e-6 + 1e-12 * whole else None

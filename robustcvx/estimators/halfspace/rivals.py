@@ -9,7 +9,7 @@ from robustcvx.core.arrays import Array, Mask
 from robustcvx.core.moments import principal_axes
 from robustcvx.estimators.halfspace.capped_logistic import CappedLogistic, Fit
 
-SPLIT = 0.25  # a fit that gets more of a class wrong may have found only a part of it
+_SPLIT = 0.25  # a fit that gets more of a class wrong may have found only a part of it
 _HOPELESS = 4  # times eps: with more labels wrong than this, the classes overlap
 _REFITS = 3
 _HEDGE = 0.25  # of the way back to a nearby fit, in case the search missed a rival beyond it
@@ -36,7 +36,7 @@ def between_rivals(
         worst = max(blamed(fit), blamed(start))
         for _ in range(_REFITS):
             start = model.minimize(start, _without(weights, suspects, ranks, count))
-            if blamed(start) <= allowed:
+            if blamed(start) <= max(allowed, blamed(fit) / 2):  # a near miss beats a failed fit
                 return start
             if blamed(start) > worst - _PROGRESS * eps:
                 break
@@ -61,18 +61,25 @@ def between_rivals(
     return _mix(model, middle, fit, _HEDGE) if _disagreement(middle, fit) < 2 * eps else middle
 
 
+def splits_a_class(model: CappedLogistic, wrong: Mask) -> bool:
+    """Whether the wrong rows make up much of either class."""
+    return any(wrong[model.signs == sign].mean() > _SPLIT for sign in (-1, 1))
+
+
 def _suspicions(model: CappedLogistic, fit: Fit, mine: Mask) -> Iterator[tuple[Fit, Array]]:
     """Fits to start from, each with a ranking of one class's rows that puts the suspects first.
 
-    The suspects are the rows that the fit gets most wrong. If it gets much of the class wrong,
-    the class may be in two parts, and the rows at either end of its widest axis are tried too.
+    The suspects are the rows that the fit gets most wrong. If it gets much of a class wrong, this
+    one may be in two parts. They lie along its widest axis, or along the other class's thinnest,
+    so the rows at either end of those are tried too.
     """
     yield fit, fit.margins
-    if np.mean(fit.margins[mine] <= 0) > SPLIT:
-        axis = principal_axes(model.rows, mine * model.pulls(fit))[1][:, 0]
-        heights = model.rows @ axis.astype(np.float32)
-        for side in (-1, 1):
-            yield model.at(np.zeros_like(axis), 0), side * heights
+    for group, rank in ((mine, 0), (~mine, -1)):
+        if np.mean(fit.margins[group] <= 0) > _SPLIT:
+            axis = principal_axes(model.rows, group * model.pulls(fit))[1][:, rank]
+            heights = model.rows @ axis.astype(np.float32)
+            for side in (-1, 1):
+                yield model.at(np.zeros_like(axis), 0), side * heights
 
 
 def _disagreement(first: Fit, second: Fit) -> float:

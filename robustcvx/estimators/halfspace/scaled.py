@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from robustcvx.core.arrays import Array, Mask
+from robustcvx.core.errors import InputError
 from robustcvx.core.moments import row_blocks, second_moment, squared_norms
 from robustcvx.core.scaling import column_medians
 from robustcvx.core.univariate import lower_quantile
@@ -73,6 +74,8 @@ class ScaledRows:
             squares = squared_norms(rows)
         bulk, median = (max(lower_quantile(squares, share), d) for share in (1 - problem.eps, 0.5))
         near = squares <= min(_FAR**2 * bulk, _FARTHEST**2 * median, 1e30)
+        if not near.any():
+            raise InputError("X's columns are on scales far from sigma. Leave sigma out.")
         rows[~near] = 0
         products = np.zeros((d, d))
         for block in row_blocks(n, d):

@@ -67,6 +67,14 @@ def test_chosen_flips_cost_less_than_twice_eps(threshold, attack):
     assert error(learnt(data), data) < 2 * EPS
 
 
+@pytest.mark.parametrize(
+    ("distance", "margin", "spread"), [(4, 1, 0.3), (2, 0.1, 0.3), (0.1, 3, 1)]
+)
+def test_a_cluster_of_a_fifth_of_the_rows(distance, margin, spread):
+    data = draw(n=10_000, d=50, eps=0.2, distance=distance, margin=margin, spread=spread)
+    assert error(rcx.robust_halfspace(data.X, data.y, 0.2), data) < 0.06
+
+
 def test_it_takes_the_middle_of_two_halfspaces_that_fit_equally_well():
     data = draw("rival_halfspace", n=10_000, threshold=0, apart=2.0, move="shift")
     assert error(learnt(data), data) == pytest.approx(EPS, abs=0.015)
