@@ -1,8 +1,6 @@
 """From a config to its checked trials. Every mistake is found here, before anything runs."""
 
-import gc
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,6 +12,7 @@ from robustcvx.harness.config import Config, read_config
 from robustcvx.harness.data_points import DataPoint, DataReader, block_place, few_rows, grid_of
 from robustcvx.harness.entries import Call, Entry, calls_of, read_entries
 from robustcvx.harness.environment import versions
+from robustcvx.harness.garbage import without_collection
 from robustcvx.harness.grid import grid_size, require_few_enough
 from robustcvx.harness.memory import LARGEST_MACHINE, machine_memory
 from robustcvx.harness.metrics import Metric, read_metrics
@@ -43,19 +42,7 @@ class Experiment:
     notes: list[str]
 
 
-@contextmanager
-def _without_collection() -> Iterator[None]:
-    """Loading only builds up objects, and scanning them for garbage would double its time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
-@_without_collection()
+@without_collection()
 def load_experiment(
     path: str | Path,
     changes: Iterable[str] = (),

@@ -28,14 +28,14 @@ class Setting:
         written: The data's settings and what is `given`.
         axes: The same with the block's name, and with lists as text, so that all can be hashed.
         attack_options: The axes that go with the attack.
-        derived: The axes that formulas gave.
+        derived: The formula of each axis that has one.
     """
 
     block: int
     written: dict[str, Any]
     axes: dict[str, Any]
     attack_options: list[str]
-    derived: list[str]
+    derived: dict[str, str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,7 +148,7 @@ def _setting(result: Result, blocks: list[str]) -> Setting:
     axes = {key: hashable(value) for key, value in axes.items() if value is not None}
     options = keys[keys.index("attack") + 1 :] if "attack" in keys else []
     return Setting(
-        slot.block, written, {"block": blocks[slot.block]} | axes, options, [*slot.formulas]
+        slot.block, written, {"block": blocks[slot.block]} | axes, options, slot.formulas
     )
 
 

@@ -1,7 +1,7 @@
 """A declared figure's panels, before anything is drawn."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from robustcvx.core.errors import InputError
@@ -22,6 +22,7 @@ from robustcvx.harness.reports.selection import (
 from robustcvx.harness.reports.specs import FigureSpec
 
 MOST_PANELS = 24
+MOST_AUTOMATIC_PANELS = 9
 
 
 @dataclass(frozen=True)
@@ -58,24 +59,19 @@ def make_chart(run: Run, spec: FigureSpec) -> Chart:
         panels, strays = with_references(run, spec, _curves(run, spec))
     else:
         panels, strays = _by_setting(run, spec), []
-    return Chart(spec, panels[:MOST_PANELS], max(0, len(panels) - MOST_PANELS), strays)
+    return replace(_capped(spec, panels, MOST_PANELS), strays=strays)
 
 
 def automatic_charts(run: Run) -> list[Chart]:
     """The curves, and each other kind that the records allow at the last setting of each block."""
-    charts = [make_chart(run, FigureSpec(name="curves"))]
-    for spec in (FigureSpec(name=kind, kind=kind) for kind in ("tradeoff", "convergence", "map")):
-        if spec.kind == "map" and not _has_map(run):
-            continue
-        panels = _by_setting(run, spec, last_only=True)
-        charts.append(
-            Chart(
-                spec,
-                [panel for panel in panels if len(panel.cells) > 1 or spec.kind != "tradeoff"][
-                    :MOST_PANELS
-                ],
-            )
-        )
+    curves = FigureSpec(name="curves")
+    charts = [_capped(curves, _curves(run, curves), MOST_AUTOMATIC_PANELS)]
+    for kind in ("tradeoff", "convergence", "map"):
+        spec = FigureSpec(name=kind, kind=kind)
+        panels = _by_setting(run, spec, last_only=True) if kind != "map" or _has_map(run) else []
+        if kind == "tradeoff":  # which takes two methods
+            panels = [panel for panel in panels if len(panel.cells) > 1]
+        charts.append(_capped(spec, panels, MOST_AUTOMATIC_PANELS))
     return [chart for chart in charts if chart.panels]
 
 
@@ -84,10 +80,15 @@ def first_trial(cell: Cell) -> Outcome:
     return cell.cases[0].outcomes[0]
 
 
+def _capped(spec: FigureSpec, panels: list[Panel], most: int) -> Chart:
+    return Chart(spec, panels[:most], max(0, len(panels) - most))
+
+
 def _curves(run: Run, spec: FigureSpec) -> list[Panel]:
     named = [*spec.lines, *filter(None, [spec.x])]
     points = select(run, spec, named)
-    groups = by_axes(points, [key for key in ("metric", "block") if key not in named])
+    taken = named + (spec.worst_over or [])
+    groups = by_axes(points, [key for key in ("metric", "block") if key not in taken])
     if spec.x:
         groups = [group for group in groups if len(by_axes(group, [spec.x])) > 1] or groups
         if spec.exponents:
@@ -146,10 +147,12 @@ def _by_setting(run: Run, spec: FigureSpec, last_only: bool = False) -> list[Pan
     if is_drawn := _IS_DRAWN.get(spec.kind):
         spec = spec.model_copy(update={"worst_over": [], "metric": []})
         points = [p for p in points if 0 in p.case.outcomes and is_drawn(p.case.outcomes[0])]
-    blocks = [
-        make_panels(run, spec, group, ["method"]) for group in by_axes(points, ["metric", "block"])
-    ]
-    return [panel for panels in blocks for panel in (panels[-1:] if last_only else panels)]
+    panels = []
+    for group in by_axes(points, ["metric", "block"]):
+        if last_only and not hidden_axes(run, spec, group, []):  # saves summing up the others
+            group = [point for point in group if point.case.setting is group[-1].case.setting]
+        panels += make_panels(run, spec, group, ["method"])[-1 if last_only else 0 :]
+    return panels
 
 
 def _has_map(run: Run) -> bool:

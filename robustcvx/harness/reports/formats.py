@@ -9,7 +9,7 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from robustcvx.harness.reports.layout import Column, Grid, TextTable
+from robustcvx.harness.reports.grids import Column, Grid, TextTable
 from robustcvx.harness.reports.numbers import Entry
 
 MOST_ENTRIES_ON_SCREEN = 1500

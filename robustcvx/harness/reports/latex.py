@@ -1,92 +1,120 @@
 """A table as LaTeX that needs only the booktabs package."""
 
+import re
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
 
+from robustcvx.harness.reports.grids import Column, Grid, TextTable
 from robustcvx.harness.reports.latex_text import escape
-from robustcvx.harness.reports.layout import Column, Grid, TextTable
 from robustcvx.harness.reports.numbers import Entry
 
-# As much as fits in the text of an article.
-CHARACTERS = 84
-LINES = 44
+CHARACTERS_AN_INCH = 17.5
+LINES_A_PAGE = 46
 MOST_WAITING_FLOATS = 12
 
 
 def as_latex(table: TextTable) -> str:
     """A `table` environment, continued in more of them if it is too long for a page."""
-    sentences = filter(None, [table.caption.strip(), table.setting, table.note])
-    caption = escape(" ".join(text + "." * (text[-1] not in ".?!") for text in sentences))
-    heads = [rf"\caption{{{caption}}}\label{{tab:{table.name}}}"]
-    pages: list[list[str]] = [[]]
-    lines = len(caption) // CHARACTERS
-    for grid in (piece for whole in table.grids for piece in _pieces(whole)):
-        height = len(grid.rows) + len(grid.heading_rows()) + 3
-        if pages[-1] and lines + height > LINES:
-            heads.append(rf"\tablename~\ref{{tab:{table.name}}}, continued.\par")
-            pages.append([])
+    room = int(CHARACTERS_AN_INCH * table.inches)
+    sentences = list(filter(None, [table.caption.strip(), table.setting]))
+    caption = " ".join(text + "." * (text[-1] not in ".?!") for text in sentences)
+    pages = [[rf"\caption{{{escape(caption)}}}\label{{tab:{table.name}}}"]]
+    lines = (len(caption) + len(table.note)) // room + 2
+    for index, grid in enumerate(piece for whole in table.grids for piece in _pieces(whole, room)):
+        tabular = _tabular(grid)
+        height = tabular.count(r"\\") + 3
+        if index and lines + height > LINES_A_PAGE:
+            pages.append([r"\tablename~\thetable, continued."])
             lines = 0
-        pages[-1].append(_tabular(grid))
+        pages[-1].append(tabular)
         lines += height
-    floats = [
-        _float(head, page) + "\\clearpage\n" * (number % MOST_WAITING_FLOATS == 0)
-        for number, (head, page) in enumerate(zip(heads, pages, strict=True), start=1)
-    ]
-    return "".join(floats)
+    note = escape(re.sub("(?<=[†‡]) ", "\N{NO-BREAK SPACE}", table.note))
+    pages[0].append(rf"\parbox{{\linewidth}}{{\scriptsize {note}}}")
+    return "".join(
+        _float(page) + "\\clearpage\n" * (number % MOST_WAITING_FLOATS == 0)
+        for number, page in enumerate(pages, start=1)
+    )
 
 
-def _float(head: str, tabulars: list[str]) -> str:
+def _float(blocks: list[str]) -> str:
     lines = [
         r"\begin{table}[htbp]",
         r"\centering\footnotesize\setlength{\tabcolsep}{4pt}",
-        rf"{head}\smallskip",
-        "\n\\par\\medskip\n".join(tabulars),
+        "\n\\par\\medskip\n".join(blocks),
         r"\end{table}",
     ]
     return "\n".join(lines) + "\n"
 
 
-def _pieces(grid: Grid) -> Iterator[Grid]:
+def _pieces(grid: Grid, room: int) -> Iterator[Grid]:
     """The grid in pieces that each fit a page."""
 
     def width(column: Column) -> int:
-        texts = [*column.heading, *(entry.value + entry.rest for entry in column.entries)]
-        return max(map(len, texts)) + 2
+        values, spreads = ([one[part] for one in column.entries] for part in (0, 1))
+        figures = max(map(_length, values)) + max(map(_length, spreads)) + 1
+        heading = (_length(text) / spans[start] for text, start in _starts(column))
+        return round(2 + max(figures, *heading, *(_length(one.aside) for one in column.entries)))
 
-    most = LINES - 8
-    for part in grid.split(CHARACTERS - grid.label_width, width):
-        for rows in (slice(start, start + most) for start in range(0, len(grid.rows), most)):
-            columns = [Column(heading, entries[rows]) for heading, entries in part.columns]
-            yield replace(part, rows=part.rows[rows], columns=columns)
+    spans = Counter(start for column in grid.columns for _, start in _starts(column))
+    has_asides = any(entry.aside for column in grid.columns for entry in column.entries)
+    for part in grid.split(room - grid.label_width, width):
+        yield from part.pages((LINES_A_PAGE - 12) // (1 + has_asides))
+
+
+def _starts(column: Column) -> list[tuple[str, tuple[str, ...]]]:
+    """Each line of the heading, with those down to it, which its span shares."""
+    return [(text, (*column.heading[: level + 1],)) for level, text in enumerate(column.heading)]
+
+
+def _length(text: str) -> float:
+    """In digits' widths."""
+    return len(text) - 0.4 * sum(map(text.count, " .,[]()il")) + 0.5 * sum(map(text.count, "±=mw"))
 
 
 def _tabular(grid: Grid) -> str:
-    stub = len(grid.corner)
+    """A column is two of LaTeX's, so that values line up whatever follows them."""
+    blank = [""] * len(grid.corner)
     lines = [rf"{escape(grid.title)}\par\smallskip"] * bool(grid.title)
-    lines += [rf"\begin{{tabular}}{{{'l' * stub}{'r' * len(grid.columns)}}}", r"\toprule"]
+    lines += [rf"\begin{{tabular}}{{{'l' * len(blank)}{' r@{}l' * len(grid.columns)}}}"]
+    lines += [r"\toprule"]
+    have_spreads = [any(entry.spread for entry in column.entries) for column in grid.columns]
     *spanning, last = grid.heading_rows()
     for spans in spanning:
-        lines += _spanning(spans, stub)
-    lines.append(_line([*map(escape, grid.corner), *(escape(text) for text, _ in last)]))
+        lines.append(_line(blank + [_across(escape(text), count) for text, count in spans]))
+        lines += _underlines(spans, len(blank))
+    lines.append(_line([*map(escape, grid.corner), *(_across(escape(text)) for text, _ in last)]))
     for index, row in enumerate(grid.rows):
         lines += [r"\midrule"] * (index == 0 or row.is_ruled)
-        entries = (_entry(column.entries[index]) for column in grid.columns)
-        lines.append(_line([*map(escape, row.labels), *entries]))
+        entries = [column.entries[index] for column in grid.columns]
+        lines.append(_line([*map(escape, row.labels), *map(_entry, entries, have_spreads)]))
+        if any(asides := [entry.aside for entry in entries]):
+            lines.append(_line(blank + [_across(rf"\scriptsize {_signed(t)}") for t in asides]))
     return "\n".join([*lines, r"\bottomrule", r"\end{tabular}"])
 
 
-def _spanning(spans: list[tuple[str, int]], stub: int) -> list[str]:
-    cells, rules, end = [""] * stub, "", stub
+def _underlines(spans: list[tuple[str, int]], end: int) -> list[str]:
+    rules = []
     for text, count in spans:
-        cells.append(rf"\multicolumn{{{count}}}{{{'c' if count > 1 else 'r'}}}{{{escape(text)}}}")
-        rules += rf"\cmidrule(lr){{{end + 1}-{end + count}}}" * bool(text and count > 1)
-        end += count
-    return [_line(cells)] + [rules] * bool(rules)
+        rules += [rf"\cmidrule(lr){{{end + 1}-{end + 2 * count}}}"] * bool(text and count > 1)
+        end += 2 * count
+    return rules
 
 
-def _entry(entry: Entry) -> str:
-    value, rest = (escape(text.replace("-", "−")) for text in (entry.value, entry.rest))
-    return " ".join(filter(None, [rf"\textbf{{{value}}}" if entry.best else value, rest]))
+def _entry(entry: Entry, has_spreads: bool) -> str:
+    if not entry.value:
+        return _across(escape(entry.remark))
+    value = rf"\textbf{{{_signed(entry.value)}}}" if entry.best else _signed(entry.value)
+    if not has_spreads:
+        return rf"\multicolumn{{2}}{{r}}{{{value}}}"
+    return f"{value} & " + f"~{_signed(entry.spread)}" * bool(entry.spread)
+
+
+def _signed(numbers: str) -> str:
+    return escape(numbers.replace("-", "−"))
+
+
+def _across(text: str, columns: int = 1) -> str:
+    return rf"\multicolumn{{{2 * columns}}}{{c}}{{{text}}}"
 
 
 def _line(cells: list[str]) -> str:

@@ -33,7 +33,14 @@ _COMMANDS = (
     | {character: rf"\{name}{{}}" for character, name in _LETTERS.items()}
     | dict(zip("ΑΒΕΖΗΙΚΜΝΟΡΤΧο‘’", "ABEZHIKMNOPTXo`'", strict=True))
     | {"†": r"$^\dagger$", "‡": r"$^\ddagger$", "°": r"$^\circ$", "−": "$-$", "`": r"\`{}"}
-    | {"–": "--", "—": "---", "“": "``", "”": "''", '"': r"\texttt{\char34}"}
+    | {
+        "\N{NO-BREAK SPACE}": "~",
+        "–": "--",
+        "—": "---",
+        "“": "``",
+        "”": "''",
+        '"': r"\texttt{\char34}",
+    }
 )
 
 

@@ -1,13 +1,11 @@
-"""A table laid out as text, ready for any of the formats."""
+"""Arranging a table's cells in rows and columns, and naming those."""
 
-import math
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from itertools import groupby
-from typing import Any, NamedTuple, Self
+from dataclasses import replace
+from typing import Any
 
 from robustcvx.harness.grid import spell, varying
 from robustcvx.harness.reports.cases import Run, grouped
+from robustcvx.harness.reports.grids import Column, Grid, Row, TextTable
 from robustcvx.harness.reports.notes import table_note
 from robustcvx.harness.reports.numbers import (
     ABSENT,
@@ -31,73 +29,13 @@ from robustcvx.harness.reports.summary import OUTCOME_METRICS
 from robustcvx.harness.reports.tables import EXPONENT, Table
 
 
-class Row(NamedTuple):
-    """A label that repeats the one above is blank. `is_ruled` puts a rule above the row."""
-
-    labels: list[str]
-    is_ruled: bool
-
-
-class Column(NamedTuple):
-    """`heading` goes from the outermost axis to the innermost."""
-
-    heading: list[str]
-    entries: list[Entry]
-
-
-@dataclass(frozen=True)
-class Grid:
-    """One part of a table. `corner` heads the rows' labels."""
-
-    title: str
-    corner: list[str]
-    rows: list[Row]
-    columns: list[Column]
-
-    def heading_rows(self) -> list[list[tuple[str, int]]]:
-        """Each line of the headings, as texts with the number of columns that they span."""
-        depth = max(len(column.heading) for column in self.columns)
-        stacks = [[*h[:-1], *[""] * (depth - len(h)), h[-1]] for h, _ in self.columns]
-        spanning = [
-            [(start[-1], len(list(run))) for start, run in groupby(s[:level] for s in stacks)]
-            for level in range(1, depth)
-        ]
-        return [*spanning, [(stack[-1], 1) for stack in stacks]]
-
-    def split(self, room: int, width: Callable[[Column], int]) -> list[Self]:
-        """As few grids as keep their columns within the room, evenly filled."""
-        widest = max(map(width, self.columns))
-        if sum(map(width, self.columns)) <= room:
-            return [self]
-        size = math.ceil(len(self.columns) / math.ceil(len(self.columns) / max(1, room // widest)))
-        starts = range(0, len(self.columns), size)
-        return [replace(self, columns=self.columns[start : start + size]) for start in starts]
-
-    @property
-    def label_width(self) -> int:
-        """In characters, with two between labels."""
-        lines = [self.corner, *(row.labels for row in self.rows)]
-        return sum(max(map(len, labels)) + 2 for labels in zip(*lines, strict=True))
-
-
-@dataclass(frozen=True)
-class TextTable:
-    """`setting` has in words what all the grids share, and `note` says how to read them."""
-
-    name: str
-    caption: str
-    setting: str
-    note: str
-    grids: list[Grid]
-
-
 def lay_out(run: Run, table: Table) -> TextTable:
     """The table's text, with the best of each comparison marked."""
     shared = common([panel.shared for panel in table.panels])
     grids = [_grid(run, table.spec, panel, shared) for panel in table.panels]
     shared.pop(EXPONENT, None)
-    spec = table.spec
-    return TextTable(spec.name, spec.caption, in_words(run, shared), table_note(run, table), grids)
+    spec, note = table.spec, table_note(run, table)
+    return TextTable(spec.name, spec.caption, in_words(run, shared), note, grids, spec.width)
 
 
 def _grid(run: Run, spec: TableSpec, panel: Panel, stated: dict[str, Any]) -> Grid:

@@ -18,6 +18,9 @@ def table_note(run: Run, table: Table) -> str:
     if spec.exponent:
         over = f"the {spec.statistic} of {run.trials} trials" if run.trials > 1 else "one trial"
         lead = f"{names}: log-log slope ± standard error, through {over} at each point."
+        settings = {case.setting: None for p in panels for c in p.cells for case in c.cases}
+        formulas = {f"{key} = {one}": None for s in settings for key, one in s.derived.items()}
+        lead += f" Derived sizes move along: {', '.join(formulas)}." * bool(formulas)
     else:
         ranking = f"; the {spec.best} is bold" * (spec.best != "none")
         lead = f"{names}: {statistic_in_words(run, spec)}{ranking}."
@@ -60,10 +63,20 @@ def figure_note(run: Run, chart: Chart) -> str:
         "tradeoff": f"Each point shows {'the ' * (run.trials > 1)}{spread}, at the median time. "
         "No method is both faster and better than one on the grey line.",
         "convergence": "The relaxation's value in each round of the first trial. "
-        "A driver stops below its threshold.",
+        "To be certified, it must end below the threshold.",
         "map": "The inliers of the first trial on each method's top two components, by country. "
         "Each map is turned to match the clean one, and all have one scale.",
     }[spec.kind]
     fits = ["The legends give each log-log slope ± its standard error."] * spec.exponents
     more = [f"{chart.left_out} more panels are left out; choose some with `where`."]
-    return " ".join([lead, *fits, *remarks(run, chart.panels), *more * bool(chart.left_out)])
+    return " ".join(
+        [lead, *fits, *_gaps(chart), *remarks(run, chart.panels), *more * bool(chart.left_out)]
+    )
+
+
+def _gaps(chart: Chart) -> list[str]:
+    """On the points that a figure lacks, because none of their trials ended well."""
+    cells = [cell for panel in chart.panels for cell in panel.cells]
+    gaps = [cell for cell in cells if cell.summary.setbacks and not cell.summary.count]
+    causes = {f"{c.at['method']} ({', '.join(c.summary.setbacks)})": None for c in gaps}
+    return [f"Some points have no result: {', '.join(causes)}."] * bool(causes)

@@ -21,11 +21,15 @@ class Entry(NamedTuple):
     beside: str = ""
 
     @property
+    def aside(self) -> str:
+        """What may go on a line under the value."""
+        return f"{f'({self.remark})' * bool(self.remark and self.value)} {self.beside}".strip()
+
+    @property
     def rest(self) -> str:
-        """All that follows the value."""
-        remark = f"({self.remark})" if self.remark and self.value else self.remark
-        parts = " ".join(filter(None, [self.spread, remark, self.beside]))
-        return f" {parts}" if parts and self.value else parts
+        """All that follows the value, on one line."""
+        parts = "".join(f" {part}" for part in (self.spread, self.aside) if part)
+        return parts if self.value else self.remark + parts
 
 
 def compared(cells: list[Cell], spec: TableSpec, decimals: int) -> list[Entry]:

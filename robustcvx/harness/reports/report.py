@@ -11,12 +11,14 @@ from rich.text import Text
 from robustcvx.core.checks import require_known
 from robustcvx.core.errors import InputError
 from robustcvx.harness.folder import REPORT_FILES, ResultFolder
+from robustcvx.harness.garbage import without_collection
 from robustcvx.harness.reports.cases import Result, Run, grouped, results_of
 from robustcvx.harness.reports.figures import Chart, automatic_charts, make_chart
 from robustcvx.harness.reports.files import replace_files
 from robustcvx.harness.reports.formats import as_markdown, for_terminal, one_line
+from robustcvx.harness.reports.grids import TextTable
 from robustcvx.harness.reports.latex import as_latex
-from robustcvx.harness.reports.layout import TextTable, lay_out
+from robustcvx.harness.reports.layout import lay_out
 from robustcvx.harness.reports.notes import figure_note
 from robustcvx.harness.reports.page import Picture, as_html
 from robustcvx.harness.reports.panels import in_words
@@ -65,6 +67,7 @@ class Report:
         yield Text(f"In {self.folder.path}: {', '.join(REPORT_FILES)}")
 
 
+@without_collection()
 def write_report(folder: ResultFolder) -> Report:
     """Write results.csv, the tables, the figures and the page from the folder's records."""
     manifest, records = folder.manifest(), folder.records()
@@ -83,7 +86,7 @@ def write_report(folder: ResultFolder) -> Report:
     counts = ", ".join(f"{count:,} {status}" for status, count in statuses.items())
     page = as_html(
         manifest.config,
-        title=folder.path.resolve().name,
+        title=manifest.config.get("title") or folder.path.resolve().name,
         summary=f"A robustcvx experiment on the task {manifest.config['task']}. Trials: {counts}.",
         environment={"Versions": manifest.versions, "Hardware": manifest.hardware},
         pictures=pictures,

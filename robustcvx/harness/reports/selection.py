@@ -70,7 +70,7 @@ def select(run: Run, spec: Spec, used: list[str]) -> list[Point]:
     places = {method: _places(method, options, methods) for method in methods}
     return [
         Point(case.setting.axes | place | {"metric": metric}, case)
-        for case, metric in product(cases, metrics_of(run, spec))
+        for metric, case in product(metrics_of(run, spec), cases)
         for place in places[case.method]
     ]
 
@@ -96,6 +96,8 @@ def split(
         curve or within a worst case.
     """
     fixed = [key for key in shown if key not in along]
+    if len(by_axes(points, fixed)) == len(points):
+        return [points], set()
     taken = {*shown, *hidden}
     if "attack" in hidden:
         settings = dict.fromkeys(point.case.setting for point in points)
@@ -127,8 +129,10 @@ def by_axes(points: list[Point], axes: list[str]) -> list[list[Point]]:
 
 def common(places: list[dict[str, Any]]) -> dict[str, Any]:
     """The settings that all the places share."""
-    first, *rest = places
-    return {key: value for key, value in first.items() if all(at.get(key) == value for at in rest)}
+    if len(places) == 1:
+        return dict(places[0])
+    shared = set(places[0].items()).intersection(*(at.items() for at in places[1:]))
+    return {key: value for key, value in places[0].items() if (key, value) in shared}
 
 
 def _loose(points: list[Point], axes: list[str], taken: set[str]) -> list[str]:

@@ -120,6 +120,7 @@ class TableSpec(Spec):
     columns: Names | None = None
     exponent: Names = []
     time: bool = False
+    width: Annotated[float, Field(ge=1, le=100)] = 4.8
     decimals: Annotated[int, Field(ge=0, le=12)] | None = None
 
 

@@ -50,7 +50,8 @@ def make_table(run: Run, spec: TableSpec) -> Table:
     elif EXPONENT in named:
         raise InputError('The axis "exponent" needs the key exponent, as in exponent = "d".')
     panels = []
-    for group in _by_block(points, named + inner):
+    is_pooled = "block" in (spec.worst_over or [])
+    for group in [points] if is_pooled else _by_block(points, named + inner):
         rest = [] if spec.columns is not None else _other_axes(run, spec, group, named + inner)
         shown = [*named, *rest, *inner]
         if spec.exponent:

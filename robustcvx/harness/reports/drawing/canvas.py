@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import matplotlib
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -14,7 +15,7 @@ from matplotlib.lines import Line2D
 from robustcvx.harness.reports.cases import Run
 from robustcvx.harness.reports.drawing import styles
 from robustcvx.harness.reports.drawing.curves import draw_curves, draw_tradeoff, lines_of
-from robustcvx.harness.reports.drawing.maps import draw_map
+from robustcvx.harness.reports.drawing.maps import draw_map, extent
 from robustcvx.harness.reports.drawing.rounds import draw_rounds
 from robustcvx.harness.reports.drawing.styles import Legend, Palette, drawable
 from robustcvx.harness.reports.figures import Chart, first_trial
@@ -23,7 +24,7 @@ from robustcvx.harness.reports.selection import common
 
 DPI = 200
 PANEL_INCHES = (3.2, 2.5)
-MAP_INCHES = 2.5
+MAP_INCHES = 3.0
 LINE_INCHES = 0.16
 CHARACTERS_AN_INCH = 15
 MOST_IN_LEGEND = 60
@@ -79,7 +80,7 @@ def _plots(figure: Figure, run: Run, chart: Chart) -> None:
         axes.set_title(_title(in_words(run, settings), panel_width))
         if spec.exponents:  # they differ from panel to panel
             place = {"loc": "upper center", "bbox_to_anchor": (0.45, -0.22), "fontsize": 6.5}
-            below = max(below, _legend(axes, own, panel_width + 0.6, columnspacing=1, **place))
+            below = max(below, _legend(axes, own, panel_width, columnspacing=1, **place))
         else:
             legend |= own
     width = across * panel_width
@@ -94,6 +95,8 @@ def _plots(figure: Figure, run: Run, chart: Chart) -> None:
 def _maps(figure: Figure, run: Run, chart: Chart) -> None:
     shared = common([panel.shared for panel in chart.panels])
     cells = [cell for panel in chart.panels for cell in panel.cells]
+    low, high = extent(chart)
+    width, height = MAP_INCHES * (high - low) / (high - low).max()
     across = _across(len(cells))
     down = math.ceil(len(cells) / across)
     for index, cell in enumerate(cells):
@@ -101,12 +104,11 @@ def _maps(figure: Figure, run: Run, chart: Chart) -> None:
         draw_map(axes, chart, cell)
         settings = {key: cell.at[key] for key in cell.at if key not in (*shared, "method")}
         angle = f"{method_name(cell)}: {first_trial(cell).metrics['error']:.1f}° off"
-        titles = [drawable(angle, 40), _title(in_words(run, settings), MAP_INCHES)]
+        titles = [drawable(angle, 32), _title(in_words(run, settings), width)]
         axes.set_title("\n".join(filter(None, titles)))
-    lines = down * (1 + (len(chart.panels) > 1)) + _heading(
-        figure, in_words(run, shared), across * MAP_INCHES
-    )
-    figure.set_size_inches(across * MAP_INCHES, down * MAP_INCHES + LINE_INCHES * lines)
+    lines = down * (1 + (len(chart.panels) > 1))
+    lines += _heading(figure, in_words(run, shared), across * width)
+    figure.set_size_inches(across * width, down * height + LINE_INCHES * lines)
 
 
 def _across(count: int) -> int:
@@ -143,10 +145,12 @@ def _legend(owner: Axes | Figure, legend: Legend, inches: float, **place: Any) -
     if len(entries) > MOST_IN_LEGEND:
         entries[MOST_IN_LEGEND:] = [(f"and {len(entries) - MOST_IN_LEGEND} more", {"ls": "none"})]
     names = [drawable(name, room - 8) for name, _ in entries]
-    widest = max(len(line) for name in names for line in name.split("\n")) + 7
-    rows = math.ceil(len(names) / max(1, room // widest))
+    widths = np.array([max(map(len, name.split("\n"))) + 7 for name in names])
+    counts = range(1, min(len(names), room // 8) + 1)
+    fitting = [n for n in counts if sum(map(max, np.array_split(widths, n))) <= 1.1 * room]
+    rows, columns = min((math.ceil(len(names) / n), n) for n in [1, *fitting])
     handles = [Line2D([], [], **style) for _, style in entries]
-    drawn = owner.legend(handles, ["-"] * len(names), ncols=math.ceil(len(names) / rows), **place)
+    drawn = owner.legend(handles, ["-"] * len(names), ncols=columns, **place)
     for text, name in zip(drawn.get_texts(), names, strict=True):
         text.set_text(name)  # given at first, a name that starts with _ may be dropped
     return rows + sum(name.count("\n") for name in names)

@@ -1,12 +1,13 @@
 """A metric against an axis, or against time."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from robustcvx.core.arrays import Array
-from robustcvx.harness.grid import spell
+from robustcvx.harness.grid import spell, varying
 from robustcvx.harness.reports.cases import grouped
 from robustcvx.harness.reports.drawing import styles
 from robustcvx.harness.reports.drawing.scales import fit_scale, mark_points, plottable
@@ -50,7 +51,7 @@ def draw_curves(axes: Axes, chart: Chart, panel: Panel, palette: Palette) -> Leg
     )
     if axis:
         mark_points(axes, x, xscale)
-        axes.set_xlabel(drawable(axis))
+        axes.set_xlabel(drawable(_axis_name(panel, axis), 48))
     else:
         _name_settings(axes, across, places)
     alike = _on_one_scale(chart, panel)
@@ -83,6 +84,8 @@ def lines_of(chart: Chart, panel: Panel) -> dict[str, list[Cell]]:
     """The cells of each curve by its name, ours first."""
 
     def name(cell: Cell) -> str:
+        if cell.role == "floor":
+            cell = replace(cell, at=cell.at | {"method": "information-theoretic floor‡"})
         keys = [key for key in chart.spec.lines if cell.at.get(key) is not None]
         words = [method_name(cell) if key == "method" else spell(key, cell.at[key]) for key in keys]
         return ", ".join(words).replace("block=", "").replace("metric=", "") or "–"
@@ -129,8 +132,18 @@ def _slope(cells: list[Cell], axis: str) -> str:
     fit = Summary.exponent([(cell.at[axis], cell.summary) for cell in cells])
     if not (cells[0].cases and fit.count):
         return ""
-    text = entry(fit, 2)
-    return f": {text.value} {text.spread}".replace("-", "−").rstrip()
+    slope = " ".join(entry(fit, 2)[:2]).strip()
+    return ": " + slope.replace("-", "−").replace(" ", "\N{NO-BREAK SPACE}")
+
+
+def _axis_name(panel: Panel, axis: str) -> str:
+    """With the settings that change along it, such as a derived n."""
+    ours = [cell for cell in panel.cells if cell.cases]
+    formulas = ours[0].cases[0].setting.derived
+    curve = max(grouped(ours, lambda cell: cell.place(panel.shown[:-1])), key=len)
+    riders = [key for key in varying([cell.at for cell in curve]) if key != axis]
+    named = [f"{key} = {formulas[key]}" if key in formulas else key for key in riders]
+    return f"{axis}, with {' and '.join(named)}" if named else axis
 
 
 def _name_settings(axes: Axes, keys: list[str], places: list[tuple[object, ...]]) -> None:

@@ -12,44 +12,51 @@ from robustcvx.harness.reports.drawing.styles import drawable
 from robustcvx.harness.reports.figures import Chart, first_trial
 from robustcvx.harness.reports.panels import Cell
 
-LABEL_ROOM = 0.062  # of the map's width
+LABEL_ROOM = 0.046  # of the map's longer side
+# Where a label may go, in its own widths from its country's median, nearest first.
+NUDGES = [0j, *(size * 1j ** (turn / 3) for size in (0.3, 0.6, 0.9) for turn in range(12))]
 
 
 def draw_map(axes: Axes, chart: Chart, cell: Cell) -> None:
     """A dot a person. Countries are named at their medians where there's room, larger first."""
-    picture = _picture(cell)
+    picture, colours = _picture(cell), _colours(chart)
     points, countries = np.array(picture["points"]), np.array(picture["countries"])
-    everyone = [_picture(one) for panel in chart.panels for one in panel.cells]
-    sizes = Counter(country for one in everyone for country in one["countries"])
-    swatches = [matplotlib.colormaps[name](np.arange(20)) for name in ("tab20", "tab20b")]
-    palette = np.concatenate(
-        [swatches[0][::2], swatches[1][1::2], swatches[0][1::2], swatches[1][::2]]
-    )
-    colours = {name: palette[i % len(palette)] for i, (name, _) in enumerate(sizes.most_common())}
-    x, y = points.T
-    axes.scatter(x, y, s=3, c=[colours[name] for name in countries], linewidths=0, alpha=0.75)
-    all_points = np.concatenate([one["points"] for one in everyone])
-    low, high = np.quantile(all_points, [0.0002, 0.9998], axis=0)
-    middle, half = (low + high) / 2, 0.54 * (high - low).max() or 1
-    named: list[Array] = []
+    dots = [colours[name] for name in countries]
+    axes.scatter(points[:, 0], points[:, 1], s=4, c=dots, linewidths=0, alpha=0.75)
+    low, high = extent(chart)
+    room, taken = LABEL_ROOM * (high - low).max(), list[complex]()
     for name in (name for name in colours if name in countries):
-        centre = np.median(points[countries == name], axis=0)
-        if all(np.hypot(*(centre - other)) > 2 * half * LABEL_ROOM for other in named):
-            named.append(centre)
-            disc = {"boxstyle": "circle,pad=0.15", "fc": "white", "ec": colours[name], "lw": 0.9}
-            axes.text(
-                centre[0],
-                centre[1],
-                drawable(name),
-                size=5,
-                ha="center",
-                va="center_baseline",
-                bbox=disc,
-                clip_on=True,
-            )
-    xlim, ylim = zip(middle - half, middle + half, strict=True)
+        median = complex(*np.median(points[countries == name], axis=0))
+        spots = (median + room * nudge for nudge in NUDGES)
+        spot = next((s for s in spots if all(abs(s - other) >= room for other in taken)), None)
+        if spot is not None:
+            taken.append(spot)
+            disc = {"boxstyle": "circle,pad=0.1", "fc": "white", "ec": colours[name], "lw": 0.9}
+            centred: dict[str, Any] = {"ha": "center", "va": "center_baseline", "clip_on": True}
+            axes.text(spot.real, spot.imag, drawable(name), size=5, bbox=disc, **centred)
+    xlim, ylim = zip(low, high, strict=True)
     axes.set(xlim=xlim, ylim=ylim, xticks=[], yticks=[], aspect="equal")
     axes.spines[:].set(visible=True, color="0.8")
+
+
+def extent(chart: Chart) -> tuple[Array, Array]:
+    """The corners of the frame that all the chart's maps share, which is never very narrow."""
+    points = np.concatenate([picture["points"] for picture in _pictures(chart)])
+    low, high = points.min(axis=0), points.max(axis=0)
+    half = 0.54 * np.maximum(high - low, 0.7 * (high - low).max() or 1)
+    return (low + high) / 2 - half, (low + high) / 2 + half
+
+
+def _colours(chart: Chart) -> dict[str, Array]:
+    """The largest countries come first, and get the colours that are easiest to tell apart."""
+    sizes = Counter(country for picture in _pictures(chart) for country in picture["countries"])
+    paired, shaded = (matplotlib.colormaps[name](np.arange(20)) for name in ("tab20", "tab20b"))
+    palette = np.concatenate([paired[::2], shaded[1::2], paired[1::2], shaded[::2]])
+    return {name: palette[i % len(palette)] for i, (name, _) in enumerate(sizes.most_common())}
+
+
+def _pictures(chart: Chart) -> list[dict[str, Any]]:
+    return [_picture(cell) for panel in chart.panels for cell in panel.cells]
 
 
 def _picture(cell: Cell) -> dict[str, Any]:

@@ -33,6 +33,8 @@ def draw_rounds(axes: Axes, chart: Chart, panel: Panel, palette: Palette) -> Leg
         axes.axhline(level, **(THRESHOLD if is_shared else THRESHOLD | {"color": colour}))
         legend["threshold"] = THRESHOLD
     fit_scale(axes, "y", plottable(heights + levels), np.empty(0), chart.spec.yscale)
+    if axes.get_yscale() == "linear":
+        axes.autoscale(axis="y")  # what matters is the distance to the threshold, not to zero
     axes.xaxis.set_major_locator(MaxNLocator(7, integer=True))
     axes.set(xlabel="Round", ylabel="Relaxation's value", xlim=(0.5, longest + 0.5))
     return legend

@@ -29,13 +29,14 @@ PAGE: dict[Any, Any] = {
     "axes.axisbelow": True,
     "xtick.labelsize": 7,
     "ytick.labelsize": 7,
-    "legend.fontsize": 7.5,
+    "legend.fontsize": 7,
     "legend.frameon": False,
     "legend.handlelength": 2.6,
     "pdf.fonttype": 42,  # publishers refuse the default, Type 3
 }
 ORACLE: Style = {"color": "black", "marker": "*", "markersize": 4, "ls": "--", "linewidth": 0.8}
 FLOOR: Style = {"color": "0.72", "linewidth": 3, "zorder": 1, "solid_capstyle": "butt"}
+PUBLISHED: Style = {"ls": "none", "markeredgecolor": "black", "markersize": 5.5, "zorder": 3}
 INCOMPLETE: Style = {"color": "red", "marker": "x", "markersize": 7, "ls": "none", "zorder": 4}
 INCOMPLETE_NAME = "leaves out unfinished trials"
 
@@ -53,15 +54,16 @@ class Palette:
         name = name.removesuffix(f" ({cell.role})") if cell.is_beside else name
         index = self._places.setdefault(name, len(self._places))
         colour = COLOURS[index % len(COLOURS)]
-        return {
+        style: Style = {
             "color": colour,
             "marker": MARKERS[index % len(MARKERS)],
-            "markerfacecolor": colour if cell.is_published else "none",
+            "markerfacecolor": "none",
             "markeredgewidth": 0.8,
             "markersize": 4,
-            "ls": "none" if cell.is_published else (0, DASHES[index % len(DASHES)]),
+            "ls": (0, DASHES[index % len(DASHES)]),
             "linewidth": 1,
         }
+        return style | PUBLISHED | {"markerfacecolor": colour} if cell.is_published else style
 
 
 def drawable(text: str, width: int = 1000) -> str:

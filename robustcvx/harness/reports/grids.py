@@ -1,0 +1,98 @@
+"""A table as text, ready for any of the formats."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import NamedTuple, Self
+
+from robustcvx.harness.reports.numbers import Entry
+
+
+class Row(NamedTuple):
+    """A label that repeats the one above is blank. `is_ruled` puts a rule above the row."""
+
+    labels: list[str]
+    is_ruled: bool
+
+
+class Column(NamedTuple):
+    """`heading` goes from the outermost axis to the innermost."""
+
+    heading: list[str]
+    entries: list[Entry]
+
+
+@dataclass(frozen=True)
+class Grid:
+    """One part of a table. `corner` heads the rows' labels."""
+
+    title: str
+    corner: list[str]
+    rows: list[Row]
+    columns: list[Column]
+
+    def heading_rows(self) -> list[list[tuple[str, int]]]:
+        """Each line of the headings, as texts with the number of columns that they span."""
+        depth = max(len(column.heading) for column in self.columns)
+        stacks = [[*h[:-1], *[""] * (depth - len(h)), h[-1]] for h, _ in self.columns]
+        spanning = [
+            [(start[-1], len(list(run))) for start, run in groupby(s[:level] for s in stacks)]
+            for level in range(1, depth)
+        ]
+        return [*spanning, [(stack[-1], 1) for stack in stacks]]
+
+    def split(self, room: int, width: Callable[[Column], int]) -> list[Self]:
+        """As few grids as keep their columns within the room, evenly filled.
+
+        Columns under one heading stay together if they fit.
+        """
+        units: list[tuple[int, list[Column]]] = []
+        for _, run in groupby(self.columns, lambda column: column.heading[0]):
+            columns = list(run)
+            widths = list(map(width, columns))
+            apart = [(one, [column]) for one, column in zip(widths, columns, strict=True)]
+            units += [(sum(widths), columns)] if sum(widths) <= room else apart
+        count = len(_packed(units, room))
+        least = bisect_left(range(room), True, key=lambda less: len(_packed(units, less)) <= count)
+        return [replace(self, columns=columns) for columns in _packed(units, least)]
+
+    def pages(self, most: int) -> Iterator[Self]:
+        """With at most this many rows each, of which the first has all its labels."""
+        labels = self.rows[0].labels
+        for start in range(0, len(self.rows), most):
+            for row in self.rows[max(0, start - most) : start + 1]:
+                labels = [own or above for own, above in zip(row.labels, labels, strict=True)]
+            rows = [Row(labels, False), *self.rows[start + 1 : start + most]]
+            columns = [Column(head, all_[start : start + most]) for head, all_ in self.columns]
+            yield replace(self, rows=rows, columns=columns)
+
+    @property
+    def label_width(self) -> int:
+        """In characters, with two between labels."""
+        lines = [self.corner, *(row.labels for row in self.rows)]
+        return sum(max(map(len, labels)) + 2 for labels in zip(*lines, strict=True))
+
+
+@dataclass(frozen=True)
+class TextTable:
+    """`setting` has what all the grids share, `note` how to read them, `inches` a page's width."""
+
+    name: str
+    caption: str
+    setting: str
+    note: str
+    grids: list[Grid]
+    inches: float
+
+
+def _packed(units: list[tuple[int, list[Column]]], room: int) -> list[list[Column]]:
+    parts: list[list[Column]] = []
+    left = 0
+    for width, columns in units:
+        if width > left:
+            parts.append([])
+            left = room
+        parts[-1] += columns
+        left -= width
+    return parts
