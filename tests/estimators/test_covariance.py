@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -178,3 +179,33 @@ def test_a_point_mass_of_a_third_does_not_pass_for_the_inliers():
     X = gaussian()
     X[:1400] = 0.03 * X[:1400] + 2 * AXIS
     assert distance(rcx.robust_covariance(X, 0.35).value, np.cov(X[1400:].T)) < 0.3
+
+
+OWN_SHAPES = {
+    "rare counts": lambda rng, size: rng.poisson(1, size) - 1.0,
+    "counts": lambda rng, size: (rng.poisson(10, size) - 10) / 10**0.5,
+    "exponential": lambda rng, size: rng.exponential(size=size) - 1,
+    "student": lambda rng, size: rng.normal(size=size) / np.sqrt(rng.gamma(2.5, 1, (size[0], 1))),
+}
+
+
+@pytest.mark.parametrize("law", OWN_SHAPES)
+def test_clean_data_of_another_shape_keeps_its_weight(law):
+    X = OWN_SHAPES[law](np.random.default_rng(0), (2000, 3))
+    weights = rcx.robust_covariance(X, 0.1).weights
+    assert weights.mean() / weights.max() > 0.995
+
+
+@pytest.mark.parametrize("law", ["counts", "exponential"])
+def test_a_near_cluster_is_found_among_inliers_of_another_shape(law):
+    X = OWN_SHAPES[law](np.random.default_rng(0), (N, 12))
+    X[:BAD] = gaussian(BAD, 12) + 3 / 12**0.5 * (-1) ** np.arange(12)
+    assert distance(rcx.robust_covariance(X, 0.1).value, np.cov(X[BAD:].T)) < 0.3
+
+
+def test_the_four_known_outliers_of_the_wood_data_are_removed():
+    path = Path(__file__).parents[3] / "shared/data/classic/wood.csv"
+    if not path.exists():
+        pytest.skip("needs the wood data")
+    weights = rcx.robust_covariance(np.loadtxt(path, delimiter=",", skiprows=1), 0.25).weights
+    assert (np.flatnonzero(weights == 0) + 1).tolist() == [4, 6, 8, 19]

@@ -64,3 +64,14 @@ def test_the_axes_are_orthonormal_whatever_the_rank(n, d, rate, eps, method):
 def test_too_many_components_are_refused():
     with pytest.raises(rcx.InputError, match="3 columns"):
         rcx.robust_pca(spiked(10, 3), 0.1, 4)
+
+
+@pytest.mark.parametrize("kind", ["both sides", "wide noise"])
+def test_a_quarter_of_few_rows_may_be_outliers(kind):
+    X = np.random.default_rng(1).standard_normal((40, 100))
+    X[10:, :3] *= [8, 7, 6]
+    if kind == "both sides":
+        X[:10, -1] += 18 * (-1) ** np.arange(10)
+    else:
+        X[:10] *= 3
+    assert (rcx.robust_pca(X, 0.25, 3).weights > 0).tolist() == [False] * 10 + [True] * 30

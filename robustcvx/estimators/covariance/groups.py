@@ -5,12 +5,13 @@ import numpy as np
 from robustcvx.core.arrays import Array, Mask
 from robustcvx.core.moments import squared_norms
 from robustcvx.core.univariate import MAD_OF_NORMAL, NORMAL
-from robustcvx.estimators.covariance.views import toward_clusters
+from robustcvx.estimators.covariance.splits import MOST_ROWS, shifted_group
+from robustcvx.estimators.covariance.views import toward_clusters, white_rows
 from robustcvx.estimators.mean.auto.gaps import beyond_a_gap
 from robustcvx.estimators.mean.auto.marginal import Marginal
 from robustcvx.estimators.mean.auto.normality import misfit, pursued_threshold
 from robustcvx.estimators.mean.auto.pursuit import pursue
-from robustcvx.relaxations.covariance_whitening import invariant_rows, whitened, whitener
+from robustcvx.relaxations.covariance_whitening import whitened, whitener
 
 _ROUNDS = 12
 _STEPS = 4
@@ -21,14 +22,17 @@ _LEAST_GROUP = 0.005  # of the rows; pursuit finds smaller ones in any heavy tai
 _FAR = 3  # times the radius that holds all the rows that must be inliers
 
 
-def without_groups(rows: Array, spare: int, resolution: float) -> Mask:
-    """The rows to keep: all but at most `spare`, the most influential going first."""
-    kept = np.ones(len(rows), dtype=bool)
+def without_groups(rows: Array, smooth: Array, start: Mask, spare: int, resolution: float) -> Mask:
+    """The rows to keep: all but at most `spare`, the most influential going first.
+
+    Gaps are sought in `smooth`, the same rows without the steps of their discrete columns.
+    """
+    kept = start.copy()
     for _ in range(_ROUNDS):
         left = spare - int(np.sum(~kept))
         if left <= 0:
             break
-        apart = _standing_apart(rows[kept], left, resolution)
+        apart = _standing_apart(rows, smooth, kept, left, resolution)
         if not apart.any():
             break
         kept[np.flatnonzero(kept)[apart]] = False
@@ -44,10 +48,10 @@ def within_reach(rows: Array, spare: int, resolution: float) -> Mask:
     return np.asarray(squares <= _FAR**2 * max(np.sort(squares)[n - spare - 1], 4))
 
 
-def too_long(rows: Array, spare: int) -> Mask:
+def too_long(rows: Array, spare: int, far: float = _FAR) -> Mask:
     """At most `spare` rows that are far in plain length, for when there are too few to whiten."""
     squares = squared_norms(rows)
-    return beyond_any_tail(squares, spare, len(rows)) & (squares > _FAR**2 * np.median(squares))
+    return beyond_any_tail(squares, spare, len(rows)) & (squares > far**2 * np.median(squares))
 
 
 def beyond_any_tail(squares: Array, spare: int, degrees: float = np.inf) -> Mask:
@@ -64,15 +68,20 @@ def beyond_any_tail(squares: Array, spare: int, degrees: float = np.inf) -> Mask
     return np.asarray(logs > max(middle + min(reach * spread, 5 + 12 / degrees), last))
 
 
-def _standing_apart(rows: Array, spare: int, resolution: float) -> Mask:
-    n = len(rows)
-    Z, _ = invariant_rows(rows - rows.mean(axis=0), np.full(n, 1 / n), resolution)
+def _standing_apart(rows: Array, smooth: Array, kept: Mask, spare: int, resolution: float) -> Mask:
+    is_discrete, rows = smooth is not rows, rows[kept]
+    n, Z = len(rows), white_rows(rows, np.ones(len(rows)), resolution)
     degrees = n - spare - Z.shape[1] - 1
     if Z.shape[1] == 0 or degrees < 1:
         return np.zeros(n, dtype=bool)
     squares = _lengths_from_core(rows, squared_norms(Z), spare, resolution)
     groups = [beyond_any_tail(squares, spare, degrees / Z.shape[1])]
+    if is_discrete:
+        Z = white_rows(smooth[kept], np.ones(n), resolution)
+        squares = _lengths_from_core(smooth[kept], squared_norms(Z), spare, resolution)
     groups += [_group_beyond_a_gap(values, spare) for values in _suspect_views(Z, squares, spare)]
+    if Z.shape[1] + 1 < n <= MOST_ROWS:
+        groups.append(shifted_group(Z, spare))
     apart = np.zeros(n, dtype=bool)
     for group in sorted(groups, key=lambda group: -_influence(Z[group], n)):
         if np.sum(apart | group) <= spare:

@@ -42,7 +42,7 @@ class Mahalanobis:
         used = variances > _NULL * len(units) * variances[-1]
         # The product of the non-zero eigenvalues is the squared volume that these vectors span.
         spanning = axes[:, used] * np.sqrt(variances[used]) * deviations[:, None]
-        sides = np.linalg.qr(spanning[np.argsort(-deviations)], mode="r").diagonal()
+        sides = np.diagonal(np.linalg.qr(spanning[np.argsort(-deviations)], mode="r"))
         basis = axes[:, used] / np.sqrt(variances[used])
         return cls(location, units, basis, 2 * float(np.log(np.abs(sides)).sum()))
 
@@ -59,7 +59,7 @@ class Mahalanobis:
     def log_densities(self, X: Array) -> Array:
         """Each row's Gaussian log density, on the covariance's range."""
         constant = self.log_determinant + self.basis.shape[1] * math.log(2 * math.pi)
-        return -(self.squared_distances(X) + constant) / 2
+        return np.asarray(-(self.squared_distances(X) + constant) / 2)
 
 
 @dataclass(frozen=True, eq=False)

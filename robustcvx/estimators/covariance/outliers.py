@@ -59,7 +59,7 @@ class OutlierModel:
         squares = squared_norms(self.shrunk(rows))
         if self.exact is not None:
             squares = np.maximum(squares, squared_norms(self.exact(rows)) / _DISTRUST)
-        return squares / rows.shape[1] + (self.group.chances(rows) if self.group else 0)
+        return np.asarray(squares / rows.shape[1] + (self.group.chances(rows) if self.group else 0))
 
 
 def outlier_model(

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from robustcvx.core.arrays import Array, Seed
+from robustcvx.core.arrays import Array, Mask, Seed
 from robustcvx.core.checks import (
     as_count,
     as_eps,
@@ -30,6 +30,8 @@ _FAR = 1e4  # times the radius that holds all but an eps share of the rows
 _ROUNDS = 8
 _SPARE_AXES = 8
 _ROWS_PER_AXIS = 20
+_ROWS_PER_COLUMN = 4  # with fewer, a single row off the axes can turn them
+_OFF_AXES = 2  # times the median distance from the axes
 _RESOLUTION = 1e-6  # of the unit; narrower axes are rounding errors of the eigendecomposition
 
 
@@ -43,6 +45,9 @@ def auto(X: Array, eps: float, k: int, rng: np.random.Generator) -> PrincipalAxe
     alive = frame.distances <= _FAR * frame.radius
     allowed = math.floor(eps * len(X) + 1e-9)
     alive[alive] = ~too_long(frame.standardized(X[alive]), allowed - int(np.sum(~alive)))
+    if len(X) < _ROWS_PER_COLUMN * X.shape[1]:
+        spare = allowed - int(np.sum(~alive))
+        alive[alive] = ~_far_from_the_axes(frame.standardized(X[alive]), k, spare)
     weights = alive.astype(float)
     width = max(k + 1, min(2 * k + _SPARE_AXES, len(X) // _ROWS_PER_AXIS))
     for _ in range(_ROUNDS):
@@ -125,6 +130,15 @@ def robust_pca(
     if k > samples.shape[1]:
         raise InputError(f"n_components may be at most the {samples.shape[1]} columns; got {k}.")
     return PCA_METHODS[method](samples, as_eps(eps), k, as_generator(rng), **options)
+
+
+def _far_from_the_axes(rows: Array, k: int, spare: int) -> Mask:
+    """At most `spare` rows, far from the axes of the unit vectors, which no one row can turn."""
+    if 2 * k >= min(rows.shape):
+        return np.zeros(len(rows), dtype=bool)
+    weights = 1 / (squared_norms(rows) + _RESOLUTION)
+    axes = principal_axes(rows, weights / weights.sum())[1][:, :k]
+    return too_long(rows - rows @ axes @ axes.T, spare, _OFF_AXES)
 
 
 def _axes_under(X: Array, weights: Array, k: int) -> PrincipalAxes:

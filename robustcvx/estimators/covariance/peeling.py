@@ -1,12 +1,16 @@
 """Removal against a shape: along each suspect view, what exceeds the bell curve goes."""
 
+from typing import Literal, TypeAlias
+
 import numpy as np
 
 from robustcvx.core.arrays import Array
 from robustcvx.core.moments import squared_norms
+from robustcvx.estimators.covariance.margins import normal_scores, own_variables
 from robustcvx.estimators.covariance.views import (
     normal_lengths,
     toward_ripples,
+    white_rows,
     with_gaussian_lengths,
     witness_views,
 )
@@ -14,7 +18,8 @@ from robustcvx.estimators.mean.auto.excess import shares_to_keep
 from robustcvx.estimators.mean.auto.normality import FIXED_DIRECTION, misfit, pursued_threshold
 from robustcvx.estimators.mean.auto.pursuit import pursue
 from robustcvx.relaxations.covariance import OuterProducts, worst_forms
-from robustcvx.relaxations.covariance_whitening import invariant_rows
+
+Shape: TypeAlias = Literal["gaussian", "elliptical", "columns", "components"]
 
 _ROUNDS = 12
 _STALE = 0.25  # of eps: once this much has gone, the whitening is out of date
@@ -26,27 +31,40 @@ def peeled(
     rows: Array,
     start: Array,
     eps: float,
-    budget: float,
     relaxation: OuterProducts,
     *,
-    elliptical: bool = False,
+    shape: Shape = "gaussian",
 ) -> Array | None:
     """Weights, at most `start`, under which the rows look Gaussian. None if there are none.
 
     Args:
-        elliptical: Allow the rows' lengths any law, and test only their directions.
+        shape: "elliptical" allows the rows' lengths any law, and tests only their directions.
+            "columns" allows each column any law, and tests only how they go together.
+            "components" does the same, if need be for independent components in their place.
     """
     weights, slight = start.copy(), _SLIGHT * eps * len(rows)
+    budget, elliptical = min(1.5 * eps, (eps + 0.5) / 2), shape == "elliptical"
     for _ in range(_ROUNDS):
         alive = weights > 0
         before = weights[alive]
-        Z = _white(rows[alive], before, relaxation)
+        Z = white_rows(rows[alive], before, relaxation.resolution)
         if Z.shape[1] == 0 or before.sum() <= Z.shape[1] + 2:
             return weights
+        if shape in ("columns", "components"):
+            variables = own_variables(
+                rows[alive],
+                before,
+                relaxation.resolution,
+                relaxation.seed,
+                unmix=shape == "components",
+            )
+            if variables is None:
+                return None
+            Z = white_rows(normal_scores(variables, before, relaxation.seed), before, 0)
         if elliptical:
-            Z = _white(with_gaussian_lengths(Z, before), before, relaxation)
+            Z = white_rows(with_gaussian_lengths(Z, before), before, relaxation.resolution)
         after = _one_round(Z, before, eps, relaxation, elliptical)
-        if not elliptical and np.sum(before - after) <= slight:
+        if shape == "gaussian" and np.sum(before - after) <= slight:
             ripples = toward_ripples(Z, after, rows[alive]) @ Z.T
             limits = [pursued_threshold(Z.shape[1])] * len(ripples)
             after = _treated(list(ripples), limits, after, eps)
@@ -56,11 +74,6 @@ def peeled(
         if np.sum(before - after) <= slight:
             break
     return weights
-
-
-def _white(rows: Array, weights: Array, relaxation: OuterProducts) -> Array:
-    shares = weights / weights.sum()
-    return invariant_rows(rows - shares @ rows, shares, relaxation.resolution)[0]
 
 
 def _one_round(

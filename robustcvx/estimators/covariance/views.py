@@ -5,12 +5,19 @@ import numpy as np
 from robustcvx.core.arrays import Array
 from robustcvx.core.moments import row_blocks, squared_norms
 from robustcvx.core.univariate import chi_square_quantile, weighted_quantile
+from robustcvx.relaxations.covariance_whitening import invariant_rows
 
 _LEADING = (0.6, 0.2)  # shares of a witness's extreme eigenvalue that mark out its subspaces
 _PILOT_ROWS, _STARTS, _STEPS, _BEST = 3000, 64, 5, 3
 _FREQUENCY = 2.5  # a wave this fast responds most to the sixth moment
-_WAVE_STEPS, _ROWS_PER_COLUMN = 10, 20
+_WAVE_ROWS, _WAVE_STARTS, _WAVE_STEPS, _ROWS_PER_COLUMN = 10_001, 160, 14, 20
 _SCORES = np.linspace(-7, 7, 281)
+
+
+def white_rows(rows: Array, weights: Array, resolution: float) -> Array:
+    """The rows, centred and whitened under the weights, in their invariant axes."""
+    shares = weights / weights.sum()
+    return invariant_rows(rows - shares @ rows, shares, resolution)[0]
 
 
 def normal_lengths(Z: Array, weights: Array) -> Array:
@@ -65,7 +72,7 @@ def toward_ripples(Z: Array, weights: Array, rows: Array) -> Array:
     n, d = Z.shape
     if n < _ROWS_PER_COLUMN * d:
         return Z[:0]
-    chosen = slice(None, None, n // max(_PILOT_ROWS, 2 * _ROWS_PER_COLUMN * d) + 1)
+    chosen = slice(None, None, n // max(_WAVE_ROWS, 2 * _ROWS_PER_COLUMN * d) + 1)
     pilot, shares = Z[chosen], (weights[chosen] / weights[chosen].sum()).astype(Z.dtype)
     blocks, mean = list(row_blocks(n, d)), weights @ rows / weights.sum()
     # A column's covariance with Z is its direction in Z.
@@ -73,7 +80,7 @@ def toward_ripples(Z: Array, weights: Array, rows: Array) -> Array:
     axes = np.linalg.svd(columns, full_matrices=False)[2]
     extreme = axes if d <= _STARTS else np.roll(axes, _STARTS // 2, axis=0)[:_STARTS]
     starts = _unit(np.vstack([columns, extreme])).astype(Z.dtype)
-    V = np.vstack([starts, _unit(pilot[:: len(pilot) // _STARTS + 1])])
+    V = np.vstack([starts, _unit(pilot[:: len(pilot) // _WAVE_STARTS + 1])])
     for _ in range(_WAVE_STEPS):
         T = _FREQUENCY * V @ pilot.T
         slopes = _FREQUENCY * np.cos(T) @ shares

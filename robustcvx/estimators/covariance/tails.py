@@ -1,0 +1,49 @@
+"""Telling a heavy-tailed law from a Gaussian with some rows at another scale."""
+
+import numpy as np
+
+from robustcvx.core.arrays import Array
+from robustcvx.core.moments import squared_norms
+from robustcvx.estimators.covariance.student import log_student
+from robustcvx.estimators.covariance.views import white_rows
+
+_DEGREES = np.geomspace(2, 60, 16)
+_STEPS = 20
+_PARAMETER = 2.0  # the log-likelihood that one more parameter must gain
+
+
+def has_student_lengths(rows: Array, weights: Array, eps: float, resolution: float) -> bool:
+    """Whether a Student law explains the rows' lengths, and outliers don't do so better."""
+    Z = white_rows(rows, weights, resolution)
+    squares, d = squared_norms(Z).astype(float) + 1e-12, Z.shape[1]
+    if d == 0:
+        return False
+    student = max(_student_fit(squares, weights, d, degrees) for degrees in _DEGREES)
+    gaussian = weights @ _log_gaussian(squares, d, np.average(squares, weights=weights) / d)
+    mixed = max(_two_scale_fit(squares, weights, d, eps, ratio) for ratio in (0.1, 4))
+    return bool(student > max(gaussian + _PARAMETER, mixed - _PARAMETER))
+
+
+def _student_fit(squares: Array, weights: Array, d: int, degrees: float) -> float:
+    """The log-likelihood at the best scale."""
+    variance = 1.0
+    for _ in range(_STEPS // 2):
+        pulls = weights / (degrees + squares / variance)
+        variance = pulls @ squares / pulls.sum() / d
+    return float(weights @ (log_student(squares / variance, d, degrees) - d / 2 * np.log(variance)))
+
+
+def _two_scale_fit(squares: Array, weights: Array, d: int, eps: float, ratio: float) -> float:
+    """The log-likelihood of a mixture whose second part has at most an eps share, by EM."""
+    variances, share = np.array([[1.0], [ratio]]), eps
+    for _ in range(_STEPS):
+        parts = np.log([[1 - share], [share]]) + _log_gaussian(squares, d, variances)
+        whole = np.logaddexp(*parts)
+        members = np.exp(parts - whole) * weights + 1e-30
+        variances = (members @ squares / members.sum(axis=1) / d)[:, None]
+        share = min(members[1].sum() / weights.sum(), eps)
+    return float(weights @ whole)
+
+
+def _log_gaussian(squares: Array, d: int, variance: Array | float) -> Array:
+    return np.asarray(-(squares / variance + d * np.log(2 * np.pi * variance)) / 2)
