@@ -43,7 +43,7 @@ def robust_descent(
     require_known("mean method", [mean_method], MEAN_METHODS)
     objective, max_rounds = problem.objective, as_count(max_rounds, "max_rounds")
     near, seed = ~objective.far(problem.eps), int(problem.rng.integers(2**32))
-    x, weights, descent = objective.start, near / near.sum(), None
+    x, weights, descent, first = objective.start, near / near.sum(), None, None
     history: list[Round] = []
     least, best = math.inf, (x, weights)
     for _ in range(max_rounds):
@@ -54,7 +54,12 @@ def robust_descent(
             weights[near] = mean.weights
         here = Step(x, mean.value + objective.penalty_gradient(x) / near.sum())
         spread = Spread(rows, weights[near])
-        history.append(Round(spread.standard_errors(here.gradient), removed_share(weights)))
+        first = first or spread
+        # Without noise the spread vanishes with the gradient, so judge by the first spread too.
+        size = min(
+            spread.standard_errors(here.gradient), 1e8 * first.standard_errors(here.gradient)
+        )
+        history.append(Round(size, removed_share(weights)))
         if history[-1].value < least:
             least, best = history[-1].value, (x, weights)
         if least <= _TOLERANCE or min(round_.value for round_ in history[-_PATIENCE:]) > least:
@@ -62,7 +67,6 @@ def robust_descent(
         descent = descent or Descent(spread)
         step = descent.step(_frozen(objective, weights, here), here)
         if step.length == 0:
-            least = 0.0 if step.decrease == 0 and np.array_equal(x, best[0]) else least
             break
         x = step.x
     is_small = least <= 1 + math.sqrt(problem.eps * objective.n / len(x))

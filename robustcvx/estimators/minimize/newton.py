@@ -55,7 +55,7 @@ def largest_curvature(rows: Rows, penalty: Array) -> float:
     """The curvature a row past which `solve_hessian` would be slow or inaccurate."""
     if rows.shape[1] <= _MAX_FACTORED_COLUMNS:
         return 1e4
-    balance = np.median(penalty) / max(np.median(squared_lengths(rows)), 1.0)
+    balance = np.median(penalty) / max(float(np.median(squared_lengths(rows))), 1.0)
     return float(np.clip(100 * balance, 1.0, 1e4))
 
 

@@ -32,13 +32,13 @@ class _SquaredLoss(Objective):
         return Fit(self.latest.coefficients)
 
     def gradients(self, fit: Fit) -> Array:
-        return self._design.features * -self._design.residuals(fit.x)[:, None]
+        return np.asarray(self._design.features * -self._design.residuals(fit.x)[:, None])
 
     def far(self, eps: float) -> Mask:
         return ~self._design.near
 
     def plain_gradients(self, fit: Fit) -> Array:
-        return self._features * -self._design.residuals(fit.x)[:, None]
+        return np.asarray(self._features * -self._design.residuals(fit.x)[:, None])
 
     def features(self) -> Array:
         return self._features

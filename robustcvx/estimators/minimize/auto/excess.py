@@ -57,7 +57,7 @@ def _size_above_gap(scores: Array, gains: Array, slack: float) -> int:
     # A low cut through a wide tail has few scores just below it too, but as few just above. So
     # compare the quarter of the group that is nearest the cut with its mirror image.
     mirrored = between(2 * cuts - falling[3 * counts // 4])
-    has_valley = counts - 4 * mirrored > 2.3 * np.sqrt(counts)
+    has_valley = counts - 4.5 * mirrored > 2.3 * np.sqrt(counts)
     return size if size <= _FEW or has_valley[size // 2 : size].any() else 0
 
 

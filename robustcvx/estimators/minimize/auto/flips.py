@@ -11,7 +11,7 @@ from robustcvx.core.arrays import Array, Mask
 from robustcvx.estimators.minimize.auto.probes import Probes
 from robustcvx.estimators.minimize.objective import Fit, MinimizeProblem
 
-_EVIDENCE = 3.0  # standard errors
+_EVIDENCE = 2.0  # standard errors
 _ROUNDS = 25
 _SETTLED = 0.01
 

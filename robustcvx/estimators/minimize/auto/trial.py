@@ -23,17 +23,21 @@ class Trial:
 
     Attributes:
         near: The samples that haven't been dropped for good.
-        most: The size of the largest group that may be removed.
     """
 
     def __init__(self, problem: MinimizeProblem) -> None:
         self._objective, self._eps, self._rng = problem.objective, problem.eps, problem.rng
         self.near = self.kept = ~self._objective.far(self._eps)
         outliers = math.floor(self._eps * self._objective.n + 1e-9)
-        self.most = min(math.ceil(_LARGEST_GROUP * outliers), int(self.near.sum()) // 2)
+        self._largest = min(math.ceil(_LARGEST_GROUP * outliers), int(self.near.sum()) // 2)
         self.fit = self._objective.fit(self.kept.astype(float))
         self.history: list[Round] = []
         self._suspected = max(_MOST_SUSPECTED * self._eps, _FEWEST_SUSPECTS)
+
+    @property
+    def most(self) -> int:
+        """The size of the largest group that may yet be removed."""
+        return max(self._largest - int(np.sum(~self.near)), math.ceil(self._largest / 4))
 
     @cached_property
     def probes(self) -> Probes:
@@ -84,6 +88,8 @@ class Trial:
         view, disputed = self._view(self.fit, self.near), self._objective.disputed(self.fit)
         groups = view.aligned_groups(~self.kept, self._rng, needs_gap=True)
         groups = [group for group in groups if disputed[group].mean() > 0.5]
+        # Removing all the misclassified rows opens a gap by itself, so ask for a second sign.
+        groups = [g for g in groups if not view.is_starved_by(g) or self.start.is_off_centre(g)]
         kept = self._without(groups, self.near, _MOST_CONVICTED * self._eps)
         return self._keep(kept) > 0.02 * self.most
 

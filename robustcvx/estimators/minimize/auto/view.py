@@ -86,6 +86,17 @@ class View:
         between, twins = np.histogram(along, level * np.array([1 / 3, 2 / 3, 3 / 2]))[0]
         return bool(level > 0 and 2 * twins >= len(group) and 6 * between < twins)
 
+    def is_starved_by(self, group: Indices) -> bool:
+        """Whether few samples pull beside the group, as when the rest have become separable."""
+        lengths = self._lengths[self._trusted]
+        active = lengths.sum() ** 2 / max(lengths @ lengths, 1e-300)
+        return bool(self.is_full and active < min(3 * len(group), 0.4 * len(lengths)))
+
+    def is_off_centre(self, group: Indices) -> bool:
+        """Whether the group's mean is more than a standard deviation out, beyond chance."""
+        mean = self._rows[group].mean(axis=0)
+        return bool(mean @ mean > 1 + np.mean(self._lengths[group] ** 2) / len(group))
+
     def _pursue(
         self, live: Indices, seeds: Mask, rng: np.random.Generator, cap: float, squarings: int
     ) -> tuple[Array, Array]:
@@ -131,4 +142,5 @@ def _draw(odds: Array, most: int, rng: np.random.Generator) -> Indices:
     """Enough seeds that one is likely to fall in a group an eighth the size of the largest."""
     affordable = np.clip(_SEED_CELLS / len(odds), _FEWEST_SEEDS, _MOST_SEEDS)
     count = int(np.clip(8 * odds.sum() / most, _FEWEST_SEEDS, affordable))
-    return rng.choice(len(odds), min(count, np.count_nonzero(odds)), False, odds / odds.sum())
+    count = min(count, int(np.count_nonzero(odds)))
+    return rng.choice(len(odds), count, replace=False, p=odds / odds.sum())
