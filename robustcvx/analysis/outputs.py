@@ -44,7 +44,7 @@ class Outputs:
             if self.weights or self.cleaned:
                 raise InputError(
                     "This method gives no weights, so nothing was written for --weights or "
-                    "--cleaned. The default method has them for every task but list_decode."
+                    "--cleaned. The default method has them except for list_decode and outlier_scores."
                 )
             return
         total = len(samples.is_used)

@@ -15,14 +15,28 @@ from robustcvx.datasets.located import located
 from robustcvx.estimators.covariance import robust_covariance, robust_pca
 from robustcvx.estimators.halfspace import robust_halfspace
 from robustcvx.estimators.lists import list_decode
-from robustcvx.estimators.mean import robust_mean
+from robustcvx.estimators.mean import outlier_scores, robust_mean
 from robustcvx.estimators.minimize import robust_classification
 from robustcvx.estimators.mixture import cluster_mixture
 from robustcvx.estimators.regression import robust_regression
 from robustcvx.estimators.sparse import sparse_mean, sparse_pca
 
+
+class Scores(Estimate):
+    """One outlier score a row."""
+
+    @property
+    def message(self) -> str:
+        return "Not certified: the scores only rank the rows. Higher is more suspect."
+
+
+def _scores(X: Any, *, alpha: float | None = None) -> Scores:
+    return Scores(outlier_scores(X, alpha=alpha))
+
+
 ESTIMATORS: dict[str, Callable[..., Estimate]] = {
     "mean": robust_mean,
+    "outlier_scores": _scores,
     "sparse_mean": sparse_mean,
     "sparse_pca": sparse_pca,
     "covariance": robust_covariance,

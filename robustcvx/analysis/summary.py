@@ -18,9 +18,10 @@ def summarize(request: Request, samples: Samples, result: Estimate) -> dict[str,
     weights, certificate = result.weights, result.certificate
     assumption = getattr(certificate, "assumption", None)
     center = result.value if request.task in MEANS else getattr(result, "location", None)
+    is_scores = request.task == "outlier_scores"
     return {
         "task": request.task,
-        "value": _plain(result.value),
+        "value": _plain(on_file_rows(result.value, samples, np.nan) if is_scores else result.value),
         "columns": samples.columns,
         **_extras(request, samples, result),
         "status": str(result.status),

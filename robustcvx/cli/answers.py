@@ -7,6 +7,7 @@ import typer
 
 TITLES = {
     "mean": "Mean",
+    "outlier_scores": "Highest outlier scores",
     "sparse_mean": "Sparse mean",
     "sparse_pca": "Sparse principal component",
     "covariance": "Covariance",
@@ -20,6 +21,7 @@ TITLES = {
 PARTS = {"pca": "axis", "list_decode": "candidate", "mixture": "cluster"}
 FOOTERS = {"variances": "(variance)", "shares": "(share of rows)", "sizes": "(rows)"}
 WIDEST_COVARIANCE = 8
+SCORES_SHOWN = 10
 
 Cells = list[Sequence[Any]]
 
@@ -49,6 +51,10 @@ def _layout(summary: dict[str, Any]) -> tuple[Cells, str]:
     """A table with its header and a line for each of the file's columns, and a remark on it."""
     if summary["task"] == "covariance":
         return _covariance(summary)
+    if summary["task"] == "outlier_scores":
+        scored = [entry for entry in enumerate(summary["value"]) if entry[1] is not None]
+        highest = sorted(scored, key=lambda entry: -entry[1])[:SCORES_SHOWN]
+        return [("row", "score"), *highest], "Rows count from 0. --json prints every score."
     if summary["task"] in PARTS:
         return _parts(summary), ""
     if "intercept" in summary:

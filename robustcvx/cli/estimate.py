@@ -33,11 +33,11 @@ def estimate(
     eps: Annotated[
         float | None, Option(help="The largest share of rows that may be corrupted.")
     ] = None,
-    method: Annotated[str, Option(help="A name from `robustcvx list`.")] = "auto",
+    method: Annotated[str | None, Option(help="From `robustcvx list`; auto by default.")] = None,
     option: Annotated[
         list[str] | None, Option(metavar="KEY=VALUE", help="One of the method's own options.")
     ] = None,
-    seed: Annotated[int, Option(help="For the methods that draw random numbers.")] = 0,
+    seed: Annotated[int | None, Option(help="For random methods; 0 by default.")] = None,
     sigma: Annotated[float | None, _task("The inliers' standard deviation, if known.")] = None,
     assume: Annotated[str | None, _task("subgaussian, or bounded for any tails.")] = None,
     k: Annotated[int | None, _task("sparse_mean, sparse_pca: the most non-zeros.")] = None,

@@ -86,6 +86,7 @@ def test_what_pandas_writes_is_read_back_exactly(X, marks, header):
             Dialect(decimal=","),
             [[1234, 5], [2500, 7]],
         ),
+        ("a\tb\n1.234\t5\n87\t2\n", "thousands", Dialect(decimal=","), [[1234, 5], [87, 2]]),
         ("a\tb\n1,234\t5\n", "thousands", Dialect(decimal=","), [[1.234, 5]]),
         ("a\n1,5\n2,25\n", "one number or two", Dialect(decimal=","), [[1.5], [2.25]]),
         ("1,05\n2,25\n", "one number or two", Dialect(delimiter=","), [[1, 5], [2, 25]]),
@@ -147,3 +148,70 @@ def test_npy_is_read_but_never_unpickled(tmp_path):
     np.save(tmp_path / "pickled.npy", np.array(VALUES, dtype=object))
     with pytest.raises(InputError, match="plain numbers"):
         read_samples(tmp_path / "pickled.npy")
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
+def test_another_encoding_is_read_once_it_is_named(encoding, tmp_path):
+    (tmp_path / "x.csv").write_text("größe,b\n" + BODY, encoding=encoding)
+    with pytest.raises(InputError, match="--encoding"):
+        read_samples(tmp_path / "x.csv")
+    samples = read_samples(tmp_path / "x.csv", Dialect(encoding=encoding))
+    assert (samples.columns, samples.X.tolist()) == (["größe", "b"], VALUES)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN + "12.25,1228.25\n",
+        prefixed(["id", 1, 2, 3, 4]) + "Summe,12.25,1228.25\n",
+        prefixed(["id", 1, 2, 3, 4]) + "Average,3.06,307.06\n",
+    ],
+)
+def test_a_last_row_of_totals_is_left_out_with_a_note(text):
+    samples = parse_samples(text)
+    assert samples.X.tolist() == VALUES
+    assert "line 6, a summary" in samples.notes[-1]
+
+
+def test_a_class_named_like_a_summary_or_a_gap_is_a_class():
+    labels = ["none", "average", "none", "average"]
+    samples = parse_samples(prefixed(["grade", *labels]), target="grade", labels=True)
+    assert samples.y.tolist() == labels
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    monkeypatch.setattr("robustcvx.datasets.delimited.blocks.BLOCK_CHARACTERS", 1)
+    monkeypatch.setattr("robustcvx.datasets.delimited.blocks.LEAST_BLOCK_LINES", 2)
+
+
+def test_blocks_may_end_anywhere(small_blocks):
+    notes = ["plain", 'two\n\nlines, "quoted"', "x", "a\nb", '5" pipe']
+    frame = pd.DataFrame({"a": [1.5, 2, 4, 9, 3], "note": notes})
+    samples = parse_samples(frame.to_csv(index=False), target="note", labels=True)
+    assert (samples.X[:, 0].tolist(), samples.y.tolist()) == (frame.a.tolist(), notes)
+    assert samples.lines == [2, 3, 6, 7, 9]
+
+
+def test_a_late_cell_settles_the_decimal_mark_for_all(small_blocks):
+    start = "a;b\n1.234;5\n7;9\n3;3\n"
+    assert parse_samples(start + "2,5;1\n").X[:, 0].tolist() == [1234, 7, 3, 2.5]
+    assert parse_samples(start + "2.5;1\n").X[:, 0].tolist() == [1.234, 7, 3, 2.5]
+    with pytest.raises(InputError, match="decimal mark of '4,5' on line 7"):
+        parse_samples(start + "2.5;1\n1;1\n4,5;1\n", Dialect(drop_missing=True))
+
+
+def test_a_series_index_is_not_data():
+    text = pd.Series([1.5, 4.0, 2.0], index=[7, 2, 40], name="a").to_csv()
+    assert parse_samples(text).X.tolist() == [[1.5], [4.0], [2.0]]
+
+
+@pytest.mark.parametrize("cell", ["(1.5)", "1.5-", "<0.1"])
+def test_an_odd_number_is_not_dropped_as_missing(cell):
+    with pytest.raises(InputError, match=r"line 6, column 'a' as a number"):
+        parse_samples(f"{CLEAN}{cell},2\n", Dialect(drop_missing=True))
+
+
+def test_a_quote_left_open_does_not_swallow_rows():
+    with pytest.raises(InputError, match=r"Line 3 .* never closed"):
+        parse_samples('a,note\n1.5,x\n2,"y\n7,z\n', Dialect(drop=["note"]))

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from robustcvx.core.arrays import Indices
-from robustcvx.datasets.delimited.blocks import blocks
+from robustcvx.datasets.delimited.blocks import read_blocks
 from robustcvx.datasets.delimited.copying import copy_rows
 from robustcvx.datasets.delimited.numbers import as_numbers, find_decimal
 from robustcvx.datasets.delimited.sheet import Sheet, find_sheet
@@ -26,19 +26,25 @@ def read_delimited(path: Path, dialect: Dialect) -> Table:
     decimal = find_decimal(sheet, dialect)
     values, lines = np.empty((0, sheet.width)), []
     is_worded = np.zeros(sheet.width, dtype=bool)
-    for block in blocks(sheet):
+    for block in read_blocks(sheet):
         filled = len(values)
         values.resize((filled + len(block.lines), sheet.width), refcheck=False)  # with no copy
         values[filled:] = np.array([as_numbers(cells, decimal) for cells in block.columns]).T
         is_worded |= np.isnan(values[filled:]).any(axis=0)
         lines += block.lines
+    starts, notes = np.array(lines), sheet.notes
+    if sheet.width == 1 and (empty := lines[-1] - lines[0] + 1 - len(lines)):
+        notes = [
+            *notes,
+            f"Skipped empty lines ({empty}), which in one column may be missing cells.",
+        ]
     return Table(
         values,
         partial(_cells, sheet),
-        partial(copy_rows, sheet, np.flatnonzero(is_worded).tolist()),
+        partial(copy_rows, sheet, starts, np.flatnonzero(is_worded).tolist()),
         headings=sheet.headings,
-        lines=np.array(lines),
-        notes=sheet.notes,
+        lines=starts,
+        notes=notes,
         is_scratch=True,
     )
 
@@ -47,7 +53,7 @@ def _cells(sheet: Sheet, rows: Indices, columns: Sequence[int]) -> list[list[str
     """Text is seldom needed, so it is read again rather than kept."""
     found: list[list[str]] = [[] for _ in columns]
     start = 0
-    for block in blocks(sheet) if columns else ():
+    for block in read_blocks(sheet) if columns else ():
         stop = start + len(block.lines)
         wanted = (rows[(start <= rows) & (rows < stop)] - start).tolist()
         for cells, at in zip(found, columns, strict=True):

@@ -23,7 +23,7 @@ class Block(NamedTuple):
     columns: list[Any]
 
 
-def blocks(sheet: Sheet) -> Iterator[Block]:
+def read_blocks(sheet: Sheet) -> Iterator[Block]:
     """The rows below the header that are not empty."""
     with sheet.source.opened() as text:
         first = 1 + len(list(islice(text, sheet.first_line - 1)))
@@ -42,7 +42,7 @@ def _regular_block(lines: list[str], first: int, sheet: Sheet) -> Block | None:
     if any(line.count('"') % 2 or f'{delimiter} "' in line for line in lines if '"' in line):
         return None
     filled = {
-        at: line for at, line in enumerate(lines, first) if line.strip(f'{delimiter} \t\r\n"')
+        at: line for at, line in enumerate(lines, first) if line.strip(f'{delimiter} \xa0\t\r\n"')
     }
     body = map(single_spaced, filled.values()) if delimiter == " " else filled.values()
     try:

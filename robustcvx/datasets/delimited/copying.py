@@ -7,23 +7,21 @@ from typing import TextIO
 
 import pyarrow as pa
 
-from robustcvx.core.arrays import Mask
+from robustcvx.core.arrays import Indices, Mask
 from robustcvx.datasets.delimited.rows import Row, split_rows
 from robustcvx.datasets.delimited.sheet import Sheet
 from robustcvx.datasets.tables.cells import inert
 
 
-def copy_rows(sheet: Sheet, suspects: list[int], output: Path, kept: Mask) -> None:
+def copy_rows(sheet: Sheet, lines: Indices, suspects: list[int], output: Path, kept: Mask) -> None:
     """The header and the kept rows. `suspects` are the columns that hold more than numbers."""
-    source = sheet.source
+    source, wanted = sheet.source, set(lines[kept].tolist())
     encoding = "utf-8-sig" if source.has_byte_order_mark() else source.encoding
     with source.opened() as text, text_output(output, encoding) as copy:
         if sheet.header:
             copy.write(_written(sheet.header, list(range(len(sheet.header.cells))), sheet))
-        rows = split_rows(text, sheet.delimiter)
-        body = (row for row in rows if row.line >= sheet.first_line and any(row.cells))
-        for row, is_kept in zip(body, kept, strict=True):
-            if is_kept:
+        for row in split_rows(text, sheet.delimiter):
+            if row.line in wanted:
                 copy.write(_written(row, suspects, sheet))
 
 

@@ -32,7 +32,7 @@ def find_header(above: list[Row], below: list[Row], width: int, wanted: bool | N
     if not below:
         return None
     filled = sum(map(bool, below[0].cells))
-    full = [row for row in above if sum(map(bool, row.cells)) > 1 or filled == 1]
+    full = [row for row in above if filled == 1 or not _is_title(row, width)]
     worded = [row for row in full if not any(map(is_number, row.cells))]
     if wanted is False:
         if full:
@@ -52,6 +52,12 @@ def find_header(above: list[Row], below: list[Row], width: int, wanted: bool | N
             f"{', '.join(doubtful.cells[:4])}. Use --header if it is one, or else {remedy}."
         )
     return None
+
+
+def _is_title(row: Row, width: int) -> bool:
+    """Whether one cell alone is filled, other than the name beside an unnamed index."""
+    is_beside_index = width == len(row.cells) == 2 and not row.cells[0]
+    return sum(map(bool, row.cells)) == 1 and not is_beside_index
 
 
 def _is_numbered_after_index(rows: list[Row]) -> bool:

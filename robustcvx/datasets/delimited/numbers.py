@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from robustcvx.core.arrays import Array
 from robustcvx.core.checks import require_known
 from robustcvx.core.errors import InputError
-from robustcvx.datasets.delimited.blocks import blocks
+from robustcvx.datasets.delimited.blocks import read_blocks
 from robustcvx.datasets.delimited.sheet import Sheet
 from robustcvx.datasets.samples import Dialect
 from robustcvx.datasets.tables.arrow import as_floats, scattered
@@ -24,16 +24,15 @@ def find_decimal(sheet: Sheet, dialect: Dialect) -> str:
         return dialect.decimal
     names = column_labels(sheet.headings, sheet.width)
     read = sorted(set(range(sheet.width)) - set(columns_named(dialect.drop, names)))
-    # Files with semicolons come from places where 1.234 may mean 1234.
-    doubtful_marks = "[.,]" if sheet.delimiter == ";" else ","
     doubt = None
-    for block in blocks(sheet) if read else ():
+    for block in read_blocks(sheet) if read else ():
         cells = pc.utf8_trim_whitespace(pa.concat_arrays([block.columns[at] for at in read]))
         is_marked = pc.or_(pc.match_substring(cells, "."), pc.match_substring(cells, ","))
         marked = pc.filter(cells, is_marked)
         points, commas = _is_spelt(marked, "."), _is_spelt(marked, ",")
         if pc.xor(points, commas).true_count:
             return "," if commas.true_count > points.true_count else "."
+        doubtful_marks = "[.,]" if _points_may_group(sheet, is_marked, len(read)) else ","
         doubtful = pc.and_(points, pc.match_substring_regex(marked, doubtful_marks))
         if doubt is None and doubtful.true_count:
             at = pc.filter(pc.indices_nonzero(is_marked), doubtful)[0].as_py()
@@ -63,6 +62,13 @@ def as_numbers(cells: Any, decimal: str) -> Array:
     numbers = pc.replace_substring_regex(numbers, f"[+{other_mark(decimal)}{GROUPING}]", "")
     numbers = pc.replace_substring(numbers, "−", "-")
     return scattered(as_floats(_with_point(numbers, decimal)), is_number)
+
+
+def _points_may_group(sheet: Sheet, is_marked: Any, columns: int) -> bool:
+    """Whether 1.234 may mean 1234: between semicolons, or between tabs in a column with 567."""
+    marked = as_floats(is_marked).reshape(columns, -1)
+    is_mixed = bool((marked.any(axis=1) & ~marked.all(axis=1)).any())
+    return sheet.delimiter == ";" or (sheet.delimiter in "\t|" and is_mixed)
 
 
 def _is_spelt(cells: Any, decimal: str) -> Any:

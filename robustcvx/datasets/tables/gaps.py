@@ -25,7 +25,7 @@ def incomplete_rows(table: Table, columns: Sequence[int], among: Mask) -> tuple[
     gapped = sorted({at for _, at in firsts})
     rows = np.flatnonzero(incomplete)
     cells = dict(zip(gapped, table.cells(rows, gapped), strict=True))
-    _refuse_other_numbers(table, rows.tolist(), cells)
+    _refuse_misspelt_numbers(table, rows.tolist(), cells)
     return incomplete, [
         named_cell(table, cells[at][np.searchsorted(rows, row)], row, at)
         for row, at in sorted(firsts)[:CELLS_NAMED]
@@ -61,13 +61,18 @@ def _is_labelled_summary(table: Table) -> bool:
     return False
 
 
-def _refuse_other_numbers(table: Table, rows: list[int], cells: dict[int, list[str]]) -> None:
-    """A number with the other decimal mark is not missing: it casts doubt on all the rest."""
+def _refuse_misspelt_numbers(table: Table, rows: list[int], cells: dict[int, list[str]]) -> None:
+    """Cells such as "(1.5)" or "<0.1" are not missing, and to drop them would bias the rest."""
     for at, column in cells.items():
         for place in np.flatnonzero(np.isnan(table.column(at)[rows])):
-            if is_number(column[place]):
+            cell = column[place]
+            if is_number(cell):
                 raise InputError(
-                    f"The decimal mark of {named_cell(table, column[place], rows[place], at)} is "
-                    f"not the one that the file was read with. Write all numbers alike, or check "
-                    f"--decimal."
+                    f"The decimal mark of {named_cell(table, cell, rows[place], at)} is not the "
+                    f"one that the file was read with. Write all numbers alike, or check --decimal."
+                )
+            if any(map(str.isdigit, cell)) and not cell.startswith("#"):  # as in #DIV/0!
+                raise InputError(
+                    f"Can't read {named_cell(table, cell, rows[place], at)} as a number. Write it "
+                    f"as a plain one, empty the cell, or --drop the column."
                 )

@@ -1,5 +1,6 @@
 """From a file's table to samples: X, y, and notes on all that was left out."""
 
+import unicodedata
 from typing import Any
 
 import numpy as np
@@ -73,7 +74,7 @@ def _labels(table: Table, at: int, among: Mask) -> tuple[Any, Mask, list[str]]:
     (cells,) = table.cells(np.arange(len(y)), [at])
     lacking = np.array([cell.lower() in NO_LABEL for cell in cells]) & among
     if not np.isfinite(y[among & ~lacking]).all():
-        y = np.array(cells)
+        y = np.array([unicodedata.normalize("NFC", cell) for cell in cells])
     firsts = np.flatnonzero(lacking)[:CELLS_NAMED].tolist()
     return y, lacking, [named_cell(table, cells[row], row, at) for row in firsts]
 
