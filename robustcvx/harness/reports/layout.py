@@ -63,6 +63,8 @@ def _entries(run: Run, spec: TableSpec, panel: Panel) -> dict[Cell, Entry]:
     of_data = {"metric", EXPONENT, *data_axes(run)}
     axes = [key for key in panel.shown if key in of_data]
     ours = [cell for cell in panel.cells if not cell.is_published]
+    if panel.hidden and any(run.unplaced[case.setting.block] for c in ours for case in c.cases):
+        spec = spec.model_copy(update={"best": "none"})  # the worst case may be yet to come
     entries: dict[Cell, Entry] = {}
     for of_metric in grouped(ours, lambda cell: cell.at["metric"]):
         decimals = decimals_for(of_metric, spec)

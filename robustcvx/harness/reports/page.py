@@ -55,4 +55,6 @@ def _value(value: Any) -> str:
         return f"{{ {', '.join(_pair(*item) for item in value.items())} }}"
     if isinstance(value, list):
         return f"[{', '.join(map(_value, value))}]"
-    return repr(value) if isinstance(value, float) else json.dumps(value, ensure_ascii=False)
+    if isinstance(value, float):
+        return repr(value)
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", r"\u007f")

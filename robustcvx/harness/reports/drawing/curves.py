@@ -63,7 +63,8 @@ def draw_curves(axes: Axes, chart: Chart, panel: Panel, palette: Palette) -> Leg
 def draw_tradeoff(axes: Axes, chart: Chart, panel: Panel, palette: Palette) -> Legend:
     """A point a method, and the steps through those that none beats in both time and metric."""
     legend, sign = {}, -1 if chart.spec.best == "highest" else 1
-    seconds = {cell: median_seconds([cell]).value for cell in panel.cells}
+    times = plottable(median_seconds([cell]).value for cell in panel.cells)
+    seconds = dict(zip(panel.cells, times, strict=True))
     for name, cells in lines_of(chart, panel).items():
         at = np.array([seconds[cell] for cell in cells])
         legend[name] = _bars(axes, at, cells, palette.style(name, cells[0]) | {"markersize": 5.5})
@@ -73,7 +74,7 @@ def draw_tradeoff(axes: Axes, chart: Chart, panel: Panel, palette: Palette) -> L
     best = sign * np.fmin.accumulate(sign * _values(ranked))
     axes.step([seconds[cell] for cell in ranked], best, "0.8", where="post", lw=1, zorder=1)
     xscale = "log" if chart.spec.xscale == "auto" else chart.spec.xscale
-    fit_scale(axes, "x", plottable(seconds.values()), np.empty(0), xscale)
+    fit_scale(axes, "x", times, np.empty(0), xscale)
     fit_scale(axes, "y", _values(panel.cells), _bands(panel.cells).ravel(), chart.spec.yscale)
     axes.set_xlabel("Median time (s)")
     axes.grid(color="0.93", linewidth=0.5)

@@ -1,0 +1,150 @@
+"""The report's files: text stays text, LaTeX compiles, and the user's files are safe."""
+
+import csv
+import json
+import re
+import shutil
+import subprocess
+import sys
+import tomllib
+from html.parser import HTMLParser
+
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+from rich.console import Console
+
+import robustcvx as rcx
+from robustcvx.harness import write_report
+from robustcvx.harness.records import Outcome
+from robustcvx.harness.reports.files import replace_files
+from robustcvx.harness.reports.latex_text import escape
+from robustcvx.harness.reports.page import as_toml
+
+LABELS = ["<b>50% & x_1</b>", "=1+1", "$x$", "_hidden", "[red]a|b[/red] :smile:", r"\oops{ *a* `c`"]
+LABELS += ["ε Ω é ř 中 🙂", "NA"]
+CAPTION = "<script>alert(1)</script> 100% #1\n\n{{ 2 * 3 }}"
+REASON = "=<img src=x>\x1b[2J"
+HOSTILE = f"""
+title = {json.dumps(LABELS[0])}
+trials = 2
+data = {{ label = "@<i>", n = 50, d = [2, 3, 4, 5, 6, 7, 8], eps = 0.1, attack = "shell" }}
+tables = [{{ name = "main", caption = {json.dumps(CAPTION)} }}, {{ rows = ["d", "method"] }}]
+figures = [{{ caption = {json.dumps(CAPTION)} }}]
+""" + "".join(
+    f"[[methods]]\nname = \"filter\"\nmax_rounds = {rounds}\nlabel = '{label}'\n"
+    for rounds, label in enumerate(LABELS, start=1)
+)
+needs_latex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs LaTeX")
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.texts, self.addresses = set(), [], []
+        self.feed(html)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.addresses += [value for key, value in attributes if key in ("src", "href")]
+
+    def handle_data(self, text):
+        self.texts.append(text.strip())
+
+
+def sometimes_fails(method, trial, d, max_rounds, **_):
+    return Outcome(status="failed", reason=REASON) if (trial, d) == (1, 2) else d / max_rounds
+
+
+def compiled(body, folder):
+    preamble = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
+    (folder / "paper.tex").write_text(preamble + body + r"\end{document}")
+    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "paper.tex"]
+    return subprocess.check_output(command, cwd=folder, encoding="latin-1")
+
+
+@pytest.mark.filterwarnings("error")
+def test_text_stays_text_everywhere(folder):
+    made = folder(grid=HOSTILE, outcome=sometimes_fails)
+    console = Console(width=70)
+    with console.capture() as terminal:
+        console.print(write_report(made))
+    assert all(label in terminal.get() for label in LABELS)
+    assert "\x1b" not in terminal.get()
+
+    markdown = MarkdownIt().enable("table").render((made.path / "table.md").read_text("utf-8"))
+    html = (made.path / "report.html").read_text("utf-8")
+    for page in (Page(markdown), Page(html)):
+        assert set(LABELS) <= set(page.texts)
+        assert not page.tags & {"b", "i", "em", "code", "script", "link"}
+    assert {CAPTION, REASON} <= set(page.texts)
+    assert all(address.startswith(("#", "data:image/png")) for address in page.addresses)
+
+    for path in [made.path / "results.csv", *made.path.glob("tables/*.csv")]:
+        cells = {cell for row in csv.reader(path.read_text("utf-8").split("\n")) for cell in row}
+        assert "'=1+1" in cells
+        assert not any(cell.startswith(("=", "@")) for cell in cells)
+
+    latex = (made.path / "tables" / "main.tex").read_text()
+    assert r"\textless{}b\textgreater{}50\% \& x\_1\textless{}/b\textgreater{} &" in latex
+    assert r"$\varepsilon$ $\Omega$ \'{e} \v{r} {[}U+4E2D{]} {[}U+1F642{]} &" in latex
+    assert latex.count(r"$\pm$") == 8 * 6 + 1  # split across the page, with nothing lost
+    if shutil.which("pdflatex"):
+        log = compiled(r"\input{tables/main}\input{tables/table-2}", made.path)
+        assert not re.search("Overfull|too large", log)
+
+
+@needs_latex
+def test_every_character_compiles(tmp_path):
+    lines = ("".join(map(chr, range(start, start + 16))) for start in range(0, 0x3400, 16))
+    assert "Output written" in compiled("\n\n".join(map(escape, lines)), tmp_path)
+
+
+def test_load_results_has_the_columns_of_the_csv_in_their_types(folder):
+    def outcome(method, trial, **_):
+        if trial:
+            return Outcome(status="timeout", reason="slow")
+        return Outcome(status="ok", metrics={"error": 0.1}, seconds=1, rounds=2, peak_megabytes=3)
+
+    made = folder(grid=HOSTILE, outcome=outcome, changes=["data.d=2"])
+    write_report(made)
+    frame, written = rcx.load_results(str(made.path)), pd.read_csv(made.path / "results.csv")
+    assert list(frame.columns) == list(written.columns)
+    assert list(frame.method) == LABELS * 2
+    types = {"d": "int64", "rounds": "Int64", "error": "float64", "solve_seconds": "float64"}
+    assert {name: str(frame[name].dtype) for name in types} == types
+    for name in ("error", "peak_megabytes", "data_seed", "max_rounds"):
+        assert frame[name].equals(written[name])
+
+
+def test_pandas_and_the_harness_load_only_on_first_use():
+    code = "import sys, robustcvx; print({'pandas', 'robustcvx.harness'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_stale_files_go_and_the_users_stay(tmp_path):
+    replace_files(tmp_path, {"stale.md": b"1", "edited.md": b"2", "fresh.md": b"3", "both": b"4"})
+    for name in ("edited.md", "notes.md", "taken.md", "both"):
+        (tmp_path / name).write_text("mine")
+    for _ in range(2):
+        replace_files(tmp_path, {"fresh.md": b"5", "taken.md": b"6", "both": b"7"})
+    assert {path.name: path.read_text() for path in tmp_path.glob("[a-z]*")} == {
+        **dict.fromkeys(["edited.md", "notes.md", "taken.md.kept", "both.kept"], "mine"),
+        **{"fresh.md": "5", "taken.md": "6", "both": "7"},
+    }
+
+
+TEXT = st.text(st.characters(codec="utf-8"), max_size=6)
+VALUES = st.recursive(
+    TEXT | st.integers() | st.booleans() | st.floats(allow_nan=False),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(TEXT, inner, max_size=3),
+    max_leaves=6,
+)
+
+
+@given(st.dictionaries(TEXT, VALUES, max_size=3))
+def test_the_pages_config_reads_back(block):
+    config = {"seed": 0, "data": [block]}
+    assert tomllib.loads("\n".join(as_toml(config))) == config
