@@ -10,6 +10,7 @@ from robustcvx.core.checks import as_count, as_eps, as_generator, as_samples
 from robustcvx.core.errors import InputError
 from robustcvx.core.estimate import Estimate
 from robustcvx.core.moments import principal_axes, squared_norms
+from robustcvx.core.scaling import Frame
 from robustcvx.datasets import INLIER_LAWS, Dataset
 from robustcvx.estimators.mean import robust_mean
 from robustcvx.estimators.mean.scores import outlier_scores
@@ -25,14 +26,14 @@ def quantum_entropy(X: Array, eps: float, rng: Generator, *, alpha: float | None
 
 def top_eigenvector(X: Array, eps: float, rng: Generator) -> Array:
     """The squared distance from the mean along the top principal axis."""
-    rows = X - X.mean(axis=0)
+    rows = _centered(X)
     _, axes = principal_axes(rows, np.full(len(rows), 1 / len(rows)))
     return np.asarray((rows @ axes[:, 0]) ** 2)
 
 
 def distance(X: Array, eps: float, rng: Generator) -> Array:
     """The squared distance from the mean."""
-    return squared_norms(X - X.mean(axis=0))
+    return squared_norms(_centered(X))
 
 
 def isolation_forest(X: Array, eps: float, rng: Generator, *, trees: int = 100) -> Array:
@@ -41,7 +42,8 @@ def isolation_forest(X: Array, eps: float, rng: Generator, *, trees: int = 100) 
 
     seed = int(rng.integers(2**32))
     forest = IsolationForest(n_estimators=as_count(trees, "trees"), random_state=seed)
-    return np.asarray(-forest.fit(X).score_samples(X))
+    rows = _centered(X)
+    return np.asarray(-forest.fit(rows).score_samples(rows))
 
 
 def lost_weight(
@@ -52,6 +54,12 @@ def lost_weight(
     if weights is None:
         raise InputError(f"{mean_method} gives no weights to score rows by.")
     return 1 - weights / weights.max()
+
+
+def _centered(X: Array) -> Array:
+    """In unit scale, and with absurdly far rows pulled in, so that no square overflows."""
+    rows = Frame.around(X, 0.25).clipped(X, 1e15)
+    return np.asarray(rows - rows.mean(axis=0))
 
 
 SCORERS: dict[str, Callable[..., Array]] = {
