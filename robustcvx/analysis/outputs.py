@@ -44,7 +44,7 @@ class Outputs:
             if self.weights or self.cleaned:
                 raise InputError(
                     "This method gives no weights, so nothing was written for --weights or "
-                    "--cleaned. The default method has them except for list_decode and outlier_scores."
+                    "--cleaned. Each task's default has them, but for lists and scores."
                 )
             return
         total = len(samples.is_used)
@@ -107,4 +107,4 @@ def _write_weights(path: Path, weights: Array) -> None:
         save_npy(path, weights)
         return
     with text_output(path) as file:
-        file.writelines(f"{weight!r}\n" for weight in weights.tolist())
+        file.write("".join(f"{weight!r}\n" for weight in weights.tolist()))

@@ -91,6 +91,12 @@ def test_what_pandas_writes_is_read_back_exactly(X, marks, header):
         ("a\n1,5\n2,25\n", "one number or two", Dialect(decimal=","), [[1.5], [2.25]]),
         ("1,05\n2,25\n", "one number or two", Dialect(delimiter=","), [[1, 5], [2, 25]]),
         ("0,1\n" + BODY, "Line 1 could be a header", Dialect(header=True), VALUES),
+        (
+            prefixed(["town", *"wxyz"]).replace("a,b", "0,1"),
+            "Line 1 could be a header",
+            Dialect(header=True, drop=["town"]),
+            VALUES,
+        ),
         ("0,1\n" + BODY, "--no-header", Dialect(header=False), [[0, 1], *VALUES]),
         (prefixed(["t", 1, 2, 3, 4]), "'t' runs 1, 2, 3", Dialect(drop=["t"]), VALUES),
         ("1,5.5\n2,6\n3,2\n4,1\n", "row numbers", Dialect(drop=["1"]), [[5.5], [6], [2], [1]]),
@@ -157,6 +163,8 @@ def test_another_encoding_is_read_once_it_is_named(encoding, tmp_path):
         read_samples(tmp_path / "x.csv")
     samples = read_samples(tmp_path / "x.csv", Dialect(encoding=encoding))
     assert (samples.columns, samples.X.tolist()) == (["größe", "b"], VALUES)
+    samples.copy_rows(tmp_path / "copy.csv", samples.is_used)
+    assert (tmp_path / "copy.csv").read_bytes() == (tmp_path / "x.csv").read_bytes()
 
 
 @pytest.mark.parametrize(

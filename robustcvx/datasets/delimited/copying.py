@@ -1,9 +1,9 @@
 """Writing some of a text's rows again, as they were."""
 
+import codecs
 import csv
 import io
 from pathlib import Path
-from typing import TextIO
 
 import pyarrow as pa
 
@@ -25,9 +25,10 @@ def copy_rows(sheet: Sheet, lines: Indices, suspects: list[int], output: Path, k
                 copy.write(_written(row, suspects, sheet))
 
 
-def text_output(path: Path, encoding: str = "utf-8") -> TextIO:
+def text_output(path: Path, encoding: str = "utf-8") -> codecs.StreamWriter:
     """A new text file, which Arrow compresses if its suffix asks for that."""
-    return io.TextIOWrapper(pa.output_stream(path, buffer_size=1 << 20), encoding, newline="")
+    # A TextIOWrapper would leave out UTF-16's byte-order mark, as the stream can't seek.
+    return codecs.getwriter(encoding)(pa.output_stream(path, buffer_size=1 << 20))
 
 
 def _written(row: Row, suspects: list[int], sheet: Sheet) -> str:

@@ -68,10 +68,10 @@ def _is_numbered_after_index(rows: list[Row]) -> bool:
 
 def _may_be_numbered(rows: list[Row]) -> bool:
     """Whether the first row counts up, as 0, 1, 2 or years do, and is unlike the rows below."""
-    first = rows[0].cells
-    below = [cell for row in rows[1:SAMPLED_ROWS] for cell in row.cells]
-    if not (below and _counts_up(first)):
+    first = [cell for cell in rows[0].cells if not is_text(cell)]
+    if not (first and rows[1:] and _counts_up(first)):
         return False
+    below = [cell for row in rows[1:SAMPLED_ROWS] for cell in row.cells if not is_text(cell)]
     unlike = 2 * sum(map(is_whole, below)) < len(below)
     return (unlike or len(first) >= 5) if first[0] == "0" else (unlike and len(first) >= 3)
 

@@ -66,13 +66,13 @@ def _refuse_misspelt_numbers(table: Table, rows: list[int], cells: dict[int, lis
     for at, column in cells.items():
         for place in np.flatnonzero(np.isnan(table.column(at)[rows])):
             cell = column[place]
-            if is_number(cell):
+            if is_number(cell) and table.lines is not None:
                 raise InputError(
                     f"The decimal mark of {named_cell(table, cell, rows[place], at)} is not the "
                     f"one that the file was read with. Write all numbers alike, or check --decimal."
                 )
             if any(map(str.isdigit, cell)) and not cell.startswith("#"):  # as in #DIV/0!
                 raise InputError(
-                    f"Can't read {named_cell(table, cell, rows[place], at)} as a number. Write it "
-                    f"as a plain one, empty the cell, or --drop the column."
+                    f"Can't read {named_cell(table, cell, rows[place], at)} as a number. Store "
+                    f"a plain one, empty the cell, or --drop the column."
                 )
