@@ -70,8 +70,12 @@ def planted_rows(model: CappedLogistic, fit: Fit, weights: Array, eps: float) ->
     for chosen, group, own, other in zip(classes, groups, axes, axes[::-1], strict=True):
         # A far cluster widens its own class. Whitening hides that, but then flattens the other.
         tails = [_longer_tail(group.rows @ axis, pulls[chosen]) for axis in (own[0], other[-1])]
+        seeds = [pulls[chosen], *tails]
+        right = weights[chosen] * (fit.margins[chosen] > 0)
+        if right.sum() <= 1.5 * eps * n:  # the fit may have taken the cluster for the class
+            seeds.insert(0, right)
         best = 1.2 * d + 20  # fitting d + 3 parameters to noise gains about half of this
-        for seed in (pulls[chosen], *tails):
+        for seed in seeds:
             gain, members = _grow(group, weights[chosen], seed, n, eps)
             if gain > best and _LEAST_ROWS <= members.sum() <= 1.5 * eps * n:
                 boost = np.clip(eps * n / members.sum(), 1, _MAX_BOOST)

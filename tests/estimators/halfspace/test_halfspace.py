@@ -75,6 +75,16 @@ def test_a_cluster_of_a_fifth_of_the_rows(distance, margin, spread):
     assert error(rcx.robust_halfspace(data.X, data.y, 0.2), data) < 0.06
 
 
+@pytest.mark.parametrize("depth", [4.6, 18.8])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_cluster_is_not_taken_for_a_small_class(depth, seed):
+    X = FRESH[seed * 10_000 :][:10_000].copy()
+    y = X[:, 0] > 1.5
+    X[:500, 0], y[:500] = X[:500, 0] - depth, True
+    found = rcx.robust_halfspace(X, y, EPS)
+    assert np.mean((found.predict(FRESH) > 0) != (FRESH[:, 0] > 1.5)) < 0.015
+
+
 def test_it_takes_the_middle_of_two_halfspaces_that_fit_equally_well():
     data = draw("rival_halfspace", n=10_000, threshold=0, apart=2.0, move="shift")
     assert error(learnt(data), data) == pytest.approx(EPS, abs=0.015)
