@@ -45,7 +45,7 @@ def robust_descent(
     near, seed = ~objective.far(problem.eps), int(problem.rng.integers(2**32))
     x, weights, descent, first = objective.start, near / near.sum(), None, None
     history: list[Round] = []
-    least, best = math.inf, (x, weights)
+    least, best, waited = math.inf, (x, weights, math.inf), 0
     for _ in range(max_rounds):
         rows = objective.gradients(Fit(x))[near]
         mean = _robust_mean(rows, weights[near], problem.eps, mean_method, seed)
@@ -54,25 +54,25 @@ def robust_descent(
             weights[near] = mean.weights
         here = Step(x, mean.value + objective.penalty_gradient(x) / near.sum())
         spread = Spread(rows, weights[near])
+        # Without noise the spread vanishes with the gradient, so the first one measures progress.
         first = first or spread
-        # Without noise the spread vanishes with the gradient, so judge by the first spread too.
-        size = min(
-            spread.standard_errors(here.gradient), 1e8 * first.standard_errors(here.gradient)
-        )
+        progress = first.standard_errors(here.gradient)
+        size, waited = min(spread.standard_errors(here.gradient), 1e8 * progress), waited + 1
         history.append(Round(size, removed_share(weights)))
-        if history[-1].value < least:
-            least, best = history[-1].value, (x, weights)
-        if least <= _TOLERANCE or min(round_.value for round_ in history[-_PATIENCE:]) > least:
+        if progress < least or size <= _TOLERANCE:
+            least, best, waited = progress, (x, weights, size), 0
+        if size <= _TOLERANCE or waited == _PATIENCE:
             break
         descent = descent or Descent(spread)
         step = descent.step(_frozen(objective, weights, here), here)
         if step.length == 0:
             break
         x = step.x
-    is_small = least <= 1 + math.sqrt(problem.eps * objective.n / len(x))
-    is_stopped = least <= _TOLERANCE or len(history) < max_rounds
-    kept = None if mean.weights is None else best[1]
-    return minimum(objective.restore(best[0]), kept, is_small and is_stopped, history)
+    x, weights, size = best
+    is_small = size <= 1 + math.sqrt(problem.eps * objective.n / len(x))
+    is_stopped = size <= _TOLERANCE or len(history) < max_rounds
+    kept = None if mean.weights is None else weights
+    return minimum(objective.restore(x), kept, is_small and is_stopped, history)
 
 
 def descent_by(mean_method: str) -> Callable[..., Minimum]:

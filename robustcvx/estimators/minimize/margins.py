@@ -52,7 +52,7 @@ class MarginObjective(Objective):
         return self.margins(fit) < 0
 
     def plain_gradients(self, fit: Fit) -> Rows:
-        return scale_rows(self.features(), -self.loss.signs * self.pulls(fit))
+        return scale_rows(self.features(), -self.loss.signs * self.loss.pulls(self.margins(fit)))
 
     def features(self) -> Rows:
         return self.design.plain_features()

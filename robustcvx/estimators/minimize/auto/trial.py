@@ -7,13 +7,15 @@ import numpy as np
 
 from robustcvx.core.arrays import Indices, Mask
 from robustcvx.core.estimate import Round
+from robustcvx.estimators.minimize.auto.excess import excess
 from robustcvx.estimators.minimize.auto.probes import Probes
-from robustcvx.estimators.minimize.auto.view import View, far_out
+from robustcvx.estimators.minimize.auto.view import View
 from robustcvx.estimators.minimize.objective import Fit, MinimizeProblem
 
 _LARGEST_GROUP = 1.2  # times eps
 _MOST_CONVICTED = 1.5  # times eps
-_MOST_SUSPECTED, _FEWEST_SUSPECTS = 3.0, 0.1  # times eps, but at least this share
+_MOST_SUSPECTED, _FEWEST_SUSPECTS = 4.0, 0.1  # times eps, but at least this share
+_LEVER = 4.0  # times the typical curvature
 _NARROWED = 3  # groups
 _BACK = 0.2  # of the way from the fit to the start
 
@@ -47,11 +49,14 @@ class Trial:
     @cached_property
     def start(self) -> View:
         """The gradients at the start, which no outlier has had a say in."""
-        return self._view(Fit(self._objective.start), self.near)
+        return View(
+            self._objective.gradients(Fit(self._objective.start)), self.near, self.near, self.most
+        )
 
     def set_levers_aside(self) -> bool:
         """Leave out the samples of very high curvature, whose gradients a fit can hide."""
-        levers = far_out(self.probes.leverages(), self.kept, self.most, needs_gap=False)
+        leverages = self.probes.leverages()[None]
+        levers = excess(leverages, self.kept, self.most, needs_gap=False, slack=0.5, reach=_LEVER)
         return self._keep(self._without(levers, self.kept, self._suspected)) > 0
 
     def drop_long_rows(self, among: Mask) -> bool:
@@ -69,7 +74,10 @@ class Trial:
             with np.errstate(all="ignore"):
                 backward = np.where(self.kept, self._objective.gradients(self.fit) @ x, -np.inf)
             at_start = [g for g in self._suspects(self.start) if self.kept[g].mean() > 0.5]
-            groups = [*groups[:1], np.argsort(-backward)[: self.most], *at_start[:1], *groups[1:2]]
+            tails = [
+                np.argsort(-scores)[: self.most] for scores in (self.probes.leverages(), backward)
+            ]
+            groups = [*groups[:1], *tails, *at_start[:1], *groups[1:2]]
         else:  # a wide model fits any group, so look from a little way back
             groups = self._suspects(self._view(Fit(x + _BACK * (start - x)), self.kept))
         self._keep(self._without(groups, self.kept, self._suspected))

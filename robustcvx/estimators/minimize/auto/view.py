@@ -1,5 +1,7 @@
 """Gradients in a geometry that has no units, and the groups that stand out in it."""
 
+from functools import cached_property
+
 import numpy as np
 
 from robustcvx.core.arrays import Array, Indices, Mask
@@ -9,7 +11,9 @@ from robustcvx.estimators.minimize.rows import Rows, dense, scale_rows, squared_
 from robustcvx.estimators.minimize.spread import Spread
 
 _FULL = 0.25  # the share of cells, in rows that aren't empty, from which a table counts as full
-_LONG, _LONGEST = 4.0, 1e12  # times the typical length
+_LONGEST = 1e12  # times the typical length
+_TESTED = 8  # directions from each search
+_LIVELY = 0.5  # Gaussian residuals give 0.6
 _PURSUIT_STEPS = 8  # over the number of squarings
 _FEWEST_SEEDS, _MOST_SEEDS, _SEED_CELLS = 16, 192, 4e6
 
@@ -25,7 +29,7 @@ class View:
     def __init__(self, gradients: Rows, trusted: Mask, considered: Mask, most: int) -> None:
         self._trusted, self._most = trusted, most
         filled = np.asarray((gradients != 0).sum(axis=1))
-        self.is_full = filled.sum() >= _FULL * np.count_nonzero(filled) * gradients.shape[1]
+        self.is_full = bool(filled.sum() >= _FULL * np.count_nonzero(filled) * gradients.shape[1])
         with np.errstate(all="ignore"):
             if self.is_full:
                 gradients = dense(gradients)
@@ -41,7 +45,11 @@ class View:
 
     def long_rows(self) -> list[Indices]:
         """The samples whose gradients are far longer than the others', as one group or none."""
-        return far_out(self._lengths, self._trusted, self._most, needs_gap=not self.is_full)
+        # A classifier's misclassified rows are all a few times the typical length.
+        reach, lengths = 2.5 if self.is_lively else 4.0, self._lengths[None]
+        return excess(
+            lengths, self._trusted, self._most, needs_gap=not self.is_full, slack=0.5, reach=reach
+        )
 
     def longest(self) -> Indices:
         """The samples of longest gradient, as many as a group may hold."""
@@ -67,10 +75,11 @@ class View:
         if self.is_full:  # a gentler search that heeds the lengths finds looser groups
             views = [sizes, self._pursue(live, seeds[live], rng, cap=0.95, squarings=1)[1]]
             views += [] if needs_gap else [angles]
+            views = [_most_skewed(view) for view in views]
         scores = np.vstack(views)
         found = excess(scores, self._trusted[live], most, needs_gap=needs_gap, slack=2.5)
         if or_heaviest and self.is_full and not found:
-            found = [np.argsort(-views[1][np.argmax((views[1] ** 3).sum(axis=1))])[:most]]
+            found = [np.argsort(-views[1][0])[:most]]
         groups = [live[group] for group in found]
         if self.is_full and not needs_gap:
             return groups
@@ -82,15 +91,21 @@ class View:
         direction = scale_rows(self._rows[group], per_length[group]).sum(axis=0)
         along = np.abs(self._rows @ direction) * per_length
         level = np.median(along[group])
+        is_apart = level > 2.5 * np.median(along)
         along[group] = 0
         between, twins = np.histogram(along, level * np.array([1 / 3, 2 / 3, 3 / 2]))[0]
-        return bool(level > 0 and 2 * twins >= len(group) and 6 * between < twins)
+        return bool(is_apart and 2 * twins >= len(group) and 2 * between < twins)
+
+    @cached_property
+    def is_lively(self) -> bool:
+        """Whether most ordinary samples pull, as under a squared loss but not a classifier's."""
+        lengths = np.sort(self._lengths[self._trusted])[: -self._most]
+        return self.is_full and _active(lengths) >= _LIVELY * len(lengths)
 
     def is_starved_by(self, group: Indices) -> bool:
         """Whether few samples pull beside the group, as when the rest have become separable."""
-        lengths = self._lengths[self._trusted]
-        active = lengths.sum() ** 2 / max(lengths @ lengths, 1e-300)
-        return bool(self.is_full and active < min(3 * len(group), 0.4 * len(lengths)))
+        is_few = _active(self._lengths[self._trusted]) < 3 * len(group)
+        return self.is_full and is_few and not self.is_lively
 
     def is_off_centre(self, group: Indices) -> bool:
         """Whether the group's mean is more than a standard deviation out, beyond chance."""
@@ -133,9 +148,16 @@ class View:
         return weighted_quantile(lengths, np.sqrt(lengths), share) or 1.0
 
 
-def far_out(lengths: Array, trusted: Mask, most: int, *, needs_gap: bool) -> list[Indices]:
-    """The lengths that are many times the typical one, as one group or none."""
-    return excess(lengths[None], trusted, most, needs_gap=needs_gap, slack=0.5, reach=_LONG)
+def _active(lengths: Array) -> float:
+    """How many of these gradients pull, in effect."""
+    return float(lengths.sum() ** 2 / max(lengths @ lengths, 1e-300))
+
+
+def _most_skewed(projections: Array) -> Array:
+    """The few directions worth testing, the most skewed first."""
+    squares = projections * projections
+    skews = np.einsum("ij,ij->i", squares, projections) / (squares.sum(axis=1) ** 1.5 + 1e-100)
+    return np.asarray(projections[np.argsort(-skews)[:_TESTED]])
 
 
 def _draw(odds: Array, most: int, rng: np.random.Generator) -> Indices:
