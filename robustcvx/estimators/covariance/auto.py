@@ -36,8 +36,13 @@ def auto(problem: CovarianceProblem) -> CovarianceEstimate:
     return run_driver(problem, lambda search: search.check(weights), problem.wide_budget)
 
 
-def clean_weights(rows: Array, spare: int, relaxation: OuterProducts) -> Array:
-    """Steps 1 to 4, on rows of which at most `spare` are outliers. Each weight is at most 1."""
+def clean_weights(
+    rows: Array, spare: int, relaxation: OuterProducts, *, unmix: bool = True
+) -> Array:
+    """Steps 1 to 4, on rows of which at most `spare` are outliers. Each weight is at most 1.
+
+    With `unmix`, step 3's variables may be independent components as well as columns.
+    """
     (n, d), resolution = rows.shape, relaxation.resolution
     kept = np.ones(n, dtype=bool)
     if spare <= 0:
@@ -55,7 +60,7 @@ def clean_weights(rows: Array, spare: int, relaxation: OuterProducts) -> Array:
     can_tell = d > 1 or smooth is not rows  # one continuous variable's shape may be the outliers'
     if can_tell and own_variables(smooth, start, resolution, relaxation.seed) is not None:
         # Components can be turned to absorb clusters, so they never overrule a Gaussian fit.
-        fits = [peel(start, shape="components" if gaussian is None else "columns")]
+        fits = [peel(start, shape="components" if unmix and gaussian is None else "columns")]
         if (fit := elliptical()) is not None and has_student_lengths(smooth, fit, eps, resolution):
             fits.append(fit)
         own = max((fit for fit in fits if fit is not None), key=lambda fit: fit.sum(), default=None)

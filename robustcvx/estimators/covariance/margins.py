@@ -34,7 +34,7 @@ def own_variables(
 ) -> Array | None:
     """The rows in variables of which most aren't Gaussian. None if there are no such variables.
 
-    It is the columns themselves, or else, with `unmix`, the independent components. A cluster of outliers spoils
+    They are the columns or, with `unmix`, the independent components. A cluster of outliers spoils
     one direction, but a law such as the exponential spoils them all.
     """
     n, d = rows.shape

@@ -58,7 +58,8 @@ def auto(X: Array, eps: float, k: int, rng: np.random.Generator) -> PrincipalAxe
         rows -= rows.mean(axis=0)
         axes = principal_axes(rows, np.full(len(rows), 1 / len(rows)))[1][:, :width]
         relaxation = OuterProducts(int(rng.integers(2**32)), _RESOLUTION)
-        weights[alive] = clean_weights(rows @ axes, spare, relaxation)
+        # Leading axes often hold real groups, which would be trimmed to make them independent.
+        weights[alive] = clean_weights(rows @ axes, spare, relaxation, unmix=False)
         if weights[alive].all():
             break
         alive = weights > 0
