@@ -126,13 +126,12 @@ def test_each_failure_leaves_a_row_and_the_run_goes_on(robustcvx, config, tmp_pa
 
 
 def test_report_rebuilds_everything_from_the_records(robustcvx, out):
-    before = {file.name: file.read_bytes() for file in out.iterdir()}
-    for file in out.iterdir():
+    before = {file: file.read_bytes() for file in out.rglob("[a-z]*.*")}
+    for file in before:
         if ".json" not in file.name:
             file.unlink()
     assert "oracle†" in robustcvx("report", out).stdout
-    del before["plot.pdf"]  # it holds the date
-    assert {name: (out / name).read_bytes() for name in before} == before
+    assert {file: file.read_bytes() for file in before} == before
 
 
 def test_report_uses_what_a_killed_run_left(robustcvx, out):

@@ -56,10 +56,10 @@ def europe(
     with located(str(vectors.with_suffix(""))):
         try:
             components = np.loadtxt(vectors, usecols=range(2, 2 + _EUROPE_COLUMNS), ndmin=2)
-            rows = components * np.loadtxt(values, max_rows=_EUROPE_COLUMNS)
+            scaled = components * np.loadtxt(values, max_rows=_EUROPE_COLUMNS)
         except ValueError as error:
             raise InputError(f"It should hold 20 components and eigenvalues: {error}") from None
-        rows = as_samples(rows)
+        rows = as_samples(scaled)
     rotation = random_axes(rng, _EUROPE_COLUMNS, _EUROPE_COLUMNS) if rotate else None
     law = empirical_law(rows if rotation is None else rows @ rotation)
     axes, order = np.linalg.eigh(law.covariance())[1].T[:-3:-1], rng.permutation(len(rows))

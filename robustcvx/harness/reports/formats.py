@@ -14,7 +14,7 @@ from robustcvx.harness.reports.numbers import Entry
 
 MOST_ENTRIES_ON_SCREEN = 1500
 # An underscore inside a word means nothing to Markdown.
-MARKDOWN_SPECIALS = re.compile(r"[\\`*\[\]|$~#]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=\d)[.)](?= )")
+MARKDOWN_SPECIALS = re.compile(r"[\\`*\[\]|$~#]|(?<![^\W_])_|_(?![^\W_])|^[-+=]")
 HTML_ESCAPES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
 
@@ -49,7 +49,8 @@ def as_markdown(table: TextTable) -> str:
 
 
 def _escape(text: str) -> str:
-    return MARKDOWN_SPECIALS.sub(r"\\\g<0>", one_line(text)).translate(HTML_ESCAPES)
+    escaped = MARKDOWN_SPECIALS.sub(r"\\\g<0>", one_line(text)).translate(HTML_ESCAPES)
+    return re.sub(r"^(\d+)([.)] )", r"\1\\\2", escaped)  # which would start a list
 
 
 def _markdown_grid(grid: Grid) -> str:

@@ -8,7 +8,7 @@ from robustcvx.harness.reports.grids import Column, Grid, TextTable
 from robustcvx.harness.reports.latex_text import escape
 from robustcvx.harness.reports.numbers import Entry
 
-CHARACTERS_AN_INCH = 17.5
+CHARACTERS_AN_INCH = 16.6
 LINES_A_PAGE = 46
 MOST_WAITING_FLOATS = 12
 
@@ -50,8 +50,8 @@ def _pieces(grid: Grid, room: int) -> Iterator[Grid]:
     """The grid in pieces that each fit a page."""
 
     def width(column: Column) -> int:
-        values, spreads = ([one[part] for one in column.entries] for part in (0, 1))
-        figures = max(map(_length, values)) + max(map(_length, spreads)) + 1
+        figures = max(_length(one.value) for one in column.entries) + 1
+        figures += max(_length(one.spread) for one in column.entries)
         heading = (_length(text) / spans[start] for text, start in _starts(column))
         return round(2 + max(figures, *heading, *(_length(one.aside) for one in column.entries)))
 
@@ -68,7 +68,7 @@ def _starts(column: Column) -> list[tuple[str, tuple[str, ...]]]:
 
 def _length(text: str) -> float:
     """In digits' widths."""
-    return len(text) - 0.4 * sum(map(text.count, " .,[]()il")) + 0.5 * sum(map(text.count, "±=mw"))
+    return len(text) - 0.4 * sum(map(text.count, " .,[]()il")) + 0.5 * sum(map(text.count, "±=-mw"))
 
 
 def _tabular(grid: Grid) -> str:

@@ -23,7 +23,7 @@ from robustcvx.harness.reports.panels import (
     median_seconds,
     method_name,
 )
-from robustcvx.harness.reports.selection import common, data_axes
+from robustcvx.harness.reports.selection import changing, common, data_axes
 from robustcvx.harness.reports.specs import TableSpec
 from robustcvx.harness.reports.summary import OUTCOME_METRICS
 from robustcvx.harness.reports.tables import EXPONENT, Table
@@ -98,15 +98,18 @@ def _with_riders(run: Run, axes: list[str], lines: list[list[Cell]], taken: list
     """The axes, and the settings that change from line to line but never within one."""
     places = [[cell.at for cell in line if cell.cases] for line in lines]
     constant = [common(place) for place in places if place]
-    changing = {key for place in places if place for key in varying(place)}
-    keys = [key for key in data_axes(run) if key in varying(constant)]
-    riders = [key for key in keys if key not in changing and key not in taken]
+    unsteady = {key for place in places if place for key in varying(place)}
+    keys = set(changing(constant)) - unsteady - set(taken)
+    riders = [key for key in data_axes(run) if key in keys]
+    blocks = []
     if "block" in riders + axes and all(run.is_labelled(at.get("block")) for at in constant):
-        return ["block"] * ("block" in riders) + axes  # a label stands for its block's settings
+        # A label stands for the settings that are fixed in its block.
+        within = {k for one in grouped(constant, lambda at: at["block"]) for k in varying(one)}
+        blocks, riders = ["block"] * ("block" in riders), [key for key in riders if key in within]
     kinds = [key for key in riders if key in ("inliers", "attack")]
     sizes = [key for key in riders if key not in ("block", *kinds)]
     inner = [key for key in axes[1:] if key in ("method", "metric")]
-    return kinds + [key for key in axes if key not in inner] + sizes + inner
+    return blocks + kinds + [key for key in axes if key not in inner] + sizes + inner
 
 
 def _labelled(rows: list[list[Cell]], keys: list[str]) -> list[Row]:

@@ -118,7 +118,8 @@ def _write_figures(folder: ResultFolder, run: Run, notices: list[str]) -> list[P
 
     specs = read_specs(FigureSpec, "figures", run.config.get("figures", []))
     charts = _those_that_fit(run, specs, make_chart, notices) or automatic_charts(run)
-    pictures, files = [], {}
+    pictures = []
+    files: dict[str, bytes] = {}
     for chart in charts:
         name, (png, pdf, inches) = chart.spec.name, render(run, chart)
         files |= {f"{name}.png": png, f"{name}.pdf": pdf}

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from robustcvx.core.checks import require_known
 from robustcvx.core.errors import InputError, unknown_name
 from robustcvx.harness.config import worst_over
-from robustcvx.harness.grid import spell
+from robustcvx.harness.grid import spell, varying
 from robustcvx.harness.reports.cases import Case, Method, Run, grouped, hashable
 from robustcvx.harness.reports.specs import Spec, listed
 
@@ -133,6 +133,18 @@ def common(places: list[dict[str, Any]]) -> dict[str, Any]:
         return dict(places[0])
     shared = set(places[0].items()).intersection(*(at.items() for at in places[1:]))
     return {key: value for key, value in places[0].items() if (key, value) in shared}
+
+
+def changing(places: list[dict[str, Any]]) -> list[str]:
+    """The axes that vary, but for those that only tell methods a setting, as `given.k` does."""
+    return [
+        key
+        for key in varying(places)
+        if not (
+            key.startswith("given.")
+            and all(at.get(key) == at.get(key.removeprefix("given.")) for at in places)
+        )
+    ]
 
 
 def _loose(points: list[Point], axes: list[str], taken: set[str]) -> list[str]:

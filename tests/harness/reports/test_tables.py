@@ -206,7 +206,7 @@ def test_reference_figures_are_marked_and_never_ranked(table):
     keys = """
     where = { eps = 0.1, attack = "shell" }
     references = [
-        { label = "theirs", kind = "rerun", source = "Ann", at = { d = [8, 2] }, values = [0.01, 2] },
+        { label = "theirs", kind = "rerun", source = "Ann", at.d = [8, 2], values = [0.01, 2] },
         { method = "sample_mean", kind = "stored", source = "Bo", at = { d = 4 }, values = 0.02 },
     ]
     """

@@ -75,14 +75,14 @@ def _plots(figure: Figure, run: Run, chart: Chart) -> None:
         own = DRAW[spec.kind](axes, chart, panel, palette)
         if spec.kind != "convergence":
             name = metric_name(run, spec, panel.cells[0].at["metric"], panel.hidden)
-            axes.set_ylabel(drawable(name if "metric" not in panel.shown else "", 34))
+            axes.set_ylabel(drawable(name if "metric" not in panel.shown else "", 30))
         settings = {key: value for key, value in panel.shared.items() if key not in shared}
         axes.set_title(_title(in_words(run, settings), panel_width))
         if spec.exponents:  # they differ from panel to panel
             place = {"loc": "upper center", "bbox_to_anchor": (0.45, -0.22), "fontsize": 6.5}
             below = max(below, _legend(axes, own, panel_width, columnspacing=1, **place))
         else:
-            legend |= own
+            legend |= {name: own[name] for name in own if name not in legend}
     width = across * panel_width
     lines = below * down + _legend(figure, legend, width, loc="outside lower center")
     lines += _heading(figure, in_words(run, shared), width)
@@ -116,15 +116,16 @@ def _across(count: int) -> int:
 
 
 def _palette(run: Run, chart: Chart) -> Palette:
-    """A method keeps its place in the run, unless the figure's lines are something else."""
+    """A method looks the same in every figure, if the run has colours enough for that."""
     methods = dict.fromkeys(case.method.label for case in run.cases if not case.method.is_oracle)
     ours = (c for p in chart.panels for c in lines_of(chart, p).items() if c[1][0].role == "method")
-    return Palette(list(methods) if all(name in methods for name, _ in ours) else [])
+    is_kept = len(methods) <= len(styles.COLOURS) and all(name in methods for name, _ in ours)
+    return Palette(list(methods) if is_kept else [])
 
 
 def _title(settings: str, inches: float) -> str:
     unbroken = re.sub("(?<![,:]) ", "\N{NO-BREAK SPACE}", settings)  # break between settings
-    return drawable(unbroken, int(CHARACTERS_AN_INCH * inches) - 4)
+    return drawable(unbroken, int(CHARACTERS_AN_INCH * inches) - 9)
 
 
 def _heading(figure: Figure, settings: str, inches: float) -> int:

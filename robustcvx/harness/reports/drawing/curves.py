@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from robustcvx.core.arrays import Array
-from robustcvx.harness.grid import spell, varying
+from robustcvx.harness.grid import spell
 from robustcvx.harness.reports.cases import grouped
 from robustcvx.harness.reports.drawing import styles
 from robustcvx.harness.reports.drawing.scales import fit_scale, mark_points, plottable
@@ -15,6 +15,7 @@ from robustcvx.harness.reports.drawing.styles import Legend, Palette, Style, dra
 from robustcvx.harness.reports.figures import Chart
 from robustcvx.harness.reports.numbers import entry
 from robustcvx.harness.reports.panels import ROLES, Cell, Panel, median_seconds, method_name
+from robustcvx.harness.reports.selection import changing
 from robustcvx.harness.reports.summary import Summary
 
 MOST_NAMED_SETTINGS = 30
@@ -142,7 +143,7 @@ def _axis_name(panel: Panel, axis: str) -> str:
     ours = [cell for cell in panel.cells if cell.cases]
     formulas = ours[0].cases[0].setting.derived
     curve = max(grouped(ours, lambda cell: cell.place(panel.shown[:-1])), key=len)
-    riders = [key for key in varying([cell.at for cell in curve]) if key != axis]
+    riders = [key for key in changing([cell.at for cell in curve]) if key != axis]
     named = [f"{key} = {formulas[key]}" if key in formulas else key for key in riders]
     return f"{axis}, with {' and '.join(named)}" if named else axis
 

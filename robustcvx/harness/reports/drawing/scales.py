@@ -32,11 +32,13 @@ def fit_scale(
         low = max(reach[reach > 0].min(), positive.min() / 2, 1 / LARGEST)
         high = max(reach.max(), low)
         margin = max((high / low) ** 0.05, 1.15)
-        axes.set(**{f"{side}scale": "log", f"{side}lim": (low / margin, high * margin)})
+        axes.set(**{f"{side}lim": (low / margin, high * margin), f"{side}scale": "log"})
         if high < 4 * low:
             axis.set_major_locator(MaxNLocator(5))
         elif high < 100 * low:
-            axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+            axis.set_major_locator(
+                LogLocator(subs=(1, 2, 3, 5, 7) if high < 10 * low else (1, 2, 5))
+            )
         axis.set_minor_locator(NullLocator())
     else:
         low, high = reach.min(initial=0), reach.max(initial=0)

@@ -42,7 +42,7 @@ INCOMPLETE_NAME = "leaves out unfinished trials"
 
 
 class Palette:
-    """Gives each name one style in all of a report's figures."""
+    """Gives each name one style. The given methods come first."""
 
     def __init__(self, methods: list[str]) -> None:
         self._places = {name: index for index, name in enumerate(methods)}
