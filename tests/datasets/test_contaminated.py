@@ -17,12 +17,14 @@ from robustcvx.datasets import (
     contaminated,
 )
 
+CHOOSY = {"none", "other_class", "hidden_bump"}  # no rows, labelled data, a majority of outliers
+
 
 @given(
     n=st.integers(1, 300),
     d=st.integers(1, 8),
     percent=st.integers(0, 49),
-    attack=st.sampled_from(sorted({*ADDITIVE_ATTACKS, "tail_swap"} - {"none", "other_class"})),
+    attack=st.sampled_from(sorted({*ADDITIVE_ATTACKS, "tail_swap"} - CHOOSY)),
     seed=st.integers(0, 2**32),
 )
 def test_an_attack_spends_exactly_its_budget_and_repeats(n, d, percent, attack, seed):

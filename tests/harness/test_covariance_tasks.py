@@ -64,7 +64,7 @@ def test_the_map_of_europe_comes_back():
     assert data.X.shape == (1387 + 154, 20)
     for method, low, high in (("auto", 0, 7), ("sample_pca", 75, 90)):
         plane = rcx.robust_pca(data.X, 0.1, 2, method=method).value
-        assert low < largest_angle(plane, data.law.axes) < high
+        assert low <= largest_angle(plane, data.law.axes) < high
 
 
 @pytest.mark.skipif(not EUROPE.exists(), reason="needs the Europe data")

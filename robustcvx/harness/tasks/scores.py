@@ -12,6 +12,7 @@ from robustcvx.core.estimate import Estimate
 from robustcvx.core.moments import principal_axes, squared_norms
 from robustcvx.core.scaling import Frame
 from robustcvx.datasets import INLIER_LAWS, Dataset
+from robustcvx.estimators.covariance.outliers import outlier_model
 from robustcvx.estimators.mean import robust_mean
 from robustcvx.estimators.mean.scores import outlier_scores
 from robustcvx.harness.tasks.base import Task
@@ -22,6 +23,11 @@ Generator = np.random.Generator
 def quantum_entropy(X: Array, eps: float, rng: Generator, *, alpha: float | None = None) -> Array:
     """Dong, Hopkins and Li's score, as `outlier_scores` gives it."""
     return outlier_scores(X, alpha=alpha)
+
+
+def detector(X: Array, eps: float, rng: Generator, *, shrinkage: float = 0.1) -> Array:
+    """The scores of `outlier_model`, which needs no isotropy: it learns a robust covariance."""
+    return outlier_model(X, eps, shrinkage=shrinkage, rng=rng).scores(X)
 
 
 def top_eigenvector(X: Array, eps: float, rng: Generator) -> Array:
@@ -63,8 +69,12 @@ def _centered(X: Array) -> Array:
 
 
 SCORERS: dict[str, Callable[..., Array]] = {
-    scorer.__name__: scorer
-    for scorer in (quantum_entropy, top_eigenvector, distance, isolation_forest, lost_weight)
+    "quantum_entropy": quantum_entropy,
+    "detector": detector,
+    "lost_weight": lost_weight,
+    "top_eigenvector": top_eigenvector,
+    "distance": distance,
+    "isolation_forest": isolation_forest,
 }
 
 
