@@ -39,9 +39,11 @@ def find_header(above: list[Row], below: list[Row], width: int, wanted: bool | N
             raise InputError(f"Line {full[-1].line} has words in it, so it can't be a row of data.")
         return None
     if full and (wanted or full[-1] in worded):
-        # Of a header and its row of units, the first names the columns.
+        # Groups above the names repeat or have gaps, and so may units, which come below them.
         fitting = [row for row in worded if len(row.cells) == width and row.cells[-1]]
-        return fitting[0] if width > 1 and fitting and full[-1] in worded else full[-1]
+        if width > 1 and fitting and full[-1] in worded:
+            return max(fitting, key=lambda row: len(set(row.cells) - {""}))
+        return full[-1]
     if wanted or (not full and _is_numbered_after_index(below)):
         return below[0]
     if full or _may_be_numbered(below):

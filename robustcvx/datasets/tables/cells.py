@@ -11,8 +11,9 @@ FORMULA_STARTS = ("=", "+", "-", "@")
 
 def spelling(decimal: str) -> str:
     """The pattern of a number with this decimal mark. The other mark may separate thousands."""
-    whole = rf"(\d+|[1-9]\d{{0,2}}([{other_mark(decimal)}{GROUPING}]\d{{3}})+)"
-    return rf"[-+−]?({whole}([{decimal}]\d*)?|[{decimal}]\d+)([eE][-+]?\d+)?"
+    plain = rf"(\d+([{decimal}]\d*)?|[{decimal}]\d+)([eE][-+]?\d+)?"
+    grouped = rf"[1-9]\d{{0,2}}([{other_mark(decimal)}{GROUPING}]\d{{3}})+([{decimal}]\d*)?"
+    return f"[-+−]?({plain}|{grouped})"
 
 
 def other_mark(decimal: str) -> str:
