@@ -11,14 +11,19 @@ _STEPS, _OWN_STEPS = 25, 3
 _BY_CHANCE = 6.0  # Jarque and Bera's statistic, which one Gaussian variable in twenty exceeds
 _BY_SEARCH = 3.0  # what the search for independent components adds to it, for each dimension
 _SLIGHT = 0.005  # of that statistic for each row: a skewness of 0.17
+_EXACT = 1e-9  # of the top singular value
 _CLIP = 5.0
 _AS_GOOD = 0.7  # the columns need no estimating, so they win a near tie
 _BLUR = 0.5  # deviations
 
 
 def dithered(rows: Array, rng: np.random.Generator) -> Array:
-    """The rows with each discrete column spread evenly over its steps, which are no gaps."""
-    ordered = np.sort(rows[:: len(rows) // _PILOT_ROWS + 1], axis=0)
+    """The rows with each discrete column spread evenly over its steps, which are no gaps.
+
+    Columns in an exact relation, such as a category's indicators, are left as they are.
+    """
+    pilot = rows[:: len(rows) // _PILOT_ROWS + 1]
+    ordered = np.sort(pilot, axis=0)
     is_repeat = np.diff(ordered, axis=0, prepend=np.nan, append=np.nan) == 0
     is_tied = (is_repeat[1:] | is_repeat[:-1]).mean(axis=0) > _TIED
     steps = np.zeros(rows.shape[1])
@@ -26,7 +31,10 @@ def dithered(rows: Array, rng: np.random.Generator) -> Array:
         values, counts = np.unique(ordered[:, j], return_counts=True)
         if len(values) > 1:
             steps[j] = np.diff(values)[np.minimum(counts[1:], counts[:-1]).argmax()]
-    return rows + steps * rng.uniform(-0.5, 0.5, rows.shape) if steps.any() else rows
+    discrete = pilot[:, steps > 0] - pilot[0, steps > 0]
+    if not steps.any() or np.linalg.matrix_rank(discrete, rtol=_EXACT) < discrete.shape[1]:
+        return rows
+    return np.asarray(rows + steps * rng.uniform(-0.5, 0.5, rows.shape))
 
 
 def own_variables(
@@ -43,7 +51,8 @@ def own_variables(
     shares = counts / counts.sum()
     pilot -= shares @ pilot
     Z, basis = invariant_rows(pilot, shares, resolution)
-    if Z.shape[1] == 0:
+    varies = np.ptp(pilot, axis=0) > 0
+    if not 0 < Z.shape[1] == varies.sum():  # an exact relation binds the columns' laws together
         return None
     turn = _independent_axes(Z, shares.astype(Z.dtype))
     in_components = _usual_departure(Z @ turn, counts)
@@ -52,7 +61,6 @@ def own_variables(
         return None
     in_components -= _BY_SEARCH * (Z.shape[1] - 1)
     # Correlated columns repeat one direction's shape, so judge the white axes nearest to them.
-    varies = np.ptp(pilot, axis=0) > 0
     loadings = (Z.T * shares) @ pilot[:, varies]
     nearest = _orthonormal(loadings / (np.linalg.norm(loadings, axis=0) + 1e-300))
     if _usual_departure(Z @ nearest, counts) > max(least, _AS_GOOD * in_components):
@@ -92,7 +100,7 @@ def _independent_axes(Z: Array, shares: Array) -> Array:
     turn = np.eye(Z.shape[1], dtype=Z.dtype)
     for _ in range(_STEPS):
         turn, before = _orthonormal(_stepped(Z, shares, turn)), turn
-        if np.abs(np.vecdot(turn, before, axis=0)).min() > 0.9999:
+        if np.abs(np.vecdot(turn.T, before.T)).min() > 0.9999:
             break
     return turn
 

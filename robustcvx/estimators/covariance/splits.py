@@ -28,7 +28,7 @@ def shifted_group(Z: Array, spare: int) -> Mask:
     for size, reach in itertools.product(sizes, (np.positive, np.abs)):
         view = _farthest_view(gram, size, reach)
         group = _beyond_the_widest_gap(view, reach(view), spare)
-        if group.any() and (chance := _log_chance(gram, group * np.sign(view), Z.shape[1])) < least:
+        if group.any() and (chance := _log_chance(gram, np.sign(view) * group, Z.shape[1])) < least:
             best, least = group, chance
     return best
 

@@ -19,7 +19,8 @@ def has_student_lengths(rows: Array, weights: Array, eps: float, resolution: flo
     if d == 0:
         return False
     student = max(_student_fit(squares, weights, d, degrees) for degrees in _DEGREES)
-    gaussian = weights @ _log_gaussian(squares, d, np.average(squares, weights=weights) / d)
+    variance = np.average(squares, weights=weights) / d
+    gaussian = float(weights @ _log_gaussian(squares, d, variance))
     mixed = max(_two_scale_fit(squares, weights, d, eps, ratio) for ratio in (0.1, 4))
     return bool(student > max(gaussian + _PARAMETER, mixed - _PARAMETER))
 
