@@ -41,7 +41,7 @@ class _SquaredLoss(Objective):
         return np.asarray(self._features * -self._design.residuals(fit.x)[:, None])
 
     def features(self) -> Array:
-        return self._features
+        return np.asarray(self._features)
 
     def losses(self, fit: Fit) -> Array:
         return self._design.residuals(fit.x) ** 2

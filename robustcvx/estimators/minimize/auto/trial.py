@@ -113,8 +113,8 @@ class Trial:
         for group in groups:
             missing = np.sum(~kept) + np.sum(kept[group])
             is_affordable = missing <= min(share, 0.5) * len(kept) + 0.5
-            if is_affordable and kept[group].any() and not self.start.has_twins(group):
-                kept[group] = False
+            if is_affordable and kept[group].any():
+                kept[self.start.without_twins(group)] = False
         return kept
 
     def _keep(self, kept: Mask) -> int:

@@ -12,6 +12,7 @@ from robustcvx.estimators.minimize.spread import Spread
 
 _FULL = 0.25  # the share of cells, in rows that aren't empty, from which a table counts as full
 _LONGEST = 1e12  # times the typical length
+_MOST_CATEGORIES, _POWER_STEPS = 4, 6
 _TESTED = 8  # directions from each search
 _LIVELY = 0.5  # Gaussian residuals give 0.6
 _PURSUIT_STEPS = 8  # over the number of squarings
@@ -85,16 +86,27 @@ class View:
             return groups
         return sorted(groups, key=lambda group: -np.linalg.norm(self._rows[group].sum(axis=0)))
 
-    def has_twins(self, group: Indices) -> bool:
-        """Whether the group is one side of a cluster of its own, like one label of a category."""
+    def without_twins(self, group: Indices) -> Indices:
+        """The group less those that are part of a larger cluster, like one label of a category."""
         per_length = (self._lengths > 0) / np.maximum(self._lengths, 1e-100)
-        direction = scale_rows(self._rows[group], per_length[group]).sum(axis=0)
-        along = np.abs(self._rows @ direction) * per_length
-        level = np.median(along[group])
-        is_apart = level > 2.5 * np.median(along)
-        along[group] = 0
-        between, twins = np.histogram(along, level * np.array([1 / 3, 2 / 3, 3 / 2]))[0]
-        return bool(is_apart and 2 * twins >= len(group) and 2 * between < twins)
+        for _ in range(_MOST_CATEGORIES):
+            if not len(group):
+                break
+            units = scale_rows(self._rows[group], per_length[group])
+            mixture = np.cos(np.arange(len(group)))
+            for _ in range(_POWER_STEPS):  # an axis, since the signs differ within a cluster
+                mixture = units @ (mixture @ units) / len(group)
+            along = np.abs(self._rows @ (mixture @ units)) * per_length
+            level = np.quantile(along[group], 0.85)
+            if level <= 2.5 * np.median(along):
+                break
+            is_core = along[group] > 2 / 3 * level
+            along[group] = 0
+            between, twins = np.histogram(along, level * np.array([1 / 3, 2 / 3, 3 / 2]))[0]
+            if 4 * twins < is_core.sum() or 2 * between >= twins:
+                break
+            group = group[~is_core]
+        return group
 
     @cached_property
     def is_lively(self) -> bool:
