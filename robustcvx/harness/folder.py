@@ -26,7 +26,7 @@ Content = TypeVar("Content", Manifest, Record)
 
 @dataclass(frozen=True)
 class ResultFolder:
-    """Holds one run, and the records of those before it. Files that it didn't write are never touched."""
+    """Holds one run, and the records of those before it. It overwrites no one else's files."""
 
     path: Path
 
@@ -121,7 +121,8 @@ class ResultFolder:
 
 
 def _plan(manifest: Manifest) -> str:
-    return manifest.model_dump_json(include={"config", "slots"})
+    """What decides the results. A new table or figure only shows them another way."""
+    return manifest.model_dump_json(include={"config": {"timeout"}, "slots": True})
 
 
 def _parse(model: type[Content], text: bytes) -> Content:
