@@ -32,7 +32,7 @@ from robustcvx.harness.worker import THREAD_VARIABLES, Conditions, Worker
 SHAPES = {
     "small": (200, 10),
     "tall": (100_000, 20),
-    "wide": (300, 3_000),
+    "wide": (300, 2_000),
     "large": (100_000, 200),
     "huge": (1_000_000, 200),
 }
@@ -92,8 +92,8 @@ class Bench:
         )
         try:
             return load_experiment(config).trials[0]
-        except InputError:
-            if options:
+        except InputError as error:
+            if options or "sigma" not in str(error):
                 raise
             return self.trial(method, sigma=1.0)
 
