@@ -4,6 +4,8 @@ Only MinCovDet and Huber resist outliers at all; the rest show what robustness c
 peer has `X.T @ X` alone.
 """
 
+import warnings
+
 import numpy as np
 from sklearn.cluster import KMeans
 from sklearn.covariance import MinCovDet
@@ -11,6 +13,8 @@ from sklearn.decomposition import PCA
 from sklearn.linear_model import HuberRegressor, LogisticRegression
 
 from robustcvx.core.arrays import Array
+
+warnings.filterwarnings("ignore", module="sklearn")  # MinCovDet warns at each step on wide data
 
 
 def min_cov_det(X: Array, eps: float) -> Array:
