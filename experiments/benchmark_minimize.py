@@ -1,6 +1,6 @@
 """The tables of docs/optimization.md: python experiments/benchmark_minimize.py [SEVER_FOLDER].
 
-The folder holds qsar.mat, enron_data.mat and the Enron attacks. Without it, only the synthetic
+The folder holds enron_data.mat and the Enron attacks. Without it, only the synthetic
 tables are printed.
 """
 
@@ -18,8 +18,6 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 
 import robustcvx as rcx
-
-DEFENCES = ["trim_l2", "trim_gradient", "trim_loss", "sever"]
 
 
 def show(name: object, cells: Iterable[float]) -> None:
@@ -68,42 +66,11 @@ def given_gradients() -> None:
             show(f"{loss}, {attack}", errors)
 
 
-def ridge_row(name: str, data: list[Any], size: float, ridge: float) -> None:
-    X, y, X_test, y_test = data
-    rng, m, d = np.random.default_rng(0), len(y) // 10, X.shape[1]
-    v = y @ X / m
-    planted = (v + np.linalg.norm(v) * rng.standard_normal((m, d)) / (10 * d**0.5)) / size
-    X, y = np.vstack([X, planted]), np.append(y, np.full(m, -size))
-    units = X.std(axis=0)
-    fit = partial(rcx.robust_regression, X / units, y, 0.1, ridge=ridge)
-    models = (fit(method=method) for method in ["least_squares", *DEFENCES])
-    show(name, (np.mean((model.predict(X_test / units) - y_test) ** 2) for model in models))
-
-
-def ridge_regression(folder: Path | None) -> None:
-    print("Test MSE: least_squares", *DEFENCES)
-    rng = np.random.default_rng(0)
-    X = rng.standard_normal((5500, 500))
-    y = X @ rng.standard_normal(500) / 500**0.5 + 5 + 0.1 * rng.standard_normal(5500)
-    ridge_row("synthetic", [X[:5000], y[:5000], X[5000:], y[5000:]], 4.5 - 8 / 6, 0.1)
-    if folder:
-        qsar = io.loadmat(folder / "qsar.mat")
-        data = [qsar[k].astype(float).squeeze() for k in ("X_train", "y_train", "X_test", "y_test")]
-        for size in (1, 3, 8):
-            ridge_row(f"qsar, s={size}", data, size, 5650)
-
-
 def enron(folder: Path) -> None:
-    methods, mail = ["undefended", *DEFENCES, "auto"], io.loadmat(folder / "enron_data.mat")
-    print("Test error:", *methods)
-    for attack in ("clean", 8, 13, 36):
-        X, y = mail["X_train"], mail["y_train"].ravel()
-        if attack != "clean":
-            poison = io.loadmat(folder / f"enron_attack_eps0.01_grad_{attack}.mat")
-            X, y = sparse.vstack([X, poison["X_attack"]]), np.append(y, poison["y_attack"])
-        fit = partial(rcx.robust_classification, X, y, 0.01, loss="hinge", ridge=0.09 * len(y))
-        guesses = (np.sign(fit(method=name).predict(mail["X_test"])) for name in methods)
-        show(attack, (np.mean(guess != mail["y_test"].ravel()) for guess in guesses))
+    mail = io.loadmat(folder / "enron_data.mat")
+    poison = io.loadmat(folder / "enron_attack_eps0.01_grad_36.mat")
+    X = sparse.vstack([mail["X_train"], poison["X_attack"]])
+    y = np.append(mail["y_train"], poison["y_attack"])
     timing("Enron, hinge", X.tocsr(), y, 0.01, "hinge", LinearSVC(C=1 / 376, loss="hinge"))
     timing("Enron, logistic", X.tocsr(), y, 0.01, "logistic", LogisticRegression(C=0.1))
 
@@ -121,6 +88,5 @@ if __name__ == "__main__":
     timing(
         "10,000 × 50", *sample("logistic", 10, 10_000, 50), 0.1, "logistic", LogisticRegression()
     )
-    ridge_regression(sever_folder)
     if sever_folder:
         enron(sever_folder)

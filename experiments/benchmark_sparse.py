@@ -19,11 +19,11 @@ from robustcvx.solvers.sparse_vectors import truncated
 EPS = 0.1
 SCS_SECONDS = 60
 SCS_TOLERANCES = (1e-3, 1e-4, 1e-5)
-# Each attack's set-up, our number of trials, and the authors' stored median error for their filter.
+# Each attack's set-up, and our number of trials.
 PUBLISHED = {
-    "constant_bias": ({"n": 5000, "d": 300, "k": 100}, 9, 0.143),
-    "linear_hiding": ({"n": 12_000, "d": 1000, "k": 40, "height": 0.0}, 3, 0.150),
-    "tail_flipping": ({"n": 5000, "d": 10, "k": 1}, 9, 0.349),
+    "constant_bias": ({"n": 5000, "d": 300, "k": 100}, 9),
+    "linear_hiding": ({"n": 12_000, "d": 1000, "k": 40, "height": 0.0}, 3),
+    "tail_flipping": ({"n": 5000, "d": 10, "k": 1}, 9),
 }
 draw = partial(contaminated, "sparse_gaussian", eps=EPS)
 
@@ -53,7 +53,7 @@ def oracle() -> None:
 
 def attacks() -> None:
     """Median errors. In the last column the columns' units run from 1e-4 to 1e4."""
-    for attack, (setup, trials, stored) in PUBLISHED.items():
+    for attack, (setup, trials) in PUBLISHED.items():
         k, errors = setup["k"], []
         for seed in range(trials):
             data = draw(attack=attack, rng=seed, **setup)
@@ -68,7 +68,7 @@ def attacks() -> None:
         columns = zip(
             ("inliers", "sigma=1", "no sigma", "units"), np.median(errors, 0), strict=True
         )
-        print(f"{attack}: stored {stored:.3f},", ", ".join(f"{n} {e:.3f}" for n, e in columns))
+        print(f"{attack}:", ", ".join(f"{n} {e:.3f}" for n, e in columns))
 
 
 def sizes() -> None:

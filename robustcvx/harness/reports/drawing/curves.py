@@ -18,6 +18,7 @@ from robustcvx.harness.reports.panels import ROLES, Cell, Panel, median_seconds,
 from robustcvx.harness.reports.selection import changing
 from robustcvx.harness.reports.summary import Summary
 
+LETTERS_ACROSS = 52  # of tick labels that fit side by side in a panel
 MOST_NAMED_SETTINGS = 30
 MOST_MARKERS = 25
 
@@ -155,7 +156,9 @@ def _name_settings(axes: Axes, keys: list[str], places: list[tuple[object, ...]]
             drawable(one.removeprefix("block=")) for one in named
         )
 
-    is_crowded = len(places) > 4
+    words = [spell(*item) for place in places for item in zip(keys, place, strict=True)]
+    widest = max((len(word.removeprefix("block=")) for word in words), default=0)
+    is_crowded = len(places) > 4 or widest * len(places) > LETTERS_ACROSS
     ticks = range(0, len(places), math.ceil(len(places) / MOST_NAMED_SETTINGS))
     slant: Style = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
     axes.set_xticks(ticks, [name(places[tick]) for tick in ticks], **slant)
