@@ -38,7 +38,8 @@ class Target:
     @property
     def room(self) -> int:
         """The rows that it may add if it removes none, so that they are an eps share of all."""
-        return math.floor(self.eps * self.inliers.rows.shape[0] / (1 - self.eps) + 1e-9)
+        n: int = self.inliers.rows.shape[0]
+        return math.floor(self.eps * n / (1 - self.eps) + 1e-9)
 
     def direction(self, kind: Direction = "random") -> Array:
         """A unit vector: at random, all ones, the first coordinate, or a principal axis."""

@@ -59,7 +59,7 @@ def lost_weight(
     weights = robust_mean(X, eps, sigma=sigma, method=mean_method, rng=rng).weights
     if weights is None:
         raise InputError(f"{mean_method} gives no weights to score rows by.")
-    return 1 - weights / weights.max()
+    return np.asarray(1 - weights / weights.max())
 
 
 def _centered(X: Array) -> Array:
