@@ -6,7 +6,7 @@ import subprocess
 import sys
 import time
 from collections import Counter
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 
 import psutil
 import pytest
@@ -76,9 +76,20 @@ class Project:
     def run(self, *options, out="out", status=0):
         return self._robustcvx(*self.arguments(*options, out=out), status=status)
 
+    @contextmanager
     def start(self, *options):
-        command = [sys.executable, "-m", "robustcvx", *self.arguments(*options)]
-        return subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True)
+        """The command in a process of its own, which hears Ctrl-C even if the tests ignore it."""
+        with subprocess.Popen(
+            [sys.executable, "-m", "robustcvx", *self.arguments(*options)],
+            stderr=subprocess.PIPE,
+            text=True,
+            start_new_session=True,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        ) as process:
+            try:
+                yield process
+            finally:
+                process.kill()
 
     def logged(self, name):
         path = self.folder / name
