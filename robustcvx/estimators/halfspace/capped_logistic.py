@@ -1,6 +1,6 @@
 """Logistic regression in which any label may be wrong, so that no row costs more than a cap."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -8,8 +8,6 @@ from robustcvx.core.arrays import Array
 from robustcvx.core.moments import second_moment
 
 _MAX_STEPS = 60
-_LONG = 1000  # rows for each parameter
-_THINNING = 11  # a prime, so that it rarely falls in step with the order of the rows
 _SATURATED = 30.0  # log-odds beyond which nothing changes in single precision
 _LEAST_CURVATURE = 2e-3  # rows with less are left out of the Hessian
 _TOLERANCE = 0.02  # of log-likelihood for each coefficient; sampling noise is 0.5
@@ -63,33 +61,32 @@ class CappedLogistic:
 
     def loss(self, fit: Fit, weights: Array) -> float:
         """The objective."""
-        likelihoods = self.flip + (1 - 2 * self.flip) * _sigmoid(fit.margins)
+        likelihoods = self.flip + (1 - 2 * self.flip) * sigmoid(fit.margins)
         penalty = self.ridge @ fit.coefficients**2 / 2
         return float(penalty - (weights * np.log(likelihoods)).sum(dtype=float))
 
     def pulls(self, fit: Fit) -> Array:
         """How hard each row pulls at the boundary: the loss's slope in its margin, negated."""
-        right = _sigmoid(fit.margins)
+        right = sigmoid(fit.margins)
         explained = (1 - 2 * self.flip) * right
         return np.asarray(explained * (1 - right) / (self.flip + explained))
 
     def trust(self, fit: Fit) -> Array:
         """The probability that each row's label wasn't flipped."""
-        right = _sigmoid(fit.margins)
+        right = sigmoid(fit.margins)
         return np.asarray((1 - self.flip) * right / (self.flip + (1 - 2 * self.flip) * right))
 
     def fit(self, weights: Array) -> Fit:
-        """The local minimum that is reached from the bluntest model, all zeros.
+        """The local minimum that is reached from the bluntest model, all zeros."""
+        return self.minimize(self.at(np.zeros(self.rows.shape[1]), 0), weights)
 
-        A long table starts from the fit to a part of it, which spares the early, costly steps.
-        """
-        n, d = self.rows.shape
-        if n < _LONG * (d + 1):
-            return self.minimize(self.at(np.zeros(d), 0), weights)
-        rows, signs = self.rows[::_THINNING].copy(), self.signs[::_THINNING]
-        part = replace(self, rows=rows, signs=signs, ridge=self.ridge * _THINNING)
-        start = part.fit(weights[::_THINNING])
-        return self.minimize(self.at(start.coefficients, start.intercept), weights)
+    def feasible(self, fit: Fit) -> Fit:
+        """The nearest model that meets the constraint."""
+        if self.constraint is None:
+            return fit
+        point = np.append(fit.coefficients, fit.intercept)
+        point -= (point @ self.constraint) * self.constraint
+        return self.at(point[:-1], point[-1])
 
     def minimize(self, fit: Fit, weights: Array) -> Fit:
         """Descend from a fit to a local minimum by Newton's method, with a line search."""
@@ -108,7 +105,7 @@ class CappedLogistic:
 
     def _hessian(self, fit: Fit, pulls: Array, weights: Array) -> Array:
         """In the coefficients and the intercept, with the loss's concave stretch taken as flat."""
-        curvatures = pulls * (pulls - 1 + 2 * _sigmoid(fit.margins))
+        curvatures = pulls * (pulls - 1 + 2 * sigmoid(fit.margins))
         curvatures *= weights * (curvatures > _LEAST_CURVATURE)
         d = len(fit.coefficients)
         hessian = np.diag(np.append(self.ridge, 0.1))  # the last keeps the intercept's step finite
@@ -145,5 +142,6 @@ class CappedLogistic:
         return best, loss
 
 
-def _sigmoid(margins: Array) -> Array:
+def sigmoid(margins: Array) -> Array:
+    """The probability at these log-odds."""
     return np.asarray(1 / (1 + np.exp(-np.clip(margins, -_SATURATED, _SATURATED))))

@@ -82,7 +82,7 @@ def _learn(problem: HalfspaceProblem, mean_method: str, widths: Array) -> Halfsp
     found = _from_chow_parameters(rows, signs, problem.eps, mean_of)
     history = [_record(found, rows, signs)]
     for width in widths:
-        accepted = _rejection_sample(rows, found, width, problem.rng)
+        accepted = _rejection_sample(rows, found, width)
         local_eps = problem.eps * n / max(accepted.sum(), 1)
         if local_eps > _MAX_LOCAL_EPS or accepted.sum() < _LEAST_ROWS * (d + 1):
             break
@@ -112,12 +112,17 @@ def _from_chow_parameters(
     return _Halfspace(normal, NORMAL.inv_cdf(min(max(negative, 0.5 / n), 1 - 0.5 / n)), weights)
 
 
-def _rejection_sample(
-    rows: Array, found: _Halfspace, width: float, rng: np.random.Generator
-) -> Mask:
-    """Definition 7.10, shifted so that the heights of accepted rows are N(threshold, width²)."""
+def _rejection_sample(rows: Array, found: _Halfspace, width: float) -> Mask:
+    """Definition 7.10, shifted so that the heights of accepted rows are N(threshold, width²).
+
+    In place of coin tosses, we go up the heights and accept a row whenever the chances add up to
+    another whole one. So the rows' order doesn't matter.
+    """
     offsets = rows @ found.normal - found.threshold / (1 - width**2)
-    return np.asarray(rng.random(len(rows)) < np.exp(-(1 / width**2 - 1) * offsets**2 / 2))
+    order, accepted = np.argsort(offsets), np.empty(len(rows), dtype=bool)
+    chances = np.exp(-(1 / width**2 - 1) * offsets[order] ** 2 / 2)
+    accepted[order] = np.diff(np.round(np.cumsum(chances)), prepend=0) > 0
+    return accepted
 
 
 def _stretched(rows: Array, normal: Array, factor: float) -> Array:

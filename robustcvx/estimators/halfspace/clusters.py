@@ -12,14 +12,30 @@ import numpy as np
 
 from robustcvx.core.arrays import Array
 from robustcvx.core.moments import principal_axes, squared_norms
-from robustcvx.estimators.halfspace.capped_logistic import CappedLogistic, Fit
+from robustcvx.estimators.halfspace.capped_logistic import CappedLogistic, Fit, sigmoid
 
 _TRIAL_STEPS = 3
 _MAX_STEPS = 20
 _LEAST_VARIANCE = 1e-4
 _LEAST_ROWS = 5
 _PLAIN = 20  # a gain of this much for each column needs no second seed
+_TWINS = 0.1  # rows of the other label, for each member
 _MAX_BOOST = 3  # around wrong labels few clean rows share them, so EM undercounts the members
+
+
+@dataclass(frozen=True, eq=False)
+class Cluster:
+    """Rows of one label that are denser than a Gaussian's.
+
+    Attributes:
+        shares: The weight to take from each row.
+        gain: The log-likelihood that it explains.
+        is_pure: Whether the other label is rare there, unlike in a natural clump or category.
+    """
+
+    shares: Array
+    gain: float
+    is_pure: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,59 +48,77 @@ class _Class:
     across: Array  # squared lengths
 
     @classmethod
-    def of(cls, rows: Array, normal: Array) -> Self:
+    def of(cls, rows: Array, fit: Fit) -> Self:
+        normal = (fit.coefficients / (np.linalg.norm(fit.coefficients) or 1)).astype(np.float32)
         along = rows @ normal
         return cls(rows, normal, along, squared_norms(rows) - along**2)
 
-    def log_ratios(self, members: Array) -> Array:
-        """Each row's log density under the members' Gaussian, less that under N(0, I).
+    def log_ratios(self, members: Array, judged: Self) -> Array:
+        """Each judged row's log density under the members' Gaussian, less that under N(0, I).
 
         That Gaussian has one variance along the normal, and another in all directions across it.
         """
         shares = members / members.sum()
         height = shares @ self.along
         center = shares @ self.rows - height * self.normal
-        along = (self.along - height) ** 2
-        across = self.across - 2 * (self.rows @ center) + center @ center
+        along, across = self._squares(height, center)
         others = len(center) - 1
         thickness = max(float(shares @ along), _LEAST_VARIANCE)
         width = max(float(shares @ across) / max(others, 1), _LEAST_VARIANCE)
         volume = math.log(thickness) + others * math.log(width)
+        if judged is not self:
+            along, across = judged._squares(height, center)
         return np.asarray(
-            (self.along**2 - along / thickness + self.across - across / width - volume) / 2
+            (judged.along**2 - along / thickness + judged.across - across / width - volume) / 2
         )
 
+    def _squares(self, height: float, center: Array) -> tuple[Array, Array]:
+        return (self.along - height) ** 2, self.across - 2 * (self.rows @ center) + center @ center
 
-def planted_rows(model: CappedLogistic, fit: Fit, weights: Array, eps: float) -> Array:
-    """The weight to take from each row, for at most one cluster of each label."""
+
+def planted_clusters(model: CappedLogistic, fit: Fit, weights: Array, eps: float) -> list[Cluster]:
+    """At most one cluster of each label."""
     n, d = model.rows.shape
-    found = np.zeros(n, np.float32)
-    normal = (fit.coefficients / np.linalg.norm(fit.coefficients)).astype(np.float32)
     pulls = weights * model.pulls(fit)
     classes = [np.flatnonzero((model.signs == sign) & (weights > 0)) for sign in (-1, 1)]
     if min(map(len, classes)) < _LEAST_ROWS:
-        return found
-    groups = [_Class.of(model.rows.take(chosen, axis=0), normal) for chosen in classes]
+        return []
+    groups = [_Class.of(model.rows.take(chosen, axis=0), fit) for chosen in classes]
     axes = [_axes(group.rows, pulls[chosen]) for group, chosen in zip(groups, classes, strict=True)]
-    gains = np.zeros(n)
-    for chosen, group, own, other in zip(classes, groups, axes, axes[::-1], strict=True):
+    found: list[Cluster] = []
+    for mine, (chosen, group) in enumerate(zip(classes, groups, strict=True)):
+        own, other = axes[mine], axes[1 - mine]
         # A far cluster widens its own class. Whitening hides that, but then flattens the other.
         tails = [_longer_tail(group.rows @ axis, pulls[chosen]) for axis in (own[0], other[-1])]
         seeds = [pulls[chosen], *tails]
         right = weights[chosen] * (fit.margins[chosen] > 0)
         if right.sum() <= 1.5 * eps * n:  # the fit may have taken the cluster for the class
             seeds.insert(0, right)
-        best = 1.2 * d + 20  # fitting d + 3 parameters to noise gains about half of this
+        best, members = 1.2 * d + 20, None  # fitting d + 3 parameters to noise gains half of this
         for seed in seeds:
-            gain, members = _grow(group, weights[chosen], seed, n, eps)
-            if gain > best and _LEAST_ROWS <= members.sum() <= 1.5 * eps * n:
-                boost = np.clip(eps * n / members.sum(), 1, _MAX_BOOST)
-                best, found[chosen] = gain, np.minimum(boost * members, weights[chosen])
-                gains[chosen] = gain
+            gain, grown = _grow(group, weights[chosen], seed, n, eps)
+            if gain > best and _LEAST_ROWS <= grown.sum() <= 1.5 * eps * n:
+                best, members = gain, grown
             if best > _PLAIN * d:
                 break
+        if members is not None:
+            shares, size = np.zeros_like(weights), float(members.sum())
+            shares[chosen] = _boosted(members, weights[chosen], eps * n)
+            twins = sigmoid(group.log_ratios(members, groups[1 - mine]) + math.log(size / n)).sum()
+            found.append(Cluster(shares, best, bool(twins < _TWINS * size)))
     # A strong cluster spoils the whitening, and the other class may look dense for that alone.
-    return np.asarray(found * (gains >= gains.max() / 3))
+    return [one for one in found if 3 * one.gain >= max(other.gain for other in found)]
+
+
+def regrown(model: CappedLogistic, fit: Fit, weights: Array, seed: Array, eps: float) -> Array:
+    """The weight to take from each row, for a cluster of which the seed holds some members."""
+    n, own = len(weights), weights * (model.signs == model.signs[seed.argmax()])
+    members = _grow(_Class.of(model.rows, fit), own, seed, n, eps)[1]
+    return _boosted(members, own, eps * n) if 0 < members.sum() <= 2 * eps * n else 0 * own
+
+
+def _boosted(members: Array, weights: Array, most: float) -> Array:
+    return np.asarray(np.minimum(np.clip(most / members.sum(), 1, _MAX_BOOST) * members, weights))
 
 
 def _axes(rows: Array, pulls: Array) -> Array:
@@ -105,7 +139,7 @@ def _grow(group: _Class, weights: Array, members: Array, n: int, eps: float) -> 
     for step in range(_MAX_STEPS):
         if not members.sum() > 1e-6:
             return -math.inf, members
-        log_odds = group.log_ratios(members) + math.log(share)
+        log_odds = group.log_ratios(members, group) + math.log(share)
         odds = np.exp(np.clip(log_odds, -30, 30))
         members = weights * (odds / (1 + odds))
         before, gain = gain, float(weights @ np.maximum(np.log1p(odds), log_odds)) - n * share

@@ -29,22 +29,26 @@ class Features:
     basis: Array
 
     @classmethod
-    def whitened(cls, scaled: ScaledRows, weights: Array) -> Self:
+    def whitened(cls, scaled: ScaledRows, weights: Array, *, in_place: bool = False) -> Self:
         """With the mean and covariance under these weights, which are in [0, 1]."""
         n, d = scaled.rows.shape
-        mean, covariance = scaled.moments(weights)
         if d <= n:
+            mean, covariance = scaled.moments(weights)
             variances, axes = np.linalg.eigh(covariance)
         else:
-            variances, axes = principal_axes(scaled.rows - mean, weights / weights.sum(dtype=float))
-        spread = variances > _FLAT * scaled.products.diagonal().max() / n
-        return cls.of(scaled, mean, axes[:, spread] / np.sqrt(variances[spread]))
+            shares = weights / weights.sum(dtype=float)
+            mean = shares @ scaled.rows
+            variances, axes = principal_axes(scaled.rows - mean, shares)
+        spread = variances > _FLAT * scaled.widest
+        return cls.of(scaled, mean, axes[:, spread] / np.sqrt(variances[spread]), in_place=in_place)
 
     @classmethod
-    def of(cls, scaled: ScaledRows, mean: Array, basis: Array) -> Self:
-        """With this mean and basis of the scaled rows."""
-        rows = np.empty((len(scaled.rows), basis.shape[1]), np.float32)
-        shift, axes = (part.astype(scaled.rows.dtype) for part in (mean @ basis, basis))
+    def of(cls, scaled: ScaledRows, mean: Array, basis: Array, *, in_place: bool = False) -> Self:
+        """With this mean and basis of the scaled rows, which `in_place` may overwrite."""
+        rows, shape = scaled.rows, (len(scaled.rows), basis.shape[1])
+        if not (in_place and rows.shape == shape and rows.dtype == np.float32):
+            rows = np.empty(shape, np.float32)
+        shift, axes = (part.astype(scaled.rows.dtype, copy=False) for part in (mean @ basis, basis))
         for block in row_blocks(*scaled.rows.shape):
             np.subtract(scaled.rows[block] @ axes, shift, out=rows[block], casting="same_kind")
         return cls(rows, scaled.origin + mean * scaled.scales, scaled.scales, basis)

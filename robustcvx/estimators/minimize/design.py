@@ -1,11 +1,14 @@
 """A linear model's features in coordinates where each column's entries are about 1."""
 
+from functools import cached_property
+
 import numpy as np
 
 from robustcvx.core.arrays import Array
 from robustcvx.core.checks import is_sparse
 from robustcvx.core.errors import InputError
 from robustcvx.core.streamed import median_row
+from robustcvx.estimators.columns import column_scales, some_rows, standardize
 from robustcvx.estimators.minimize.rows import (
     Rows,
     column_sizes,
@@ -16,14 +19,15 @@ from robustcvx.estimators.minimize.rows import (
 
 _LARGEST_CELL = 1e30  # far rows are pulled in to here, where their squares still fit in a float
 _LARGEST_PENALTY = 1e100
+_SCALING_ROWS = 4095
 
 
 class Design:
     """Centred and scaled features, and the penalty that keeps the problem the same.
 
     Attributes:
-        rows: The features, then a column of ones if there is an intercept. Sparse if X is.
         penalty: One for each column of `rows`.
+        filled: The number of non-zero cells in a typical row, once it is centred.
         units: What 1 stands for in each of X's columns.
     """
 
@@ -31,21 +35,36 @@ class Design:
         if not isinstance(has_intercept, bool | np.bool_):
             raise InputError(f"fit_intercept must be True or False; got {has_intercept!r}.")
         n, d = X.shape
-        self.has_intercept = bool(has_intercept)
-        self._origin = median_row(X, np.arange(n)) if has_intercept else np.zeros(d)
-        with np.errstate(over="ignore", divide="ignore"):
+        self._X, self.has_intercept = X, bool(has_intercept)
+        if is_sparse(X):
+            self._origin = median_row(X, np.arange(n)) if has_intercept else np.zeros(d)
             offsets = _minus(X, self._origin)
-            sizes = column_sizes(offsets)
-            typical = np.median(sizes[sizes > 0]) if sizes.any() else 1.0
-            self.units = np.clip(np.where(sizes > 0, sizes, typical), 1e-300, 1e300)
-            rows = _clipped(scale_columns(offsets, 1 / self.units))
-            if ridge is None:
-                penalty = np.full(d, np.sqrt(max(np.median((rows != 0).sum(axis=1)), 1)))
-            else:
-                penalty = ridge / self.units / self.units
-        penalty = np.minimum(penalty, _LARGEST_PENALTY)
-        self.rows = with_ones(rows) if has_intercept else rows
+            sizes, is_filled = column_sizes(offsets), offsets != 0
+        else:
+            self._origin, sizes = column_scales(X, _SCALING_ROWS, is_centred=has_intercept)
+            is_filled = some_rows(X, _SCALING_ROWS) != self._origin
+        self.filled = float(np.median(is_filled.sum(axis=1)))
+        typical = np.median(sizes[sizes > 0]) if sizes.any() else 1.0
+        self.units = np.clip(np.where(sizes > 0, sizes, typical), 1e-300, 1e300)
+        if ridge is None:
+            penalty = np.full(d, np.sqrt(max(self.filled, 1)))
+        else:
+            with np.errstate(over="ignore"):
+                penalty = np.minimum(ridge / self.units / self.units, _LARGEST_PENALTY)
         self.penalty = np.append(penalty, 0.0) if has_intercept else penalty
+
+    @cached_property
+    def rows(self) -> Rows:
+        """The features, then a column of ones if there is an intercept. Sparse if X is."""
+        X, (n, d) = self._X, self._X.shape
+        if is_sparse(X):
+            with np.errstate(over="ignore"):
+                rows = _clipped(scale_columns(_minus(X, self._origin), 1 / self.units))
+            return with_ones(rows) if self.has_intercept else rows
+        rows = np.empty((n, len(self.penalty)))
+        standardize(X, self._origin, self.units, rows[:, :d])
+        rows[:, d:] = 1
+        return _clipped(rows)
 
     def standardized(self, x: Array) -> Array:
         """The caller's point, in these coordinates."""
@@ -69,8 +88,6 @@ class Design:
 
 def _minus(X: Rows, origin: Array) -> Rows:
     """Only columns that are at least half full have a median to subtract, so X stays sparse."""
-    if not is_sparse(X):
-        return X - origin
     return X - type(X)(np.ones((X.shape[0], 1))) @ type(X)(origin[None])
 
 

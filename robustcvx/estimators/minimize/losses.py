@@ -36,21 +36,22 @@ class MarginLoss(ABC):
         fit_intercept: Whether a point has a last entry, b, which is not penalised.
 
     Attributes:
+        X: The features, as a float array or in CSR form.
         x0: A point of zeros, to start from.
     """
 
     def __init__(
         self, X: Any, y: ArrayLike, *, ridge: float | None = None, fit_intercept: bool = True
     ) -> None:
-        self._X = as_rows(as_stored_samples(X))
-        self.signs = as_signs(y, self._X.shape[0])
+        self.X = as_rows(as_stored_samples(X))
+        self.signs = as_signs(y, self.X.shape[0])
         ridge = None if ridge is None else as_nonnegative(ridge, "ridge")
-        self.design = Design(self._X, ridge, fit_intercept)
-        self.x0 = np.zeros(self.design.rows.shape[1])
+        self.design = Design(self.X, ridge, fit_intercept)
+        self.x0 = np.zeros(len(self.design.penalty))
 
     def __call__(self, x: ArrayLike) -> Rows:
         x = as_vector(x, len(self.x0), "x")
-        X = with_ones(self._X) if self.design.has_intercept else self._X
+        X = with_ones(self.X) if self.design.has_intercept else self.X
         with np.errstate(over="ignore", invalid="ignore"):
             rows = scale_rows(X, -self.signs * self.pulls(self.signs * (X @ x)))
         penalty = self.design.plain_penalty_gradient(x)
@@ -73,7 +74,7 @@ class MarginLoss(ABC):
 
     @abstractmethod
     def solve(self, rows: Rows, signs: Array, weights: Array, x: Array, pulls: Array) -> Fit:
-        """The exact weighted fit on some of the design's rows, from a point and its pulls."""
+        """The exact weighted fit on the design's rows or some of them, from a point and its pulls."""
 
 
 class LogisticLoss(MarginLoss):

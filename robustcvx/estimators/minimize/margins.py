@@ -7,6 +7,9 @@ from robustcvx.estimators.minimize.losses import MarginLoss
 from robustcvx.estimators.minimize.objective import Fit, Objective
 from robustcvx.estimators.minimize.rows import Rows, far_rows, scale_rows
 
+_THINNING = 11  # a prime, so that it rarely falls in step with the order of the rows
+_LEAST_PART = 300  # rows of each class
+
 
 class MarginObjective(Objective):
     """Points are in the coordinates of the loss's `Design`."""
@@ -16,14 +19,22 @@ class MarginObjective(Objective):
         self.n, self.start = len(loss.signs), loss.design.standardized(x0)
 
     def fit(self, weights: Array, previous: Fit | None = None) -> Fit:
-        previous = previous or Fit(self.start, slopes=np.zeros(self.n))
-        used = slice(None) if weights.all() else np.flatnonzero(weights)
-        rows, signs, pulls = self.design.rows[used], self.loss.signs[used], self.pulls(previous)
-        fit = self.loss.solve(rows, signs, weights[used], previous.x, pulls[used])
-        slopes = -self.loss.signs * self.loss.pulls(self.margins(fit))
+        rows, signs = self.design.rows, self.loss.signs
+        previous = previous or self._rough_fit(weights)
+        fit = self.loss.solve(rows, signs, weights, previous.x, self.pulls(previous))
+        slopes = -signs * self.loss.pulls(self.margins(fit))
         if fit.slopes is not None:
-            slopes[used] = fit.slopes
+            slopes = np.where(weights > 0, fit.slopes, slopes)
         return Fit(fit.x, fit.is_converged, slopes)
+
+    def _rough_fit(self, weights: Array) -> Fit:
+        """A long table starts from the fit to a part of it, which spares the early, costly steps."""
+        part, signs = slice(None, None, _THINNING), self.loss.signs
+        counts = np.bincount(signs[part] > 0, weights[part], minlength=2)
+        if counts.min() < max(_LEAST_PART, 2 * len(self.start)):
+            return Fit(self.start, slopes=np.zeros(self.n))
+        rows, shares = self.design.rows[part], _THINNING * weights[part]
+        return Fit(self.loss.solve(rows, signs[part], shares, self.start, 0 * shares).x)
 
     def margins(self, fit: Fit) -> Array:
         """Each sample's prediction times its sign."""

@@ -22,6 +22,7 @@ Derivatives: TypeAlias = Callable[[Array], tuple[Array, Array]]
 _MAX_STEPS = 200
 _MAX_FACTORED_COLUMNS = 300
 _DAMPING = 1e-10
+_FLAT = 1e-6  # of the largest curvature; rows with less are left out of the Hessian
 
 
 def newton(
@@ -61,12 +62,13 @@ def largest_curvature(rows: Rows, penalty: Array) -> float:
 
 def solve_hessian(rows: Rows, curvatures: Array, penalty: Array, vector: Array) -> Array:
     """(Σ cᵢ rᵢ rᵢᵀ + diag(penalty))⁻¹ vector: exact for few columns, and rough for many."""
-    d, curved = rows.shape[1], np.flatnonzero(curvatures > 1e-12 * curvatures.max())
+    is_curved = curvatures > _FLAT * curvatures.max()
+    d, curved = rows.shape[1], np.flatnonzero(is_curved)
     if d <= _MAX_FACTORED_COLUMNS:
         if is_sparse(rows):
             hessian = dense(rows[curved].T @ scale_rows(rows[curved], curvatures[curved]))
         else:
-            hessian = second_moment(rows, curvatures)
+            hessian = second_moment(rows, curvatures * is_curved)
         hessian[np.diag_indices(d)] += penalty + _DAMPING * (1 + np.diag(hessian))
         scales = 1 / np.sqrt(np.diag(hessian))
         return np.asarray(

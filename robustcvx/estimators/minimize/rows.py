@@ -10,6 +10,7 @@ from robustcvx.core.moments import squared_norms
 from robustcvx.core.univariate import lower_quantile
 
 Rows: TypeAlias = Any  # a float64 ndarray or a csr_array
+FULL = 0.25  # the share of non-zero cells from which a table counts as full
 _FAR = 1e6  # times the size of nearly every row
 
 
@@ -73,12 +74,7 @@ def column_squares(rows: Rows, weights: Array) -> Array:
 
 
 def column_sizes(rows: Rows) -> Array:
-    """The median size of each column's non-zero cells, or 0 if it has none."""
-    if not is_sparse(rows):
-        ordered = np.abs(rows.T, order="C")
-        ordered.sort(axis=1)
-        n, filled = rows.shape[0], np.count_nonzero(ordered, axis=1)
-        return np.asarray(ordered[np.arange(len(ordered)), n - 1 - filled // 2])
+    """The median size of each sparse column's non-zero cells, or 0 if it has none."""
     cells, columns = np.abs(rows.data[rows.data != 0]), rows.indices[rows.data != 0]
     filled = np.bincount(columns, minlength=rows.shape[1])
     ordered = np.append(cells[np.lexsort((cells, columns))], 0.0)
@@ -87,7 +83,7 @@ def column_sizes(rows: Rows) -> Array:
 
 def far_rows(rows: Rows, eps: float) -> Mask:
     """The rows, an eps share at most, that overflow or would drown the others in rounding."""
-    sizes = dense(abs(rows).max(axis=1)).ravel()
+    sizes = np.maximum(dense(rows.max(axis=1)), -dense(rows.min(axis=1))).ravel()
     sizes[np.isnan(sizes)] = np.inf
     bulk = lower_quantile(sizes, 1 - eps)
     return np.asarray(sizes / _FAR > bulk) if bulk > 0 else np.isinf(sizes)

@@ -1,14 +1,15 @@
 """Features and responses in coordinates where no unit, shift or far row can spoil a product."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
 
 from robustcvx.core.arrays import Array, Mask
-from robustcvx.core.moments import row_blocks, squared_norms
-from robustcvx.core.scaling import column_medians
+from robustcvx.core.moments import squared_norms
 from robustcvx.core.univariate import lower_quantile
+from robustcvx.estimators.columns import column_scales, standardize
 
 RESOLUTION = 1e-10  # of the responses' spread: smaller residuals are rounding
 _SCALING_ROWS = 511
@@ -41,14 +42,12 @@ class Design:
     def of(cls, X: Array, y: Array, eps: float, ridge: float, fit_intercept: bool) -> Self:
         """Columns are centred only if an intercept can undo that."""
         n, d = X.shape
-        few = np.random.default_rng(0).choice(n, min(n, _SCALING_ROWS), replace=False)
-        sample = np.column_stack([X[few], y[few]])
-        origin = column_medians(sample) if fit_intercept else np.zeros(d + 1)
+        scales = partial(
+            column_scales, sample_size=_SCALING_ROWS, is_centred=fit_intercept, by_least_step=True
+        )
+        origin, units = map(np.append, scales(X), scales(y[:, None]))
+        units[units == 0] = 1
         with np.errstate(over="ignore"):
-            units = column_medians(np.abs(sample - origin))
-            for j in np.flatnonzero(units == 0):  # mostly ties: take the step to the next value
-                steps = np.abs((X[:, j] if j < d else y) - origin[j])
-                units[j] = steps[steps > 0].min() if steps.any() else 1.0
             if d > n:
                 units[:d] = np.median(units[:d])  # a rotation needs one unit for all
             table, lengths = _standardized(X, y, origin, units, fit_intercept)
@@ -98,11 +97,7 @@ def _standardized(
 ) -> tuple[Array, Array]:
     """The table, and the squared length of each of its rows."""
     n, d = X.shape
-    table, lengths = np.empty((n, d + fit_intercept + 1)), np.empty(n)
-    for block in row_blocks(n, 8 * d):
-        offsets = X[block] - origin[:d]
-        np.divide(offsets, units[:d], out=table[block, :d])
-        table[block, d:-1] = 1
-        table[block, -1] = (y[block] - origin[d]) / units[d]
-        lengths[block] = squared_norms(table[block])
-    return table, lengths
+    table = np.empty((n, d + fit_intercept + 1))
+    standardize(X, origin[:d], units[:d], table[:, :d])
+    table[:, d:-1], table[:, -1] = 1, (y - origin[d]) / units[d]
+    return table, squared_norms(table)

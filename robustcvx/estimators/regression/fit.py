@@ -113,7 +113,8 @@ def inverse_root(matrix: Array) -> tuple[Array, Array]:
     values, axes = np.linalg.eigh(correlations)
     least = _NULL * max(values[-1], 1.0)
     root = axes / np.sqrt(np.maximum(values, least)) / spreads
-    return root[:, values > least], root[:, values <= least]
+    is_used = matrix.diagonal()[:, None] > 0  # rounding mustn't give an empty column a coefficient
+    return root[:, values > least] * is_used, root[:, values <= least]
 
 
 def _lower_inverse(lower: Array) -> Array:

@@ -142,7 +142,7 @@ def test_localization_improves_on_chow():
 
 def test_rejection_sampling_leaves_a_gaussian_about_the_threshold():
     found = _Halfspace(np.eye(50)[0], 1.0, np.ones(len(FRESH)))
-    accepted = _rejection_sample(FRESH, found, 0.4, np.random.default_rng(0))
+    accepted = _rejection_sample(FRESH, found, 0.4)
     assert kstest(FRESH[accepted, 0], "norm", args=(1.0, 0.4)).pvalue > 0.01
     assert accepted.mean() == pytest.approx(0.4 * math.exp(-0.5 / 0.84), rel=0.03)
 

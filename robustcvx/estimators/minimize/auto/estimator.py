@@ -6,7 +6,9 @@ import numpy as np
 
 from robustcvx.estimators.mean import robust_mean
 from robustcvx.estimators.minimize.auto.flips import discount_flips
+from robustcvx.estimators.minimize.auto.labels import has_plain_rows, row_weights
 from robustcvx.estimators.minimize.auto.trial import Trial
+from robustcvx.estimators.minimize.margins import MarginObjective
 from robustcvx.estimators.minimize.objective import MinimizeProblem
 from robustcvx.estimators.minimize.result import Minimum, minimum
 
@@ -25,9 +27,16 @@ def auto(problem: MinimizeProblem) -> Minimum:
     4. If a smooth likelihood still shows labels flipped at random, discount them (see `flips`).
 
     If all the losses have the same curvature, x only shifts their gradients, so the weights are
-    those of one `robust_mean` of them. The steps are heuristics, and give no guarantee.
+    those of one `robust_mean` of them. A built-in classifier with full, long features shows more
+    than gradients, so its weights come from `robust_halfspace`'s search for clusters and from the
+    likeliest rate of flips (see `labels`). All this is heuristic, and gives no guarantee.
     """
-    objective, trial = problem.objective, Trial(problem)
+    objective = problem.objective
+    if isinstance(objective, MarginObjective) and problem.eps and has_plain_rows(objective.loss):
+        weights, history = row_weights(objective.loss, problem.eps, problem.rng)
+        fit = objective.fit(weights)
+        return minimum(objective.restore(fit.x), weights, fit.is_converged, history)
+    trial = Trial(problem)
     if trial.most == 0:
         fit, weights = trial.fit, trial.kept.astype(float)
     elif trial.probes.is_location():

@@ -5,6 +5,8 @@ Flipped labels raise that ratio along x, by a tail on one side. A sample's own r
 logistic loss, the model's odds against its label, so it gives the chance that the label is right.
 """
 
+import math
+
 import numpy as np
 
 from robustcvx.core.arrays import Array, Mask
@@ -26,7 +28,7 @@ def discount_flips(problem: MinimizeProblem, fit: Fit, kept: Mask) -> tuple[Fit,
     for _ in range(_ROUNDS):
         probes = Probes(objective, fit.x, kept, np.random.default_rng(seed))
         odds = _odds_against(probes, weights[kept])
-        rate = _flip_rate(odds, room)
+        rate = flip_rate(odds, room)
         last, weights[kept] = weights[kept], 1 / (1 + rate / (1 - rate) * odds)
         fit = objective.fit(weights, fit)
         if np.abs(weights[kept] - last).max() < _SETTLED:
@@ -51,11 +53,13 @@ def _odds_against(probes: Probes, weights: Array) -> Array:
     return np.asarray(slopes**2 / ratio / np.maximum(bends, 1e-12 * bends.max()))
 
 
-def _flip_rate(odds: Array, most: float) -> float:
+def flip_rate(odds: Array, most: float) -> float:
     """The likeliest share of flipped labels, by bisection on its concave log-likelihood."""
-    low, high = 0.0, most
-    for _ in range(20):
-        rate = (low + high) / 2
-        is_rising = np.sum((odds - 1) / (1 - rate + rate * odds)) > 0
-        low, high = (rate, high) if is_rising else (low, rate)
-    return low
+    excess = odds - 1
+    if excess.sum() <= 0:
+        return 0.0
+    low, high = min(0.1 / len(odds), most), most
+    for _ in range(12):
+        rate = math.sqrt(low * high)
+        low, high = (rate, high) if np.sum(excess / (1 + rate * excess)) > 0 else (low, rate)
+    return rate

@@ -7,10 +7,9 @@ import numpy as np
 from robustcvx.core.arrays import Array, Indices, Mask
 from robustcvx.core.univariate import weighted_quantile
 from robustcvx.estimators.minimize.auto.excess import excess
-from robustcvx.estimators.minimize.rows import Rows, dense, scale_rows, squared_lengths
+from robustcvx.estimators.minimize.rows import FULL, Rows, dense, scale_rows, squared_lengths
 from robustcvx.estimators.minimize.spread import Spread
 
-_FULL = 0.25  # the share of cells, in rows that aren't empty, from which a table counts as full
 _LONGEST = 1e12  # times the typical length
 _MOST_CATEGORIES, _POWER_STEPS = 4, 6
 _TESTED = 8  # directions from each search
@@ -30,7 +29,7 @@ class View:
     def __init__(self, gradients: Rows, trusted: Mask, considered: Mask, most: int) -> None:
         self._trusted, self._most = trusted, most
         filled = np.asarray((gradients != 0).sum(axis=1))
-        self.is_full = bool(filled.sum() >= _FULL * np.count_nonzero(filled) * gradients.shape[1])
+        self.is_full = bool(filled.sum() >= FULL * np.count_nonzero(filled) * gradients.shape[1])
         with np.errstate(all="ignore"):
             if self.is_full:
                 gradients = dense(gradients)
