@@ -37,6 +37,14 @@ def trimmed_score(scores: Array, eps: float) -> float:
     return float(weights[kept] @ scores[kept])
 
 
+def simplex_cutoff(values: Array, total: float) -> float:
+    """The t with Σ max(values - t, 0) = total, which projects onto a simplex (Michelot, 1986)."""
+    above, cutoff = values.ravel(), -math.inf
+    while above.size and (raised := float(above.sum() - total) / above.size) > cutoff:
+        above, cutoff = above[above > raised], raised
+    return cutoff
+
+
 def make_feasible(weights: Array, eps: float, scores: Array) -> Array:
     """Repair nearly feasible weights. Missing weight goes to the rows of lowest score."""
     cap = weight_cap(len(weights), eps)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from functools import cache
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 MAX_SIDE = 4000
 _ORACLE_TOL = 0.02  # below the threshold's own margin
 _CLOSE_TOL = 2e-3  # below the reweighting's
-_ORACLE_STEPS = 300
+ORACLE_STEPS = 300
 _PRICE_OF_HEIGHT = 0.6  # fitted: the best dual pays less for its height than soft thresholding
 _MARGIN = 3.0  # in units of 1/√n
 
@@ -38,14 +39,16 @@ class Sparse(Relaxation):
     Its value is at least the variance in every k-sparse direction. The Frobenius and row bounds
     follow from the other three (docs/sparse.md), so the structured solver needs only those.
 
+    `separate` takes at most `max_steps` of ADMM, after the closed-form bounds.
+
     Example:
         >>> found = Sparse(k=2).maximize(np.ones((5, 5)))
         >>> round(found.lower, 2), round(found.upper, 2)
         (2.0, 2.0)
     """
 
-    def __init__(self, k: int) -> None:
-        self.k = as_count(k, "k")
+    def __init__(self, k: int, *, max_steps: int = ORACLE_STEPS) -> None:
+        self.k, self.max_steps = as_count(k, "k"), max_steps
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}(k={self.k})"
@@ -79,17 +82,20 @@ class Sparse(Relaxation):
         unit = float(S.max()) or 1.0
         S /= unit
         tol, limit = (_CLOSE_TOL, None) if level is None else (_ORACLE_TOL, level / unit)
-        found = solve_sparse(S, self.k, tol, limit, _ORACLE_STEPS)
+        found = solve_sparse(S, self.k, tol, limit, self.max_steps)
         support, factor = found.support, found.factor()
-        values, vectors = leading_vectors(S, self.k)
-        others = vectors[1:][values[1:] > (limit or found.lower)]
+
+        @cache
+        def others() -> Array:
+            values, vectors = leading_vectors(S, self.k)
+            return np.asarray(vectors[1:][values[1:] > (limit or found.lower)])
 
         def cuts(rows: Array) -> Array:
             worst = squared_norms(rows.take(support, axis=1) @ factor)
-            return np.vstack([worst, (others @ rows.T) ** 2])
+            return np.vstack([worst, (others() @ rows.T) ** 2])
 
-        proof = MomentProof(DualBound(self.k, unit * found.dual))
-        return Separation(unit * found.upper, cuts, proof)
+        found.dual *= unit
+        return Separation(unit * found.upper, cuts, MomentProof(DualBound(self.k, found.dual)))
 
     def _cut_oracle(self, centered: Array, level: float | None) -> Oracle:
         """Cuts from `separate`, which stops as soon as it has decided the level."""

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from robustcvx.core.arrays import Array
-from robustcvx.core.moments import second_moment
+from robustcvx.core.moments import row_blocks, second_moment
 from robustcvx.relaxations.answers import Separation
 from robustcvx.relaxations.sparse import Sparse
 from robustcvx.solvers.sparse_sdp import leading_vectors
@@ -49,11 +49,20 @@ def sparse_axes(centered: Array, weights: Array, k: int) -> tuple[Array, Array]:
 
     def times(vectors: Array) -> Array:
         used = np.flatnonzero(vectors.any(axis=0))
-        return np.asarray((vectors[:, used] @ centered.take(used, axis=1).T * weights) @ centered)
+        along = vectors[:, used] @ centered.take(used, axis=1).T * weights
+        return np.asarray(along.astype(centered.dtype) @ centered, float)
 
     return truncated_power(times, starts, k)
 
 
 def column_variances(centered: Array, weights: Array) -> Array:
     """The weighted second moment of each column."""
-    return np.asarray(np.einsum("i,ij,ij->j", weights, centered, centered))
+    weights, total = weights.astype(centered.dtype), np.zeros(centered.shape[1])
+    for block in row_blocks(len(centered), 1024):
+        total += np.einsum("i,ij,ij->j", weights[block], centered[block], centered[block])
+    return total
+
+
+def projected(rows: Array, axes: Array) -> Array:
+    """axes @ rows.T, multiplied in the rows' own precision so that they aren't copied."""
+    return np.asarray(axes.astype(rows.dtype) @ rows.T, float)

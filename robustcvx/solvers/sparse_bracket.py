@@ -86,7 +86,7 @@ class SparseBracket:
 def dual_bound(S: Array, dual: Array, k: float, top: float | None = None) -> float:
     """The upper bound that U proves. `top` is λmax(S - U), if it is known."""
     top = top_eigenvalue_of(S - dual) if top is None else top
-    return max(top, 0.0) + k * float(np.abs(dual).max())
+    return max(top, 0.0) + k * float(max(dual.max(), -dual.min()))
 
 
 def top_eigenvalue_of(matrix: Array) -> float:

@@ -5,19 +5,19 @@ between the trace set and the ℓ1 ball closes the gap. It runs on a working set
 grows only while the dual, extended to all of them, fails to prove the working set's value.
 """
 
-import math
 from collections.abc import Iterator
 
 import numpy as np
 
 from robustcvx.core.arrays import Array, Indices
+from robustcvx.core.capped_simplex import simplex_cutoff
 from robustcvx.solvers.sparse_bracket import SparseBracket, clipped_dual
+from robustcvx.solvers.sparse_heights import LARGE_SIDE, offer_best_threshold, offer_high_threshold
 from robustcvx.solvers.sparse_vectors import largest, promising_columns, truncated_power
 
 MAX_STEPS = 5000
 _STEPS_BETWEEN_BOUNDS = 10
 _OVER_RELAXATION = 1.7
-_HEIGHT_SEARCHES = 8
 _GROWTH = 1.6
 _SHARE_OF_GAP = 0.015
 _SPARE_COLUMNS = 20
@@ -33,9 +33,17 @@ def solve_sparse(
     """
     best = SparseBracket(S, k)
     best.offer_vector(np.eye(1, len(S), int(np.diag(S).argmax()))[0])
+    if len(S) > LARGE_SIDE:
+        offer_high_threshold(best)
+        if best.is_settled(tol, level):
+            return best
     leading = leading_vectors(S, k)[1][0]
     best.offer_vector(leading)
-    _search_heights(best, tol, level)
+    tallest = float(np.abs(S - np.diag(np.diag(S))).max())
+    best.offer_dual(clipped_dual(S, tallest), float(np.diag(S).max()) - tallest)
+    # A bound that is below the level already is still worth tightening this far.
+    if not best.is_settled(tol, level if level is not None and best.lower > level else None):
+        offer_best_threshold(best, tallest)
 
     working = np.flatnonzero(leading)
     witness, dual = best.witness(), best.dual
@@ -62,26 +70,6 @@ def leading_vectors(S: Array, k: int) -> tuple[Array, Array]:
     return truncated_power(lambda vectors: vectors @ S, S[promising_columns(S, k)], k)
 
 
-def _search_heights(best: SparseBracket, tol: float, level: float | None) -> None:
-    """Golden-section search for the soft threshold that proves the least bound."""
-    S, ratio = best.S, (math.sqrt(5) - 1) / 2
-    tallest = float(np.abs(S - np.diag(np.diag(S))).max())
-    best.offer_dual(clipped_dual(S, tallest))
-    ends = [0.0, min(tallest, best.upper / best.k)]
-    inner = ratio * ends[1]
-    at_inner = np.inf
-    for search in range(_HEIGHT_SEARCHES):
-        if best.is_settled(tol, level):
-            return
-        probe = sum(ends) - inner if search else inner
-        at_probe = best.offer_dual(clipped_dual(S, probe))
-        if at_probe < at_inner:
-            inner, probe, at_inner = probe, inner, at_probe
-        if search:
-            ends[probe > inner] = probe
-    best.offer_dual(np.zeros_like(S))
-
-
 def _grown(working: Indices, residual: Array, k: int) -> Indices:
     """The working set, plus the coordinates that weigh most in the top of S - U."""
     size = int(_GROWTH * max(len(working), k)) + _SPARE_COLUMNS
@@ -102,12 +90,12 @@ def _admm(best: SparseBracket, sparse: Array, dual: Array) -> Iterator[Array]:
         guess = None
         for _ in range(_STEPS_BETWEEN_BOUNDS):
             values, axes = _top_eigenpairs(sparse + (S - dual) / penalty, guess)
-            values -= _excess(values, 1.0)
+            values -= max(simplex_cutoff(values, 1.0), 0)
             guess = axes[:, -(np.count_nonzero(values > 0) + _SPARE_AXES) :]
             factor = axes[:, values > 0] * np.sqrt(values[values > 0])
             psd, previous = factor @ factor.T, sparse
             point = previous + _OVER_RELAXATION * (psd - previous) + dual / penalty
-            height = _excess(np.abs(point), best.k)
+            height = max(simplex_cutoff(np.abs(point), best.k), 0)
             clipped = np.clip(point, -height, height)
             sparse, dual = point - clipped, penalty * clipped
         best.offer_dual(dual)
@@ -131,14 +119,6 @@ def _top_eigenpairs(matrix: Array, guess: Array | None) -> tuple[Array, Array]:
     basis = np.linalg.qr(np.hstack([guess, matrix @ guess]))[0]
     values, mixtures = np.linalg.eigh(basis.T @ matrix @ basis)
     return values, basis @ mixtures
-
-
-def _excess(values: Array, total: float) -> float:
-    """The least t ≥ 0 with Σ max(values - t, 0) ≤ total, by Michelot's iteration."""
-    above, shift = values[values > 0], 0.0
-    while above.size and (raised := float(above.sum() - total) / above.size) > shift:
-        above, shift = above[above > raised], raised
-    return shift
 
 
 def _made_psd(matrix: Array) -> tuple[Indices, Array]:

@@ -42,7 +42,9 @@ def promising_columns(S: Array, k: int) -> Indices:
     """The coordinates with the best Gershgorin bounds for k-sparse vectors."""
     sizes = np.abs(S)
     np.fill_diagonal(sizes, 0)
-    others = np.sort(sizes, axis=1)[:, max(len(S) - k + 1, 0) :].sum(axis=1)
+    rest = max(len(S) - k, 0)
+    sizes.partition(rest, axis=1)
+    others = sizes[:, rest + 1 :].sum(axis=1)
     return largest(np.diag(S) + others, STARTS)
 
 

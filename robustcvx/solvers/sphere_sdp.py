@@ -15,6 +15,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from robustcvx.core.arrays import Array
+from robustcvx.core.capped_simplex import simplex_cutoff
 from robustcvx.solvers.form_basis import FormBasis
 
 MAX_STEPS = 3000
@@ -127,7 +128,7 @@ def _admm(
 def _density_factor(matrix: Array) -> Array:
     """F, largest column last, such that F Fᵀ is the nearest PSD matrix of trace 1."""
     values, axes = np.linalg.eigh(matrix)
-    cutoff = np.max((np.cumsum(values[::-1]) - 1) / np.arange(1, len(values) + 1))
+    cutoff = simplex_cutoff(values, 1.0)
     kept = values >= cutoff
     return np.asarray(axes[:, kept] * np.sqrt(values[kept] - cutoff))
 

@@ -58,6 +58,25 @@ def test_auto_is_near_the_inliers_mean_with_more_columns_than_rows(attack, sigma
     assert "2,000 columns" in result.message
 
 
+@pytest.mark.parametrize(("sigma", "status"), [(None, "certified"), (0.3, "above_threshold")])
+def test_wide_data_is_judged_by_closed_form_duals(sigma, status):
+    data = drawn("constant_bias", n=150, d=1050, height=2.0)
+    result = rcx.sparse_mean(data.X, 0.1, 4, sigma=sigma)
+    assert result.status == status
+    assert result.certificate.verify(data.X) == (status == "certified")
+
+
+def test_a_float32_certificate_holds_for_copies_of_one_column():
+    X = np.repeat(np.random.default_rng(0).standard_normal((200, 1)), 400, axis=1)
+    assert rcx.sparse_mean(X, 0.1, 2).certificate.verify(X)
+
+
+def test_a_wider_budget_keeps_the_first_runs_history():
+    X = drawn(n=200, d=10).X
+    result = rcx.sparse_mean(X, 0.1, 4, sigma=0.3, assume="bounded", method="cutting_plane")
+    assert [step.removed < 1e-9 for step in result.history].count(True) == 2
+
+
 def test_a_certificate_fails_on_other_data_and_with_a_smaller_claim():
     data = drawn()
     certificate = rcx.sparse_mean(data.X, 0.1, 4).certificate

@@ -12,6 +12,8 @@ from robustcvx import InputError, TooLargeError
 from robustcvx.relaxations import Sparse
 from robustcvx.relaxations.sparse_search import SparseSearch, sparse_axes
 from robustcvx.solvers import conic
+from robustcvx.solvers.sparse_bracket import SparseBracket
+from robustcvx.solvers.sparse_heights import offer_high_threshold
 from robustcvx.solvers.sparse_vectors import squared_width
 
 
@@ -61,6 +63,15 @@ def test_a_working_set_finds_a_hidden_block_in_any_units(unit):
     S[40:48, 40:48] += 0.25
     found = Sparse(4).maximize(unit * S)
     assert (found.lower / unit, found.upper / unit) == pytest.approx((2, 2), rel=1e-3)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_bound_with_no_eigenvalue_is_at_least_the_one_with_it(kind):
+    S = matrix(kind, 320)
+    best = SparseBracket(S, 4)
+    offer_high_threshold(best)
+    exact = max(np.linalg.eigvalsh(S - best.dual)[-1], 0) + 4 * np.abs(best.dual).max()
+    assert exact - 1e-9 <= best.upper <= 1.05 * exact
 
 
 def test_a_level_stops_the_solver_on_the_right_side():

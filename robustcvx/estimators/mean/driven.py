@@ -51,8 +51,7 @@ def driven_by(
             relaxation or Spectral(),
             max_rounds=as_count(max_rounds, "max_rounds"),
         )
-        runs = runs_within_budget(problem, run, loses_inliers=loses_inliers)
-        return replace(runs[-1], history=sum((each.history for each in runs), ()))
+        return run_within_budget(problem, run, loses_inliers=loses_inliers)
 
     shared = list(inspect.signature(method).parameters.values())[:-1]
     own = list(inspect.signature(driver).parameters.values())[1:]
@@ -61,20 +60,21 @@ def driven_by(
     return method
 
 
-def runs_within_budget(
+def run_within_budget(
     problem: MeanProblem, run: Callable[[float], Estimate], *, loses_inliers: bool
-) -> list[Estimate]:
-    """`run` at each budget that it needs. The last result is the answer.
+) -> Estimate:
+    """`run` at each budget that it needs: the last result, with the history of them all.
 
     A driver that `loses_inliers` along with outliers may remove 2·eps. The others get eps, and get
     2·eps in a second run only if that fails and the inliers' tails may be heavy.
     """
     if loses_inliers:
-        return [run(problem.wide_budget)]
+        return run(problem.wide_budget)
     first = run(problem.eps)
     if first.status != Status.ABOVE_THRESHOLD or problem.is_spherical:
-        return [first]
-    return [first, run(problem.wide_budget)]
+        return first
+    second = run(problem.wide_budget)
+    return replace(second, history=first.history + second.history)
 
 
 def run_driver(

@@ -7,27 +7,34 @@ import numpy as np
 
 from robustcvx.core.arrays import Array
 from robustcvx.core.capped_simplex import removed_share
-from robustcvx.core.estimate import Estimate, Round
+from robustcvx.core.estimate import Estimate, Round, Status
+from robustcvx.core.moments import weighted_mean
 from robustcvx.drivers import universal_filter
-from robustcvx.drivers.search import Search
+from robustcvx.drivers.search import Attempt
 from robustcvx.estimators.mean.auto import auto as dense_auto
-from robustcvx.estimators.mean.certify import certified_limit
+from robustcvx.estimators.mean.certify import certified_limit, certify
 from robustcvx.estimators.mean.driven import run_driver
-from robustcvx.estimators.mean.problem import MeanProblem
 from robustcvx.estimators.sparse.certificate import certified, uncertified
 from robustcvx.estimators.sparse.driven import sparse_target
 from robustcvx.estimators.sparse.problem import SparseProblem
 from robustcvx.estimators.sparse.screening import (
+    compacted,
     of_usual_length,
+    recentered,
     usual_along_dense_axes,
     wide_sparse_axes,
 )
 from robustcvx.relaxations import Sparse
+from robustcvx.relaxations.sparse_search import SparseSearch
 from robustcvx.solvers.sparse_vectors import largest
 
 MAX_CERTIFIED_COLUMNS = 2000
+MAX_SOLVED_COLUMNS = 1000
 _ROUNDS = 4
 _SUSPECT_AXES = 4
+_PILOT_ROWS = 20_000
+_ROUNDING = 1e-6  # of a float32 covariance's entries, which d like columns can add up
+_RESOLUTION = 1e-30  # float32 sums of squares below it may have vanished
 
 
 def auto(problem: SparseProblem) -> Estimate:
@@ -37,55 +44,79 @@ def auto(problem: SparseProblem) -> Estimate:
     2. Collect the columns of largest mean or median, and those of any k-sparse direction with too
        much variance. Run `robust_mean` on them alone. Repeat while its weights bring up new ones.
     3. On up to 2,000 columns, put the weights to the sparse relaxation, and filter on from them if
-       they fail. On more, return them with no certificate.
+       they fail. Past 1,000 it gets only closed-form duals, and the filter only a local search.
+       Weights that neither of those can decide have no certificate.
 
     Steps 1 and 2 are heuristics. The error bound depends only on the final weights.
     """
-    standard = problem.standardized()
-    weights, history = _cleaned(problem, standard)
-    if problem.X.shape[1] > MAX_CERTIFIED_COLUMNS:
+    weights, history = _cleaned(problem)
+    k, d = problem.k, problem.X.shape[1]
+    if d > MAX_CERTIFIED_COLUMNS:
         return uncertified(problem, Estimate(problem.medians, weights, history=history))
+    is_solved = d <= MAX_SOLVED_COLUMNS
+    oracle = Sparse(k) if is_solved else Sparse(k, max_steps=0)
+    found = _judged(problem, oracle, weights)
+    if found.status == Status.CERTIFIED:
+        return certified(problem, replace(found, history=history + found.history))
 
-    def filter_if_refuted(search: Search) -> None:
-        assert search.start is not None
-        violation = search.check(search.start)
-        if violation and search.best.value > certified_limit(standard, violation.target):
-            universal_filter(search)
-
-    found = run_driver(
-        standard,
-        filter_if_refuted,
-        Sparse(problem.k),
+    filtered = run_driver(
+        problem.standardized(),
+        universal_filter,
+        oracle if is_solved else SparseSearch(k),
         max(problem.wide_budget, removed_share(weights)),
         start=weights / weights.max(),
-        target=partial(sparse_target, problem.k),
+        target=partial(sparse_target, k),
     )
-    return certified(problem, replace(found, history=history + found.history))
+    if is_solved:
+        found = filtered
+    elif len(filtered.history) > 1:
+        found = _judged(problem, oracle, np.asarray(filtered.weights))
+    is_undecided = filtered.status == Status.CERTIFIED and found.status != Status.CERTIFIED
+    verdict = uncertified if is_undecided else certified
+    return verdict(problem, replace(found, history=history + filtered.history))
 
 
-def _cleaned(problem: SparseProblem, standard: MeanProblem) -> tuple[Array, tuple[Round, ...]]:
-    """Steps 1 and 2."""
-    k, origin = problem.k, problem.medians / problem.scales
-    columns = largest(np.abs(origin), k)
-    kept = np.flatnonzero(of_usual_length(standard))
-    centered = standard.X[kept]
-    centered -= centered.mean(axis=0)
-    kept = kept[usual_along_dense_axes(centered, columns, problem.eps, problem.rng)]
-    del centered
+def _cleaned(problem: SparseProblem) -> tuple[Array, tuple[Round, ...]]:
+    """Steps 1 and 2, on one float32 copy of the data."""
+    standard, k = problem.standardized(np.float32), problem.k
+    origin = problem.medians / problem.scales
+    columns, kept = largest(np.abs(origin), k), of_usual_length(standard)
+    rows = compacted(standard.X, kept)
+    origin += recentered(rows, np.full(len(rows), 1 / len(rows)))
+    usual = usual_along_dense_axes(rows, columns, problem.eps, problem.rng)
+    rows, kept = compacted(rows, usual), np.flatnonzero(kept)[usual]
 
-    centered, shares = standard.X[kept], np.full(len(kept), 1 / len(kept))
-    weights, history = np.zeros(len(problem.X)), []
+    shares, weights, history = np.full(len(kept), 1 / len(kept)), np.zeros(len(problem.X)), []
     for round_ in range(_ROUNDS):
-        shift = shares @ centered
-        centered -= shift
-        origin = origin + shift
-        value, axes = wide_sparse_axes(centered, shares, k, standard.sigma)
+        origin += recentered(rows, shares)
+        value, axes = wide_sparse_axes(rows, shares, k, standard.sigma)
         suspects = np.flatnonzero(axes[:_SUSPECT_AXES].any(axis=0))
         history.append(Round(value, 1 - (1 - removed_share(shares)) * len(kept) / len(weights)))
         wanted = np.union1d(largest(np.abs(origin), k), suspects)
         if round_ > 0 and np.isin(wanted, columns).all():
             break
         columns = np.union1d(columns, wanted)
-        shares = np.asarray(dense_auto(replace(standard, X=centered.take(columns, axis=1))).weights)
+        few = replace(standard, X=rows.take(columns, axis=1).astype(float))
+        shares = np.asarray(dense_auto(few).weights)
     weights[kept] = shares
     return weights, tuple(history)
+
+
+def _judged(problem: SparseProblem, oracle: Sparse, weights: Array) -> Estimate:
+    """The relaxation's verdict on the weights. It works only until that is known."""
+    standard = problem.standardized(np.float32, weighted_mean(problem.X, weights))
+    pilot = problem.rng.permutation(len(weights))[:_PILOT_ROWS]
+    estimate_target = sparse_target(problem.k, standard, oracle, 1.0)
+    target = estimate_target(standard.X[pilot], weights[pilot] / weights[pilot].sum())
+    found = oracle.separate(standard.X, weights, certified_limit(standard, target))
+    value = found.value * (1 + _ROUNDING * problem.X.shape[1])
+    value = max(value, _RESOLUTION) if problem.sigma else value
+    removed = removed_share(weights)
+    return certify(
+        standard,
+        Attempt(weights, value, target, found.proof),
+        [(value, removed)],
+        unit=1.0,
+        budget=max(problem.wide_budget, removed),
+        mean=np.zeros(problem.X.shape[1]),
+    )

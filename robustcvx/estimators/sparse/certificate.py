@@ -54,13 +54,14 @@ class _Stretched:
 
 @dataclass(frozen=True, eq=False)
 class UncertifiedEstimate(Estimate):
-    """An estimate that the sparse relaxation has not examined."""
+    """An estimate that the sparse relaxation has not decided."""
 
     @property
     def message(self) -> str:
         return (
-            "Not certified: only the sparse relaxation gives a certificate. method='auto' runs it "
-            "on up to 2,000 columns, and method='filter' on up to 4,000."
+            "Not certified: only the sparse relaxation gives a certificate. method='auto' tries it "
+            "on up to 2,000 columns, with a cap on its work past 1,000. method='filter' solves it "
+            "on up to 4,000."
         )
 
 

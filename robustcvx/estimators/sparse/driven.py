@@ -11,13 +11,18 @@ from robustcvx.core.arrays import Array
 from robustcvx.core.checks import as_count
 from robustcvx.core.estimate import Estimate
 from robustcvx.drivers.search import Search, Target
-from robustcvx.estimators.mean.driven import MAX_ROUNDS, run_driver, runs_within_budget
+from robustcvx.estimators.mean.driven import MAX_ROUNDS, run_driver, run_within_budget
 from robustcvx.estimators.mean.problem import MeanProblem
 from robustcvx.estimators.mean.targets import inlier_target, top_inlier_variance
 from robustcvx.estimators.sparse.certificate import certified, uncertified
 from robustcvx.estimators.sparse.problem import SparseProblem
 from robustcvx.relaxations import Relaxation, Sparse
-from robustcvx.relaxations.sparse_search import SparseSearch, column_variances, sparse_axes
+from robustcvx.relaxations.sparse_search import (
+    SparseSearch,
+    column_variances,
+    projected,
+    sparse_axes,
+)
 
 
 def relaxed_filter(
@@ -77,7 +82,8 @@ def sparse_target(k: int, problem: MeanProblem, relaxation: Relaxation, unit: fl
     def estimated(centered: Array, weights: Array) -> float:
         values, axes = sparse_axes(centered, weights, k)
         # Weights that spent eps on the wrong rows must not pass for clean, hence the wider share.
-        top = top_inlier_variance(centered, weights, values, axes.T, problem.wide_budget)
+        along = projected(centered, axes).T
+        top = top_inlier_variance(along, weights, values, np.eye(len(axes)), problem.wide_budget)
         return max(clean * float(np.median(column_variances(centered, weights))), looseness * top)
 
     return estimated
@@ -99,4 +105,4 @@ def _run(
         max_rounds=as_count(max_rounds, "max_rounds"),
         target=partial(sparse_target, problem.k),
     )
-    return runs_within_budget(problem, run, loses_inliers=loses_inliers)[-1]
+    return run_within_budget(problem, run, loses_inliers=loses_inliers)

@@ -14,11 +14,11 @@ from robustcvx.core.moments import second_moment
 from robustcvx.core.scaling import Frame
 from robustcvx.core.univariate import bulk_variance
 from robustcvx.estimators.mean.auto.excess import shares_to_keep
-from robustcvx.estimators.mean.driven import near_rows
+from robustcvx.estimators.mean.driven import FAR, near_rows
 from robustcvx.estimators.sparse.problem import SparseProblem
-from robustcvx.estimators.sparse.screening import wide_sparse_axes
+from robustcvx.estimators.sparse.screening import compacted, recentered, wide_sparse_axes
 from robustcvx.relaxations import Sparse
-from robustcvx.relaxations.sparse_search import sparse_axes
+from robustcvx.relaxations.sparse_search import projected, sparse_axes
 from robustcvx.solvers.sparse_vectors import truncated
 
 _ROUNDS = 8
@@ -43,22 +43,23 @@ def auto(problem: SparseProblem) -> Estimate:
     Stewart filter the products xxᵀ instead; their guarantee doesn't carry over.
     """
     frame, near = near_rows(problem)
-    rows, k, eps = frame.standardized(problem.X[near]), problem.k, problem.eps
+    rows = compacted(frame.clipped(problem.X, FAR * problem.X.shape[1], np.float32), near)
+    k, eps = problem.k, problem.eps
     kept, history = np.ones(len(rows)), []
     for round_ in range(_ROUNDS + 1):
         shares = kept / kept.sum()
-        rows -= shares @ rows
+        recentered(rows, shares)
         values, axes = sparse_axes(rows, shares, k)
-        best = int(np.argmax([bulk_variance(along[kept > 0]) for along in axes @ rows.T]))
+        views = projected(rows, axes)
+        best = int(np.argmax([bulk_variance(along[kept > 0]) for along in views]))
         spike = axes[best]
         removed = 1 - near.mean() * (1 - removed_share(kept))
         history.append(Round(float(values[best]) * frame.unit * frame.unit, float(removed)))
         if eps == 0 or round_ == _ROUNDS:
             break
-        filtered = kept * shares_to_keep(rows @ spike, kept, eps, None)
+        filtered = kept * shares_to_keep(views[best], kept, eps, None)
         noise = problem.sigma and problem.sigma / frame.unit
-        rest = rows - np.outer(rows @ spike, spike)
-        for along in wide_sparse_axes(rest, shares, 2 * k, noise)[1] @ rest.T:
+        for along in _wide_views_beside(spike, rows, shares, 2 * k, noise):
             filtered *= shares_to_keep(along, filtered, eps, None)
         if np.mean(kept - filtered) < _SETTLED or filtered.mean() < 1 - problem.wide_budget:
             break
@@ -66,6 +67,18 @@ def auto(problem: SparseProblem) -> Estimate:
     weights = np.zeros(len(near))
     weights[near] = shares
     return Component(_direction(spike, k), weights, history=tuple(history))
+
+
+def _wide_views_beside(
+    spike: Array, rows: Array, shares: Array, k: int, noise: float | None
+) -> Array:
+    """The rows along wide k-sparse axes, once the spike is taken out of its own few columns."""
+    support = np.flatnonzero(spike)
+    saved = rows.take(support, axis=1)
+    rows[:, support] = saved - np.outer(saved @ spike[support], spike[support])
+    views = projected(rows, wide_sparse_axes(rows, shares, k, noise)[1])
+    rows[:, support] = saved
+    return views
 
 
 def truncated_power(problem: SparseProblem) -> Estimate:
