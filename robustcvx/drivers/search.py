@@ -10,6 +10,7 @@ import numpy as np
 from robustcvx.core.arrays import Array
 from robustcvx.core.capped_simplex import removed_share
 from robustcvx.core.certificate import Proof
+from robustcvx.core.moments import row_blocks
 from robustcvx.core.univariate import weighted_quantile
 from robustcvx.relaxations import Cuts, Relaxation, Separation
 
@@ -54,7 +55,7 @@ class Violation:
         """
         center, loss = self.weights @ self.rows, np.inf
         for _ in range(_MAX_CENTERING_STEPS):
-            distances = np.sqrt(np.maximum(self.cuts(self.rows - center).sum(axis=0), 0))
+            distances = np.sqrt(np.maximum(self.scores_about(center).sum(axis=0), 0))
             knee = weighted_quantile(distances, self.weights, 0.3)
             loss, previous = self.weights @ distances, loss
             if knee == 0 or loss > 0.9995 * previous:
@@ -63,13 +64,19 @@ class Violation:
             center = pulls @ self.rows / pulls.sum()
         return np.asarray(center)
 
+    def scores_about(self, center: Array) -> Array:
+        """Each witness's score of each row, shape (k, n), with no centred copy of the rows."""
+        return np.hstack(
+            [self.cuts(self.rows[part] - center) for part in row_blocks(*self.rows.shape)]
+        )
+
     def blended_scores(self) -> Array:
         """Each row's score about `center` under one mixture of the witnesses.
 
         A mixture is a witness too, and it sees outliers that hide along each single direction.
         Each witness counts by how far it exceeds the target.
         """
-        scores = self.cuts(self.rows - self.center)
+        scores = self.scores_about(self.center)
         excess = np.maximum(scores @ self.weights - self.target, np.finfo(float).tiny)
         return np.asarray(excess / excess.sum() @ scores)
 

@@ -69,7 +69,7 @@ def subspace_filter(search: Search) -> None:
 
 def _squared_deviations(search: Search, violation: Violation) -> Array:
     """Each row's squared deviation under each witness, in units of the inliers' variance."""
-    scores = violation.cuts(violation.rows - violation.center)
+    scores = violation.scores_about(violation.center)
     with np.errstate(over="ignore"):
         ratios = np.clip(scores / max(violation.target, np.finfo(float).tiny), 0, 1e100)
     return np.asarray(ratios ** (2 / search.relaxation.degree))

@@ -28,10 +28,9 @@ def geometric_median(problem: MeanProblem, *, tol: float = 1e-8, max_rounds: int
     """
     tol = as_positive(tol, "tol")
     frame = Frame.around(problem.X, problem.eps)
-    rows = frame.clipped(problem.X, radius=1e12)  # so far out, only a row's direction counts
-    center = np.zeros(rows.shape[1])
+    offsets = frame.clipped(problem.X, radius=1e12)  # so far out, only a row's direction counts
+    center = np.zeros(offsets.shape[1])
     for _ in range(as_count(max_rounds, "max_rounds")):
-        offsets = rows - center
         distances = np.sqrt(squared_norms(offsets))
         apart = distances > 0
         if not apart.any():
@@ -42,6 +41,7 @@ def geometric_median(problem: MeanProblem, *, tol: float = 1e-8, max_rounds: int
         slack = 1 - np.count_nonzero(~apart) / max(float(np.linalg.norm(force)), 1e-12)
         step = max(slack, 0) * force / pulls.sum()
         center += step
+        offsets -= step
         if np.linalg.norm(step) <= tol * np.median(distances):
             break
     return Estimate(frame.restore(center))

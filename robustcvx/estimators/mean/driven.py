@@ -90,7 +90,7 @@ def run_driver(
     """Centre and scale the data, drop its very far rows, run the driver and certify its weights."""
     frame, near = near_rows(problem)
     search = Search(
-        rows=frame.standardized(problem.X[near]),
+        rows=frame.standardized(problem.X if near.all() else problem.X[near]),
         relaxation=relaxation,
         target=target(problem, relaxation, frame.unit),
         eps=problem.eps,

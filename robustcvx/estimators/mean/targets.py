@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from robustcvx.core.arrays import Array
-from robustcvx.core.moments import principal_axes
+from robustcvx.core.moments import principal_axes, row_blocks, squared_norms
 from robustcvx.core.univariate import bulk_variance, chi_square_quantile, tightest_window
 from robustcvx.drivers.search import Target
 from robustcvx.estimators.mean.problem import MeanProblem
@@ -67,8 +67,11 @@ def top_inlier_variance(
     suspect_share = max(0.0, 1 - (1 - eps) * n / draws)
     # Outliers spread over several axes look mild along each, but not in the sum of their squares.
     leading = np.flatnonzero(variances > _LEADING * variances[0])
-    squares = (centered @ axes[:, leading])[drawn] ** 2 @ (1 / variances[leading])
-    joint = np.median(squares) / chi_square_quantile(0.5, len(leading)) if len(leading) > 1 else 1
+    joint = 1.0
+    if len(leading) > 1:
+        white = (axes[:, leading] / np.sqrt(variances[leading])).astype(centered.dtype)
+        squares = [squared_norms(centered[part] @ white) for part in row_blocks(*centered.shape)]
+        joint = np.median(np.concatenate(squares)[drawn]) / chi_square_quantile(0.5, len(leading))
 
     top = 0.0
     for rank, variance in enumerate(variances[:_MAX_AXES]):
