@@ -206,7 +206,7 @@ def test_blocks_may_end_anywhere(small_blocks):
 
 def test_a_late_cell_settles_the_decimal_mark_for_all(small_blocks):
     start = "a;b\n1.234;5\n7;9\n3;3\n"
-    assert parse_samples(start + "2,5;1\n").X[:, 0].tolist() == [1234, 7, 3, 2.5]
+    assert parse_samples(start + "2;1,5\n").X[:, 0].tolist() == [1234, 7, 3, 2]
     assert parse_samples(start + "2.5;1\n").X[:, 0].tolist() == [1.234, 7, 3, 2.5]
     with pytest.raises(InputError, match="decimal mark of '4,5' on line 7"):
         parse_samples(start + "2.5;1\n1;1\n4,5;1\n", Dialect(drop_missing=True))

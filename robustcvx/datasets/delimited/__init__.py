@@ -13,17 +13,23 @@ import numpy as np
 from robustcvx.core.arrays import Indices
 from robustcvx.datasets.delimited.blocks import read_blocks
 from robustcvx.datasets.delimited.copying import copy_rows
+from robustcvx.datasets.delimited.marks import MarkAudit
 from robustcvx.datasets.delimited.numbers import as_numbers, find_decimal
 from robustcvx.datasets.delimited.sheet import Sheet, find_sheet
 from robustcvx.datasets.delimited.source import Source
 from robustcvx.datasets.samples import Dialect
-from robustcvx.datasets.tables.table import Table
+from robustcvx.datasets.tables.table import Table, column_labels, columns_named
 
 
 def read_delimited(path: Path, dialect: Dialect) -> Table:
     """The table in a text file, which may be compressed."""
     sheet = find_sheet(Source.of(path, dialect.encoding), dialect)
-    decimal = find_decimal(sheet, dialect)
+    labels = column_labels(sheet.headings, sheet.width)
+    dropped = set(columns_named(dialect.drop, labels))
+    names = {at: name for at, name in enumerate(labels) if at not in dropped}
+    decimal = find_decimal(sheet, dialect, names)
+    may_group = decimal == "," or sheet.delimiter == ";"
+    audit = MarkAudit({} if dialect.decimal else names, decimal, may_group)
     values, lines = np.empty((0, sheet.width)), []
     is_worded = np.zeros(sheet.width, dtype=bool)
     for block in read_blocks(sheet):
@@ -32,12 +38,10 @@ def read_delimited(path: Path, dialect: Dialect) -> Table:
         values[filled:] = np.array([as_numbers(cells, decimal) for cells in block.columns]).T
         is_worded |= np.isnan(values[filled:]).any(axis=0)
         lines += block.lines
-    starts, notes = np.array(lines), sheet.notes
+        audit.see(block)
+    starts, notes = np.array(lines), sheet.notes + audit.notes()
     if sheet.width == 1 and (empty := lines[-1] - lines[0] + 1 - len(lines)):
-        notes = [
-            *notes,
-            f"Skipped empty lines ({empty}), which in one column may be missing cells.",
-        ]
+        notes.append(f"Skipped empty lines ({empty}), which in one column may be missing cells.")
     return Table(
         values,
         partial(_cells, sheet),

@@ -14,17 +14,14 @@ from robustcvx.datasets.delimited.sheet import Sheet
 from robustcvx.datasets.samples import Dialect
 from robustcvx.datasets.tables.arrow import as_floats, scattered
 from robustcvx.datasets.tables.cells import GROUPING, other_mark, spelling
-from robustcvx.datasets.tables.table import column_labels, columns_named
 
 
-def find_decimal(sheet: Sheet, dialect: Dialect) -> str:
-    """The mark that most cells need, in the first block where any cell needs one."""
+def find_decimal(sheet: Sheet, dialect: Dialect, names: dict[int, str]) -> str:
+    """The mark that most cells of these columns need, in the first block where any needs one."""
     if dialect.decimal is not None:
         require_known("decimal mark", [dialect.decimal], ".,")
         return dialect.decimal
-    names = column_labels(sheet.headings, sheet.width)
-    read = sorted(set(range(sheet.width)) - set(columns_named(dialect.drop, names)))
-    doubt = None
+    read, doubt = list(names), None
     for block in read_blocks(sheet) if read else ():
         cells = pc.utf8_trim_whitespace(pa.concat_arrays([block.columns[at] for at in read]))
         is_marked = pc.or_(pc.match_substring(cells, "."), pc.match_substring(cells, ","))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from robustcvx.core.arrays import Array
+from robustcvx.core.arrays import Array, Mask
 from robustcvx.core.checks import ROWS_NAMED, is_sparse
 from robustcvx.core.errors import InputError
 from robustcvx.datasets.samples import Dialect
@@ -17,9 +17,15 @@ ID_NAME = re.compile(
     r"(?i:(.*[\W_])?(id|uu?id)|id[\W_].*|index|idx|level_0|no\.?|nr\.?|#"
     r"|row[\W_]?(id|index|names?|no|num|number)?)|.*[a-z]I[dD]"
 )
+# Columns of data have such names too, as "paid" does, so these count only if no value repeats.
+POSSIBLE_ID_NAME = re.compile(
+    r"(?i:.*(id\d*|index|idx|key|code|number|nummer|num|nr\.?|[\W_]no\.?|#)"
+    r"|case|obs|observation|participant|patient|record|respondent|sample|subject)"
+)
 INDEX_NAME = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_\d+__")  # as pandas calls them
 LEAST_COUNTED_ROWS = 4  # fewer rows than this count up by chance
 LEAST_DISTINCT_ROWS = 12  # and fewer than this rise, or fill a range, by chance
+MOST_POSSIBLE_IDS = 2  # more columns of distinct whole numbers are just whole-numbered data
 
 
 def data_columns(
@@ -29,8 +35,8 @@ def data_columns(
     n, width = table.values.shape
     dropped = {*apart, *columns_named(dialect.drop, table.names)}
     kept = set(columns_named(dialect.keep, table.names)) if width > 1 else {0}
-    maybe_numbered = _start_distinct(table)
-    chosen, notes = [], []
+    maybe_numbered = _start_like_numbering(table)
+    chosen, notes, possible_ids = [], [], []
     for at, name in enumerate(table.names):
         if at in dropped:
             continue
@@ -43,10 +49,16 @@ def data_columns(
         else:
             if at in maybe_numbered:
                 _refuse_row_numbers(table.column(at), name, is_first=at == 0)
+                possible_ids += [name] * _could_be_ids(table.column(at))
             chosen.append(at)
     _refuse_text(table, chosen)
     if not chosen:
         raise InputError(" ".join(["No column of data is left.", *notes]))
+    if len(possible_ids) <= min(MOST_POSSIBLE_IDS, len(chosen) - 1):
+        notes += [
+            f"Used column {name!r}, whose whole numbers all differ. If they are IDs, --drop it."
+            for name in possible_ids
+        ]
     return chosen, notes
 
 
@@ -70,26 +82,41 @@ def _identifies_rows(table: Table, at: int) -> bool:
     if table.headings is None:
         return False
     heading = table.headings[at]
-    if at in table.saved_index or INDEX_NAME.fullmatch(heading) or (at, heading) == (0, ""):
+    if at in table.saved_index or INDEX_NAME.fullmatch(heading):
         return True
+    if not heading and not any(table.headings[:at]):  # an index may have several levels
+        return at == 0 or any(table.headings)
     if not ID_NAME.fullmatch(heading):
         return False
     values = table.column(at)
     return not np.any(values[np.isfinite(values)] % 1)
 
 
-def _start_distinct(table: Table) -> set[int]:
-    """The columns that start with distinct whole numbers: a cheap test that most data fails."""
+def _start_like_numbering(table: Table) -> set[int]:
+    """The columns that start with distinct or counting whole numbers, as little data does."""
     start = table.values[:SAMPLED_ROWS]
     candidates = np.arange(start.shape[1])
     if is_sparse(start):
         filled = np.bincount(start.indices, minlength=start.shape[1])
         candidates = np.flatnonzero(filled >= start.shape[0] - 1)
         start = start[:, candidates].toarray()
-    ordered = np.sort(np.asarray(start, dtype=float), axis=0)
+    start = np.asarray(start, dtype=float)
+    ordered = np.sort(start, axis=0)
     is_whole = (ordered == np.floor(ordered)) & (np.abs(ordered) < 2.0**63)
     is_distinct = (ordered[1:] > ordered[:-1]).all(axis=0)
-    return set(candidates[is_whole.all(axis=0) & is_distinct].tolist())
+    return set(candidates[is_whole.all(axis=0) & (is_distinct | _mostly_counts(start))].tolist())
+
+
+def _mostly_counts(values: Array) -> Mask:
+    """By column, whether it goes up by one three times in four, as tables put end to end do."""
+    return np.asarray(4 * (values[1:] == values[:-1] + 1).sum(axis=0) >= 3 * len(values))
+
+
+def _could_be_ids(column: Array) -> bool:
+    is_natural = len(column) > LEAST_COUNTED_ROWS and (column >= 0).all()
+    return bool(
+        is_natural and (column == np.floor(column)).all() and np.diff(np.sort(column)).all()
+    )
 
 
 def _refuse_row_numbers(column: Array, name: str, *, is_first: bool) -> None:
@@ -99,12 +126,15 @@ def _refuse_row_numbers(column: Array, name: str, *, is_first: bool) -> None:
     steps = np.diff(values)
     # A saved index still rises if rows were filtered, and fills its range if they were shuffled.
     is_disturbed = len(values) >= LEAST_DISTINCT_ROWS and (
-        (is_first and (steps > 0).all()) or (np.diff(np.sort(values)) == 1).all()
+        (is_first and (steps > 0).all())
+        or (np.diff(np.sort(values)) == 1).all()
+        or _mostly_counts(values)
+        or (POSSIBLE_ID_NAME.fullmatch(name) and _could_be_ids(values))
     )
     if is_disturbed or (steps == 1).all():
         start = ", ".join(f"{value:.0f}" for value in values[:3])
         raise InputError(
-            f"Column {name!r} runs {start}, …, like row numbers. Leave it out with "
+            f"Column {name!r} runs {start}, …, like row numbers or IDs. Leave it out with "
             f"--drop {shlex.quote(name)}, or use it as data with --keep {shlex.quote(name)}."
         )
 
