@@ -12,27 +12,44 @@ from robustcvx.core.linear import LinearEstimate, as_responses
 from robustcvx.datasets.attacks import Corruption, Target
 from robustcvx.datasets.laws.base import Inliers, empirical_law
 
+FORMS = (
+    "(rows, true mean), (rows, true mean, true covariance), (rows, y, true coefficients) or "
+    "(rows, y, (test rows, test y))"
+)
+
 
 def as_inliers(answer: object, rng: np.random.Generator) -> Inliers:
-    """From (rows, true mean), or (rows, y, true coefficients) for a regression.
-
-    The rows' own spread stands in for the law's.
-    """
+    """From one of the `FORMS`. Without a covariance, the rows' own stands in for the law's."""
     if isinstance(answer, Inliers):
         return answer
     if not (isinstance(answer, tuple) and len(answer) in (2, 3)):
-        raise InputError(
-            f"It must return (rows, true mean) or (rows, y, true coefficients), "
-            f"not a {type(answer).__name__}."
-        )
+        raise InputError(f"It must return {FORMS}; got a {type(answer).__name__}.")
     rows = as_samples(answer[0])
-    order = rng.permutation(len(rows))  # outliers replace the first rows
-    if len(answer) == 2:
-        return empirical_law(rows[order], as_vector(answer[1], rows.shape[1], "The mean").copy())
-    y = as_responses(answer[1], len(rows))
-    model = LinearEstimate(as_vector(answer[2], rows.shape[1], "The coefficients"))
-    noise = float(np.sqrt(np.mean((y - model.predict(rows)) ** 2)))
-    return replace(empirical_law(rows[order]), y=y[order], model=model, noise=noise)
+    (n, d), order = rows.shape, rng.permutation(len(rows))  # outliers replace the first rows
+    match answer[1:]:
+        case (mean,) if np.shape(mean) != (n,) or n == d:
+            return empirical_law(rows[order], as_vector(mean, d, "The mean").copy())
+        case (y, tuple((test_rows, test_y))) if np.ndim(test_rows) == 2:
+            test_rows = as_samples(test_rows)
+            if test_rows.shape[1] != d:
+                raise InputError(f"Its test rows have {test_rows.shape[1]} columns, not {d}.")
+            test = test_rows, as_responses(test_y, len(test_rows))
+            return replace(empirical_law(rows[order]), y=as_responses(y, n)[order], test=test)
+        case (mean, covariance) if np.ndim(covariance) == 2:
+            return _with_covariance(rows[order], as_vector(mean, d, "The mean").copy(), covariance)
+        case (y, coefficients):
+            y = as_responses(y, n)
+            model = LinearEstimate(as_vector(coefficients, d, "The coefficients"))
+            noise = float(np.sqrt(np.mean((y - model.predict(rows)) ** 2)))
+            return replace(empirical_law(rows[order]), y=y[order], model=model, noise=noise)
+    raise InputError(f"It returned rows and y, but no truth. It must return {FORMS}.")
+
+
+def _with_covariance(rows: Array, mean: Array, written: Array) -> Inliers:
+    covariance, d = np.array(written, dtype=float), len(mean)
+    if covariance.shape != (d, d) or not np.allclose(covariance, covariance.T):
+        raise InputError(f"The covariance must be symmetric, of shape {(d, d)}.")
+    return Inliers(rows, mean, float(np.sqrt(covariance.diagonal().mean())), covariance.copy)
 
 
 def as_corruption(answer: object, target: Target) -> Corruption:

@@ -1,8 +1,9 @@
 """Trials on a Dask cluster. Each of its threads minds one `Worker` process."""
 
+import logging
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError, Future
+from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from functools import partial
 from multiprocessing import current_process
@@ -22,18 +23,13 @@ _ended_sweeps: set[str] = set()
 
 
 @contextmanager
-def on_cluster(
-    conditions: Conditions, address: str
-) -> Iterator[Callable[[Trial], Future[Outcome]]]:
-    """A function that submits a trial. Dask gives a lost worker's trials to another."""
-    with _connect(address) as client:
+def on_cluster(conditions: Conditions, address: str) -> Iterator[Callable[[Trial], Any]]:
+    """A function that submits a trial, for `remote_outcome`. A lost worker's go to another."""
+    with _without_dasks_log(), _connect(address) as client:
 
-        def submit(trial: Trial) -> Future[Outcome]:
+        def submit(trial: Trial) -> Any:
             task = partial(_run, trial, conditions, versions())  # opaque, so Dask won't search it
-            outcome: Future[Outcome] = Future()
-            remote = client.submit(task, key=f"trial-{conditions.sweep}{trial.key}")
-            remote.add_done_callback(partial(_relay, outcome))
-            return outcome
+            return client.submit(task, key=f"trial-{conditions.sweep}{trial.key}")
 
         try:
             yield submit
@@ -41,6 +37,39 @@ def on_cluster(
             if client.status == "running":
                 with suppress(OSError):
                     client.run(_end_sweep, conditions.sweep, on_error="ignore")
+
+
+def remote_outcome(future: Any) -> Outcome:
+    """A fault of the cluster is no trial's outcome, so it stops the sweep.
+
+    Not for Dask's callback thread, which would wait for ever on a client that has closed.
+    """
+    from distributed import KilledWorker
+
+    try:
+        outcome: Outcome = future.result()
+    except KilledWorker:
+        reason = "Dask lost one worker after another to it: out of memory, most likely."
+        return Outcome(status="failed", reason=reason)
+    except RobustcvxError:
+        raise
+    except (Exception, CancelledError) as error:
+        raise RobustcvxError(
+            f"The cluster failed, or its scheduler has gone ({error!r:.200}). "
+            f"The same command resumes the sweep."
+        ) from None
+    return outcome
+
+
+@contextmanager
+def _without_dasks_log() -> Iterator[None]:
+    """Its client logs a traceback for a lost scheduler, which `remote_outcome` puts in words."""
+    logger = logging.getLogger("distributed.client")
+    was_disabled, logger.disabled = logger.disabled, True
+    try:
+        yield
+    finally:
+        logger.disabled = was_disabled
 
 
 def _connect(address: str) -> Any:
@@ -54,22 +83,6 @@ def _connect(address: str) -> Any:
         return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"Can't reach a Dask scheduler at {address}: {error}") from None
-
-
-def _relay(outcome: Future[Outcome], remote: Any) -> None:
-    """Pass on a result. A fault of the cluster is no trial's outcome, so it stops the sweep."""
-    from distributed import KilledWorker
-
-    try:
-        outcome.set_result(remote.result())
-    except KilledWorker:
-        reason = "Dask lost one worker after another to it: out of memory, most likely."
-        outcome.set_result(Outcome(status="failed", reason=reason))
-    except RobustcvxError as error:
-        outcome.set_exception(error)
-    except (Exception, CancelledError) as error:
-        message = f"The cluster failed ({error!r:.200}). The same command resumes the sweep."
-        outcome.set_exception(RobustcvxError(message))
 
 
 def _run(trial: Trial, conditions: Conditions, wanted: dict[str, str]) -> Outcome:

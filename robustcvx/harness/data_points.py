@@ -20,6 +20,7 @@ from robustcvx.harness.recipes import FILE, TASKS_WITHOUT_FILES, PlacedRecipe
 from robustcvx.harness.scope import Scope, Table
 from robustcvx.harness.tasks import TASKS, Task
 from robustcvx.harness.trial import data_settings
+from robustcvx.harness.truths import require_truth
 from robustcvx.harness.user_code import UserFunction, blamed_on, is_reference, user_code_of
 
 DATA_KEYS = ("inliers", "eps", "contamination", "attack", "given", "label", "worst_over", "zip")
@@ -93,7 +94,7 @@ class DataReader:
         require_known("axis in worst_over", worst_over(block), axes)
         recipes, flats = zip(*drawn.values(), strict=True)
         for chosen in representatives(flats):
-            few_rows(recipes[chosen])
+            require_truth(self.task_name, recipes[chosen], few_rows(recipes[chosen]))
         return list(points.values())
 
     @property

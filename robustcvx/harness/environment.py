@@ -54,6 +54,6 @@ def _source_hash() -> str:
     package, hashed = Path(__file__).parents[1], hashlib.sha256()
     for path in sorted(package.rglob("*.py"), key=Path.as_posix):
         parts = path.relative_to(package).parts
-        if parts[0] not in ("cli", "harness", "configs") or parts[1] == "tasks":
+        if parts[0] not in ("cli", "analysis", "configs") and "reports" not in parts:
             hashed.update(path.read_text(encoding="utf-8").encode())
     return hashed.hexdigest()[:10]

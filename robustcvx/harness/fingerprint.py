@@ -1,12 +1,16 @@
 """A hash of the source that one of the user's functions depends on.
 
-It covers the function, whatever it names in its own file, and the neighbouring files that any of
-this imports. Comments, layout and other functions don't count, so adding a second idea to a file
-keeps the first one's results.
+It covers the function, whatever it names in its own file, and the user's other files that any of
+this imports. Comments, docstrings, layout, and other functions and constants don't count, so adding
+a second idea to a file keeps the first one's results.
 """
 
 import ast
-from collections.abc import Iterator
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,40 +20,75 @@ _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _IMPORTS = (ast.Import, ast.ImportFrom)
 # Code that uses these can reach a function without naming it.
 _REFLECTION = {"globals", "vars", "locals", "eval", "exec", "modules", "__subclasses__"}
+# Calls that only build a value, and so can't change what another function does.
+_PURE_CALL = re.compile(r"(np|numpy|math)\.(?!set|put|copyto|fill)\w+|dict|float|int|range|tuple")
+_INSTALLED = {"site-packages", "dist-packages"}
 
 
 class Fingerprint(NamedTuple):
-    """The hash, and the modules that the code imports, perhaps only once it is called."""
+    """What a function depends on.
 
-    digest: str
+    Attributes:
+        code: A hash of the part of its own file that it needs.
+        modules: What it imports, perhaps only once it is called.
+        files: The user's own among those.
+        imported: Their `hash_of_files`.
+    """
+
+    code: str
     modules: tuple[str, ...]
+    files: tuple[Path, ...]
+    imported: str
+
+    @property
+    def digest(self) -> str:
+        return self.code + self.imported
 
 
 def fingerprint(source: bytes, name: str, folder: Path) -> Fingerprint:
     """For the function of this name in a file with this source, whose neighbours are in folder."""
-    statements = _needed(ast.parse(source).body, name)
-    code, seen = [ast.dump(statement) for statement in statements], set()
+    statements = _needed(_statements(source), name)
     pending = list(statements)
     modules: dict[str, None] = {}
+    files: dict[Path, None] = {}
     while pending:
         for module in _imported(pending.pop()):
             modules[module] = None
             for path in _files_of(module.partition(".")[0], folder):
-                if path not in seen:
-                    seen.add(path)
-                    body = _parsed(path)
-                    code += map(ast.dump, body)
-                    pending += body
-    return Fingerprint(digest(code), tuple(modules))
+                if path not in files:
+                    files[path] = None
+                    pending += _parsed(path)
+    code = digest([ast.dump(statement) for statement in statements])
+    return Fingerprint(code, tuple(modules), tuple(files), hash_of_files(files))
+
+
+def hash_of_files(files: Iterable[Path]) -> str:
+    """Of the code that they hold now, wherever they are."""
+    return digest([ast.dump(statement) for path in files for statement in _parsed(path)])
+
+
+def _statements(source: bytes) -> list[ast.stmt]:
+    """What an import runs: no docstrings, and no `if __name__ == "__main__"`."""
+    tree = ast.parse(source)
+    for node in ast.walk(tree):
+        if isinstance(node, (ast.Module, *_DEFINITIONS)) and ast.get_docstring(node) is not None:
+            del node.body[0]
+    return [
+        statement
+        for statement in tree.body
+        if not isinstance(statement, ast.If)
+        or statement.orelse
+        or ast.unparse(statement.test) != "__name__ == '__main__'"
+    ]
 
 
 def _needed(statements: list[ast.stmt], name: str) -> list[ast.stmt]:
     """All of a file's top level, but for the imports and definitions that nothing needed names."""
-    parts = [part for statement in statements for part in _split(statement)]
-    names, needed = {name}, {part for part in parts if _defines(part) is None}
+    parts = {part: _defines(part) for statement in statements for part in _split(statement)}
+    names, needed = {name}, {part for part in parts if parts[part] is None}
     while True:
         names |= {used for part in needed for used in _names_in(part)}
-        more = {part for part in parts if _defines(part) in names or names & _REFLECTION} - needed
+        more = {part for part in parts if parts[part] in names or names & _REFLECTION} - needed
         if not more:
             return [part for part in parts if part in needed]
         needed |= more
@@ -71,6 +110,10 @@ def _defines(statement: ast.stmt) -> str | None:
     if isinstance(statement, _DEFINITIONS):  # a decorator may put it in a registry
         is_plain = all(ast.unparse(one).endswith("Relaxation") for one in statement.decorator_list)
         return statement.name if is_plain else None
+    match statement:
+        case ast.Assign(targets=[ast.Name(name)]) | ast.AnnAssign(target=ast.Name(name)):
+            calls = [node.func for node in ast.walk(statement) if isinstance(node, ast.Call)]
+            return name if all(_PURE_CALL.fullmatch(ast.unparse(one)) for one in calls) else None
     return None
 
 
@@ -91,14 +134,20 @@ def _imported(statement: ast.stmt) -> Iterator[str]:
 
 
 def _files_of(module: str, folder: Path) -> list[Path]:
-    """A neighbour's files. Our own package may lie beside a config, and has its own version."""
-    if module == "robustcvx":
+    """A neighbour's files, or those of any other module that is not in an installed package."""
+    if module == "robustcvx" or module in sys.stdlib_module_names:
         return []
-    return sorted([*folder.glob(f"{module}.py"), *(folder / module).rglob("*.py")])
+    files = [*folder.glob(f"{module}.py"), *(folder / module).rglob("*.py")]
+    with suppress(ImportError, ValueError):
+        if not files and (spec := find_spec(module)):
+            places = map(Path, spec.submodule_search_locations or [f"{spec.origin}"])
+            for place in (place for place in places if not _INSTALLED & set(place.parts)):
+                files += [place] if place.suffix == ".py" else place.rglob("*.py")
+    return sorted(files)
 
 
 def _parsed(path: Path) -> list[ast.stmt]:
     try:
-        return ast.parse(path.read_bytes()).body
-    except (SyntaxError, ValueError):
+        return _statements(path.read_bytes())
+    except (OSError, SyntaxError, ValueError):
         return []  # importing it reports the mistake, and mending it changes the hash

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -49,9 +50,10 @@ class ResultFolder:
         archive = None
         if (self.path / MANIFEST).exists() or any(self._reports()) or self._record_bytes():
             earlier = self._own_manifest()
+            (self.path / RECORDS).touch()
             os.truncate(self.path / RECORDS, len(self._record_bytes()))
             if _plan(earlier) != _plan(manifest):
-                archive = self._set_aside(earlier)
+                archive = self._set_aside()
         self._write(manifest)
         return archive
 
@@ -78,6 +80,13 @@ class ResultFolder:
             records[record.key] = record
         return records
 
+    def present_run(self) -> tuple[Manifest, dict[str, Record]]:
+        """The manifest, and those of its trials' records that hold under its timeout."""
+        manifest = self.manifest()
+        keys, timeout = {slot.key for slot in manifest.slots}, manifest.config["timeout"]
+        records = self.records().items()
+        return manifest, {k: one for k, one in records if k in keys and one.holds_under(timeout)}
+
     def _record_bytes(self) -> bytes:
         """Without a last line that a kill cut short."""
         path = self.path / RECORDS
@@ -88,11 +97,12 @@ class ResultFolder:
         return (path for name in REPORT_FILES if (path := self.path / name).exists())
 
     def _own_manifest(self) -> Manifest:
-        if not ((self.path / MANIFEST).is_file() and (self.path / RECORDS).is_file()):
-            names = [name for name in (*REPORT_FILES, MANIFEST) if (self.path / name).exists()]
+        if not (self.path / MANIFEST).is_file():
+            names = [name for name in REPORT_FILES if (self.path / name).exists()]
             raise InputError(
-                f"{self.path / [*names, RECORDS][0]} is not from a run of robustcvx and would be "
-                f"overwritten. Choose another folder with --out."
+                f"{self.path / [*names, RECORDS][0]} would be overwritten, and the folder has no "
+                f"{MANIFEST} to show that it is from a run of robustcvx. Choose another "
+                f"folder with --out."
             )
         return self.manifest()
 
@@ -103,21 +113,25 @@ class ResultFolder:
         draft.write_text(manifest.model_dump_json() + "\n", encoding="utf-8")
         draft.replace(self.path / MANIFEST)
 
-    def _set_aside(self, manifest: Manifest) -> Path | None:
-        """Make a result folder of this manifest's run, if any of its trials ended."""
-        keys = {slot.key for slot in manifest.slots}
-        records = [record for key, record in self.records().items() if key in keys]
+    def _set_aside(self) -> Path | None:
+        """Make a result folder of the present run, if any of its trials ended.
+
+        It gets its number only once it is whole, and a draft that a kill left is completed.
+        """
+        manifest, records = self.present_run()
         if not records:
             return None
-        candidates = (self.path / "earlier" / f"{number:03}" for number in count(1))
-        archive = next(candidate for candidate in candidates if not candidate.exists())
-        archive.mkdir(parents=True)
-        lines = "".join(record.model_dump_json() + "\n" for record in records)
-        (archive / RECORDS).write_text(lines, encoding="utf-8")
-        ResultFolder(archive)._write(manifest)
+        earlier = self.path / "earlier"
+        draft = ResultFolder(earlier / ".draft")
+        draft.path.mkdir(parents=True, exist_ok=True)
+        lines = "".join(record.model_dump_json() + "\n" for record in records.values())
+        (draft.path / RECORDS).write_text(lines, encoding="utf-8")
+        draft._write(manifest)
         for report in self._reports():
-            report.rename(archive / report.name)
-        return archive
+            shutil.rmtree(draft.path / report.name, ignore_errors=True)
+            report.replace(draft.path / report.name)
+        candidates = (earlier / f"{number:03}" for number in count(1))
+        return draft.path.rename(next(one for one in candidates if not one.exists()))
 
 
 def _plan(manifest: Manifest) -> str:

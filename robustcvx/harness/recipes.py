@@ -10,6 +10,7 @@ from robustcvx.core.errors import InputError
 from robustcvx.datasets import Dataset, Recipe
 from robustcvx.datasets.laws.own_file import READING_OPTIONS, Contents, read_contents
 from robustcvx.harness.config import require_keys
+from robustcvx.harness.truths import LABELLED_TASKS
 
 FILE = "file"
 PATHS = ("folder", "path")
@@ -21,7 +22,6 @@ FILE_KEYS = {
     "halfspace": "response",
     "classification": "response",
 }
-LABELLED_TASKS = ("halfspace", "classification")
 TASKS_WITHOUT_FILES = ("sparse_pca",)  # real data has no true spike
 
 

@@ -7,7 +7,6 @@ import os
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import partial
 from itertools import islice
 from pathlib import Path
 from queue import SimpleQueue
@@ -15,7 +14,7 @@ from typing import TypeAlias
 from uuid import uuid4
 
 from robustcvx.datasets.sources import DATA_VARIABLE
-from robustcvx.harness.cluster import on_cluster
+from robustcvx.harness.cluster import on_cluster, remote_outcome
 from robustcvx.harness.config import Config
 from robustcvx.harness.environment import usable_cores
 from robustcvx.harness.records import Outcome, Record
@@ -39,6 +38,7 @@ def run_trials(
         return
     variables = {name: os.environ[name] for name in [DATA_VARIABLE] if name in os.environ}
     conditions = Conditions(uuid4().hex, config.timeout, config.threads, str(Path.cwd()), variables)
+    outcome_of = remote_outcome if scheduler else Future[Outcome].result
     if scheduler:
         crew, capacity = on_cluster(conditions, scheduler), QUEUED_ON_A_CLUSTER
     else:
@@ -56,7 +56,7 @@ def run_trials(
             if not running:
                 return
             future = ended.get()
-            yield running.pop(future).record(future.result(), config.timeout)
+            yield running.pop(future).record(outcome_of(future), config.timeout)
 
 
 @contextmanager
@@ -73,7 +73,7 @@ def _in_threads(conditions: Conditions, jobs: int) -> Iterator[Submit]:
 
     with ThreadPoolExecutor(jobs) as pool:
         try:
-            yield partial(pool.submit, run)
+            yield lambda trial: pool.submit(run, trial)
         finally:
             for worker in workers:
                 worker.dismiss()

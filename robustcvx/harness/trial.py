@@ -63,24 +63,25 @@ class Trial:
     def key(self) -> str:
         """Names the trial by all that decides its result, never by its place in the config."""
         method = (self.method.name, self.method.settings)
-        sources = [own.source_hash for own in self.user_code]
+        sources = [own.depends_on.digest for own in self.user_code]
         columns = [metric.column for metric in self.metrics]
         timing = (self.threads, self.warm_up)
         return digest(self.task, self.data_seed, method, sources, columns, timing, versions())
 
     def run(self, announce: Callable[[Stage], None] = lambda stage: None) -> Outcome:
         """Draw the data, time the method and measure its answer. Failure is an outcome too."""
+        stages = [Stage.DRAWING]
+
+        def begin(stage: Stage) -> None:
+            stages.append(stage)
+            announce(stage)
+
         try:
-            return self._measure(announce)
+            return self._measure(begin)
         except TooLargeError as error:
             return Outcome(status="skipped", reason=str(error))
-        except RobustcvxError as error:
-            return Outcome(status="failed", reason=str(error))
-        except MemoryError as error:
-            reason = f"It ran out of memory. {describe_failure(error, self.user_code)}"
-            return Outcome(status="failed", reason=reason)
         except (Exception, SystemExit) as error:
-            return Outcome(status="failed", reason=describe_failure(error, self.user_code))
+            return Outcome(status="failed", reason=self._reason(error, stages[-1]))
 
     def record(self, outcome: Outcome, timeout: float | None = None) -> Record:
         """The outcome with the settings that led to it."""
@@ -95,7 +96,17 @@ class Trial:
             outcome=outcome,
         )
 
+    def _reason(self, error: BaseException, stage: Stage) -> str:
+        """A failed draw leaves a row for every method, and is the fault of none."""
+        blame = f"While {stage.value}: " * (stage == Stage.DRAWING)
+        if isinstance(error, RobustcvxError):
+            return f"{blame}{error}"
+        cause = "It ran out of memory. " * isinstance(error, MemoryError)
+        return blame + cause + describe_failure(error, self.user_code)
+
     def _measure(self, announce: Callable[[Stage], None]) -> Outcome:
+        for own in self.user_code:
+            own.import_all()
         task, data = TASKS[self.task], self._data()
         self._warm_up(data, announce)
         answer, costs = self._call(data, announce)
@@ -123,7 +134,7 @@ class Trial:
         name = digest(self.data_seed, repr(self.recipe))
         if name not in _last_drawn:
             _last_drawn.clear()
-            _seed_globally(self.data_seed)
+            self._seed_globally(self.data_seed)
             _last_drawn[name] = self.recipe.draw(self.data_seed)
         return deepcopy(_last_drawn[name]) if self.metrics else _last_drawn[name]
 
@@ -132,8 +143,6 @@ class Trial:
         name = digest(self.task, self.method.name, sorted(self.method.settings))
         if name in _warmed_up:
             return
-        for own in self.user_code:
-            own.import_all()
         with suppress(RobustcvxError):  # the real call reports it
             self.method.rehearse(TASKS[self.task])
         if self.warm_up:
@@ -144,12 +153,19 @@ class Trial:
         copy = replace(data, X=data.X.copy(), y=deepcopy(data.y))
         seed = _as_seed(self.data_seed, "method")
         rng = np.random.default_rng(seed)
-        _seed_globally(seed)
+        self._seed_globally(seed)
         announce(Stage.ESTIMATING)
         with metered() as costs:
             answer = self.method.run(TASKS[self.task], copy, rng)
         announce(Stage.MEASURING)
         return answer, costs
+
+    def _seed_globally(self, seed: int) -> None:
+        """Users' code may draw from either global generator, or from one in its own file."""
+        np.random.seed(seed % 2**32)  # noqa: NPY002
+        random.seed(seed)
+        for own in self.user_code:
+            own.reseed(seed)
 
 
 def data_settings(recipe: Recipe) -> dict[str, Any]:
@@ -157,12 +173,6 @@ def data_settings(recipe: Recipe) -> dict[str, Any]:
     data = {"inliers": recipe.inliers, **recipe.inlier_options, "eps": recipe.eps}
     data |= {"contamination": recipe.contamination, "attack": recipe.attack}
     return merged(data, "attack", recipe.attack_options)
-
-
-def _seed_globally(seed: int) -> None:
-    """Users' code may draw from either global generator."""
-    np.random.seed(seed % 2**32)  # noqa: NPY002
-    random.seed(seed)
 
 
 def _as_seed(*parts: Any) -> int:

@@ -1,22 +1,21 @@
 """Functions from the user's own files, named as "file.py:function"."""
 
-import importlib.util
+import importlib
 import inspect
-import sys
 import traceback
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from types import ModuleType
 from typing import Any, Self
 
 from robustcvx.core.checks import require_known
 from robustcvx.core.errors import InputError, RobustcvxError, unknown_name
 from robustcvx.datasets import Recipe
-from robustcvx.harness.fingerprint import fingerprint
-from robustcvx.harness.grid import digest
+from robustcvx.harness.ambience import Ambience
+from robustcvx.harness.fingerprint import Fingerprint, fingerprint, hash_of_files
+from robustcvx.harness.importing import Imported, import_source
 from robustcvx.relaxations import Relaxation
 
 
@@ -30,15 +29,13 @@ class UserFunction:
     """Stands for a function in any process: it holds its file's source as the run found it.
 
     Attributes:
-        source_hash: Of the code that the function depends on.
-        modules: What that code imports.
+        depends_on: The code that decides what it does.
     """
 
     reference: str
     path: Path
     name: str
-    source_hash: str
-    modules: tuple[str, ...]
+    depends_on: Fingerprint
     source: bytes = field(repr=False)
 
     @classmethod
@@ -52,12 +49,13 @@ class UserFunction:
             raise unknown_name("file", file, (other.name for other in folder.glob("*.py")))
         source = path.read_bytes()
         _import_file(path, source)
-        found = cls(reference, path, name, *fingerprint(source, name, path.parent), source)
+        found = cls(reference, path, name, fingerprint(source, name, path.parent), source)
         found.load()
         return found
 
     def __call__(self, *inputs: Any, **options: Any) -> Any:
-        return self.load()(*inputs, **options)
+        with _import_file(self.path, self.source).ambience.entered():
+            return self.load()(*inputs, **options)
 
     def __str__(self) -> str:
         return self.reference
@@ -77,15 +75,11 @@ class UserFunction:
 
     def import_all(self) -> None:
         """Import what the function would on its first call, so that no clock counts it."""
-        if fingerprint(self.source, self.name, self.path.parent).digest != self.source_hash:
-            raise InputError(
-                f"A file that {self.path.name} imports has changed since the run began, or this "
-                f"machine can't read it."
-            )
-        self.load()
-        for module in self.modules:
-            with suppress(Exception):  # the function may not need it, or reports it itself
-                importlib.import_module(module)
+        _import_all(self)
+
+    def reseed(self, seed: int) -> None:
+        """Seed the generators at its file's top level."""
+        _import_file(self.path, self.source).reseed(seed)
 
     @property
     def parameters(self) -> list[str]:
@@ -107,9 +101,9 @@ class UserFunction:
         try:
             signature.bind(*inputs, **dict.fromkeys(options))
         except TypeError as error:
+            hint = "" if "y" in inputs else " If it is a driver, name its first parameter search."
             raise InputError(
-                f"Can't call {self.name}({', '.join(inputs)}, **options): {error}. "
-                f"If it is a driver, name its first parameter search."
+                f"Can't call {self.name}({', '.join(inputs)}, **options): {error}.{hint}"
             ) from None
 
 
@@ -143,23 +137,30 @@ def _describe(error: BaseException, paths: set[Path]) -> str:
 
 
 @cache
+def _import_all(function: UserFunction) -> None:
+    needs = function.depends_on
+    if hash_of_files(needs.files) != needs.imported:
+        raise InputError(
+            f"A file that {function.path.name} imports has changed since the run began, or this "
+            f"machine can't read it."
+        )
+    function.load()
+    for module in needs.modules:
+        with suppress(Exception), Ambience.now().entered():  # a call reports what it lacks
+            importlib.import_module(module)
+
+
+@cache
 def _function_in(path: Path, source: bytes, name: str) -> Callable[..., Any]:
-    module = _import_file(path, source)
+    module = _import_file(path, source).module
     functions: dict[str, Callable[..., Any]] = dict(inspect.getmembers(module, callable))
     require_known(f"function in {path.name}", [name], functions)
     return functions[name]
 
 
 @cache
-def _import_file(path: Path, source: bytes) -> ModuleType:
-    spec = importlib.util.spec_from_file_location(f"{path.stem}_{digest(source.hex())}", path)
-    assert spec is not None  # the suffix is .py
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    if str(path.parent) not in sys.path:
-        sys.path.append(str(path.parent))  # so that it can import its neighbours
+def _import_file(path: Path, source: bytes) -> Imported:
     try:
-        # Not through the loader, whose cached bytecode misses an edit made within a second.
-        exec(compile(source, path, "exec"), vars(module))
+        return import_source(path, source)
     except (Exception, SystemExit) as error:
         raise InputError(f"Can't import {path.name}. {_describe(error, {path})}") from None
-    return module

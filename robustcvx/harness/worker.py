@@ -16,7 +16,7 @@ from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection, wait
 from typing import Any
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from robustcvx.harness.meters import meter_cvxpy
 from robustcvx.harness.records import Outcome
@@ -88,7 +88,7 @@ class Worker:
     def _start(self) -> None:
         context = _process_context()
         self._connection, theirs = context.Pipe()
-        process = context.Process(target=_serve, args=(theirs, self.conditions))
+        process = context.Process(target=_serve, args=(theirs, self.conditions), daemon=True)
         with theirs:
             process.start()
         self._process = process
@@ -138,11 +138,16 @@ def _serve(connection: Connection, conditions: Conditions) -> None:
     )
     for module in SLOW_IMPORTS:
         importlib.import_module(module)
-    threadpool_limits(conditions.threads)  # the variables reach only libraries yet to be loaded
+    # It is a daemon only so that no parent waits for it. A method's pools start as in a script.
+    multiprocessing.current_process().daemon = False
+    multiprocessing.set_start_method(None, force=True)
+    pools = ThreadpoolController()  # the variables reach only libraries yet to be loaded
     meter_cvxpy()
     with suppress(EOFError, ConnectionError):
         while True:
-            outcome = connection.recv().run(connection.send)
+            trial = connection.recv()
+            pools.limit(limits=conditions.threads)  # each time, since a method may change it
+            outcome = trial.run(connection.send)
             sys.stdout.flush()  # a kill would lose what the method printed
             connection.send(outcome)
 

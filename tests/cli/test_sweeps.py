@@ -7,11 +7,12 @@ import sys
 import time
 from collections import Counter
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
 import psutil
 import pytest
 
-from robustcvx.harness import ResultFolder
+from robustcvx.harness import ResultFolder, load_experiment, load_results
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="sends Linux's signals")
 
@@ -187,6 +188,33 @@ def test_a_timeout_is_tried_again_only_under_a_longer_one_or_on_request(project)
     project.run(*options, status=1)
 
 
+def test_a_result_that_a_new_timeout_would_change_is_not_shown(project):
+    project.run(*only("nap", "noisy"))
+    changes = [option.removeprefix("--set=") for option in only("nap", "noisy")]
+    stricter = load_experiment(project.folder / "sweep.toml", [*changes, "timeout=0.3"])
+    ResultFolder(project.folder / "out").begin(stricter.manifest)  # and then it is killed
+    assert list(load_results(project.folder / "out").method) == ["ideas.py:noisy"]
+
+
+def test_a_kill_while_archiving_leaves_one_whole_archive(project, monkeypatch):
+    project.run(*only("noisy"))
+    replace = Path.replace
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "replace", lambda a, b: 1 / 0 if a.name == "tables" else replace(a, b))
+        with pytest.raises(ZeroDivisionError):
+            project.run(*only("nap"))
+    project.run(*only("nap"))
+    (archive,) = (project.folder / "out" / "earlier").iterdir()
+    assert {"results.csv", "tables"} < {path.name for path in archive.iterdir()}
+
+
+def test_deleting_the_records_runs_everything_again(project):
+    project.run(*only("noisy"))
+    (project.folder / "out" / "records.jsonl").unlink()
+    project.run(*only("noisy"))
+    assert len(project.logged("calls")) == 2
+
+
 def test_crashes_are_named_at_once_and_a_timeout_leaves_no_process(project):
     names = ("segfault", "killed", "greedy", "stubborn", "noisy")
     shown = project.run(*only(*names), "--set=timeout=2", "--jobs=1").stderr
@@ -248,3 +276,21 @@ def test_dask_gives_the_same_results_though_a_worker_is_killed(project, unbroken
         project.run(scheduler, *only("stubborn", "segfault", "noisy"), "--set=timeout=2", out="b")
         assert [one.status for one in project.outcomes("b")] == ["timeout", "failed", "ok"]
         eventually(lambda: all(map(is_gone, project.logged("held"))))
+
+
+def test_a_run_on_dask_ends_plainly_at_ctrl_c_and_when_the_scheduler_goes(project):
+    distributed = pytest.importorskip("distributed")
+    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(1, threads_per_worker=1, **local) as cluster:
+        options = [f"--scheduler={cluster.scheduler_address}", *only("nap"), "--set=trials=400"]
+        for status in (130, 2):
+            done = len(project.logged("out/records.jsonl"))
+            with project.start(*options) as process:
+                eventually(lambda done=done: project.logged("out/records.jsonl")[done:])
+                if status == 130:
+                    process.send_signal(signal.SIGINT)
+                else:
+                    cluster.sync(cluster.scheduler.close)
+                messages = process.communicate(timeout=60)[1]
+            assert process.returncode == status
+            assert "Traceback" not in messages

@@ -36,10 +36,18 @@ def test_a_change_to_what_the_function_uses_counts(hashed, old, new):
         ("SHARE = 0.5", "SHARE=0.5  # tuned"),
         ("import numpy as np", "import os, numpy as np\ndef new(X, eps): return os.sep"),
         ("\n", "\r\n"),
+        ("def other", "STEP: int = 3\nGRID = np.linspace(0, SHARE)\ndef other"),
+        ("def helper(X):", "def helper(X): 'Sorted.';"),
+        ("X[0]", "X[0]\nif __name__ == '__main__': other(1, 2)"),
     ],
 )
 def test_other_functions_and_layout_do_not_count(hashed, old, new):
     assert hashed(SOURCE.replace(old, new)) == hashed()
+
+
+@pytest.mark.parametrize("line", ["old = np.seterr(all='raise')", "_ = shrink(1)", "SHARE *= 2"])
+def test_a_line_that_may_change_what_the_function_does_counts(hashed, line):
+    assert hashed(SOURCE + line) != hashed()
 
 
 def test_a_neighbours_neighbour_counts(hashed, tmp_path):

@@ -110,9 +110,9 @@ def test_every_kind_runs_in_workers_and_the_metric_is_the_figure(config, tmp_pat
         bias = 0.1 * float(row["height"]) * (row["method"] == "sample_mean")
         assert float(row["column_error (column=0)"]) == pytest.approx(bias, abs=0.2)
     (table,) = report.tables
-    shown = table.columns[0].figures[table.labels.index("sample_mean")].value
-    assert len(table.columns) == 2  # the attack's options are hidden with it
-    assert shown == f"{float(rows[-1]['column_error (column=0)']):.3f}"
+    with (tmp_path / "out" / "tables" / f"{table.name}.csv").open() as file:
+        cells = [cell for cell in csv.DictReader(file) if cell["method"] == "sample_mean"]
+    assert [cell["value"] for cell in cells] == [rows[-1]["column_error (column=0)"]]
 
 
 def test_an_endless_driver_meets_the_timeout(config, tmp_path):

@@ -29,6 +29,7 @@ class Inliers:
         mean: The true mean.
         scale: The root of the average variance of a column. Attacks measure lengths in it.
         covariance: Builds the true covariance, which takes d² cells, for whoever needs it.
+        is_empirical: Whether that is only the covariance of some rows.
         is_gaussian: Whether the law is Gaussian, which some attacks need.
         other_classes: For labelled data, the rows of each class that was not chosen.
         sparsity: The most non-zeros that the mean may have, for a law that bounds them.
@@ -48,6 +49,7 @@ class Inliers:
     mean: Array
     scale: float
     covariance: Callable[[], Array]
+    is_empirical: bool = False
     is_gaussian: bool = False
     other_classes: Mapping[int, Array] = field(default_factory=dict)
     sparsity: int | None = None
@@ -75,4 +77,4 @@ def empirical_law(rows: Any, mean: Array | None = None) -> Inliers:
         n = rows.shape[0]
         return second_moment(as_samples(rows) - center, np.full(n, 1 / n))
 
-    return Inliers(rows, center, math.sqrt(variance), covariance)
+    return Inliers(rows, center, math.sqrt(variance), covariance, is_empirical=True)

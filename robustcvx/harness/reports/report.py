@@ -60,7 +60,7 @@ class Report:
             yield from for_terminal(table, console.width)
         for alike in grouped(self.setbacks, lambda one: (one.method, one.status)):
             first, count = alike[0], sum(one.trials for one in alike)
-            others = f" report.html has all {len(alike)} reasons." * (len(alike) > 1)
+            others = f" [1 of {len(alike)} reasons; report.html has all]" * (len(alike) > 1)
             line = f"{first.method}: {count} {first.status}. {first.reason}{others}"
             yield Text(one_line(line), "red")
         yield from (Text(one_line(notice), "yellow") for notice in self.notices)
@@ -70,7 +70,7 @@ class Report:
 @without_collection()
 def write_report(folder: ResultFolder) -> Report:
     """Write results.csv, the tables, the figures and the page from the folder's records."""
-    manifest, records = folder.manifest(), folder.records()
+    manifest, records = folder.present_run()
     require_known("task", [manifest.config["task"]], TASKS)
     results = results_of(manifest.slots, records)
     if not results:

@@ -6,6 +6,7 @@ import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from robustcvx.datasets.tables.cells import inert
 from robustcvx.harness.folder import ResultFolder
 from robustcvx.harness.grid import merged
 from robustcvx.harness.reports.cases import Result, hashable, results_of
@@ -15,7 +16,6 @@ from robustcvx.harness.reports.tables import Table
 if TYPE_CHECKING:
     import pandas as pd
 
-FORMULA_STARTS = ("=", "+", "-", "@")
 OUTCOME_TYPES = {
     "compile_seconds": "float64",
     "solve_seconds": "float64",
@@ -44,8 +44,8 @@ def load_results(folder: str | Path) -> "pd.DataFrame":
     """
     import pandas as pd
 
-    stored = ResultFolder(Path(folder))
-    columns = result_columns(results_of(stored.manifest().slots, stored.records()))
+    manifest, records = ResultFolder(Path(folder)).present_run()
+    columns = result_columns(results_of(manifest.slots, records))
     return pd.DataFrame(
         {name: pd.Series(values, dtype=_dtype(name, values)) for name, values in columns.items()}
     )
@@ -76,14 +76,13 @@ def table_columns(table: Table) -> Columns:
 def as_csv(columns: Columns) -> str:
     """Text that a spreadsheet would run as a formula is written after an apostrophe."""
 
-    def inert(value: Any) -> Any:
-        is_formula = isinstance(value, str) and value.lstrip().startswith(FORMULA_STARTS)
-        return f"'{value}" if is_formula else value
+    def cell(value: Any) -> Any:
+        return inert(value) if isinstance(value, str) else value
 
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(map(inert, columns))
-    writer.writerows(zip(*(map(inert, values) for values in columns.values()), strict=True))
+    writer.writerows(zip(*(map(cell, values) for values in columns.values()), strict=True))
     return text.getvalue()
 
 

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -75,15 +76,13 @@ class Task:
         law = "halfspace" if self.is_supervised else "gaussian"
         return contaminated(law, n=40, d=2, eps=0.1, attack="cluster", distance=10)
 
-    def as_estimate(self, answer: object, data: Dataset) -> Estimate:
+    def as_estimate(self, answer: Any, data: Dataset) -> Estimate:
         """What a method returned, checked. A linear model may be (coefficients, intercept)."""
-        if self.is_supervised and isinstance(answer, tuple) and np.ndim(answer[0]) == 1:
-            answer = LinearEstimate(answer[0], intercept=as_vector(answer[1], 1, "intercept")[0])
-        value = np.asarray(answer.value if isinstance(answer, Estimate) else answer)
-        if value.dtype.kind not in "iuf":
-            raise InputError(
-                f"It returned {answer!r:.60}, not an array of real numbers or an Estimate."
-            )
+        match answer:
+            case (slopes, intercept) if self.is_supervised and np.ndim(slopes):
+                intercept = as_vector(intercept, 1, "intercept")[0]
+                answer = LinearEstimate(np.ravel(slopes), intercept=intercept)
+        value = _as_numbers(answer.value if isinstance(answer, Estimate) else answer)
         truth = self.truth(data)
         shape = (max(1, value.size // truth.size), *truth.shape) if self.is_list else truth.shape
         if value.shape != shape:
@@ -98,6 +97,16 @@ class Task:
         """All the options of a built-in method or the oracle."""
         own = [] if method == ORACLE else option_names(self.methods[method])
         return self.shared_options + own
+
+
+def _as_numbers(answer: Any) -> Array:
+    """Masked cells are NaN. A refusal names only a type, so that it is one reason in all trials."""
+    with suppress(ValueError):  # parts of unequal shapes
+        if (value := np.asarray(answer)).dtype.kind in "iuf":
+            return np.where(answer.mask, np.nan, value) if np.ma.isMaskedArray(answer) else value
+    kind = f"{answer.dtype} array" if isinstance(answer, np.ndarray) else type(answer).__name__
+    found = "None" if answer is None else f"a value of type {kind}"
+    raise InputError(f"It returned {found}, not an array of real numbers or an Estimate.")
 
 
 def with_outlier_weight(error: float, estimate: Estimate, data: Dataset) -> dict[str, float]:
