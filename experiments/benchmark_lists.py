@@ -1,6 +1,5 @@
 """The figures of docs/lists.md. Each is the worst over three seeds and the attack's strengths."""
 
-import time
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -23,17 +22,11 @@ MIXTURE_ATTACKS: dict[str, list[dict[str, Any]]] = {
 
 
 def worst(task: str, call: Callable[..., rcx.Estimate], sets: list[Dataset]) -> str:
-    """The largest error, list length and time."""
-    records = []
-    for data in sets:
-        start = time.perf_counter()
-        found = call(data.X)
-        seconds = time.perf_counter() - start
-        records.append((TASKS[task].measure(found, data)["error"], len(found.value), seconds))
-    error, length, seconds = map(max, zip(*records, strict=True))
-    if task == "mixture":
-        return f"{1 - error:.2%}, {seconds:.1f} s"
-    return f"{error:.2f} ({length}), {seconds:.1f} s"
+    """The largest error and list length."""
+    found = [(call(data.X), data) for data in sets]
+    error = max(TASKS[task].measure(*pair)["error"] for pair in found)
+    length = max(len(estimate.value) for estimate, _ in found)
+    return f"{1 - error:.2%}" if task == "mixture" else f"{error:.2f} ({length})"
 
 
 def table(

@@ -1,15 +1,18 @@
 """The sparse oracle against SCS, and the sparse mean on published attacks and at large sizes.
 
+Times are CPU seconds.
+
 OPENBLAS_NUM_THREADS=1 python experiments/benchmark_sparse.py [oracle] [attacks] [sizes]
 """
 
 import sys
 import time
+import timeit
 from functools import partial
 
 import cvxpy as cp
 import numpy as np
-from measure import best_seconds, peak_bytes
+from measure import peak_bytes
 
 import robustcvx as rcx
 from robustcvx.datasets import contaminated
@@ -33,17 +36,22 @@ def oracle() -> None:
     relaxation = rcx.relaxations.Sparse(k=5)
     for attack in ("mean_cancelling", "constant_bias", "none"):
         S = np.cov(draw(n=2000, d=200, k=5, height=0.2, attack=attack).X.T)
-        found, ours = relaxation.maximize(S), best_seconds(partial(relaxation.maximize, S))
+        found = relaxation.maximize(S)
+        ours = min(
+            timeit.repeat(partial(relaxation.maximize, S), timer=time.process_time, number=1)
+        )
         print(f"{attack}: [{found.lower:.5f}, {found.upper:.5f}] in {ours:.3f} s")
         for tol in SCS_TOLERANCES:
             H = cp.Variable(S.shape, symmetric=True)
             problem = cp.Problem(cp.Maximize(cp.trace(S @ H)), relaxation.constraints(H))
+            start, wall = time.process_time(), time.perf_counter()
             try:
                 conic.solve(problem, solver="SCS", tol=tol, time_limit=SCS_SECONDS)
             except rcx.SolverError:
                 print(f"  SCS, tol {tol:g}: over {SCS_SECONDS} s, ×{SCS_SECONDS / ours:.0f}")
                 break
-            seconds = problem.solver_stats.solve_time
+            cpu_share = (time.process_time() - start) / (time.perf_counter() - wall)
+            seconds = cpu_share * problem.solver_stats.solve_time
             print(
                 f"  SCS, tol {tol:g}: {problem.value:.5f}, {seconds:.1f} s, ×{seconds / ours:.0f}"
             )
@@ -84,12 +92,10 @@ def sizes() -> None:
         for method in methods:
             for sigma in (1.0, None):
                 run = partial(rcx.sparse_mean, data.X, EPS, k, sigma=sigma, method=method)
-                start = time.perf_counter()
+                start = time.process_time()
                 result = run()
-                seconds, error = (
-                    time.perf_counter() - start,
-                    np.linalg.norm(result.value - data.mean),
-                )
+                seconds = time.process_time() - start
+                error = np.linalg.norm(result.value - data.mean)
                 line = f"  {method}, sigma={sigma}: {error:.3f}, {result.status}, {seconds:.1f} s"
                 if method == "auto":
                     line += f", {(peak_bytes(run) + data.X.nbytes) / 1e9:.2f} GB with X"

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import robustcvx as rcx
 from robustcvx.datasets import contaminated
+from robustcvx.estimators.lists.result import cover_radius
 
 
 def minority(attack="decoys", *, n=3000, d=20, alpha=0.1, **options):
@@ -103,9 +104,32 @@ def test_certificate_holds_for_every_cluster_and_fails_for_a_list_without_one():
     assert not replace(proof, value=proof.value / 2).verify(minority().X)
 
 
+@pytest.mark.parametrize(("d", "spread"), [(2, 300.0), (20, 30.0), (100, 4.0)])
+def test_wide_noise_is_certified_unless_it_hides_a_cluster_that_the_list_lacks(d, spread):
+    data = minority("background", d=d, spread=spread)
+    proof = rcx.list_decode(data.X, 0.1, sigma=1.0).certificate
+    assert proof.verify(data.X)
+    assert error(proof.candidates, data.mean) <= proof.error_bound
+    data.X[np.flatnonzero(~data.is_inlier)[::9]] = data.X[data.is_inlier] + 50 * spread
+    assert not proof.verify(data.X)
+
+
+@settings(max_examples=30, deadline=None, derandomize=True)
+@given(st.integers(1, 30), st.floats(0.05, 0.9), st.floats(1, 100), st.integers(0, 99))
+def test_the_cover_radius_holds_for_any_list(d, alpha, spread, seed):
+    rng, m = np.random.default_rng(seed), int(np.ceil(alpha * 1200))
+    X = spread * rng.standard_normal((1200, d))
+    inliers = rng.standard_normal((m, d)) * np.where(rng.random((m, 1)) < 0.2, spread, 1)
+    X[rng.permutation(1200)[:m]] = inliers
+    deviation = np.linalg.norm(inliers - inliers.mean(axis=0), 2) / m**0.5
+    candidates = spread * rng.standard_normal((3, d)) * 10 ** rng.uniform(-2, 2)
+    bound = cover_radius(X, candidates, alpha, deviation)
+    assert error(candidates, inliers.mean(axis=0)) <= bound
+
+
 def test_status_says_when_nothing_is_proved():
-    X = minority("background", spread=30.0).X
-    assert rcx.list_decode(X, 0.1, sigma=1.0).status == "above_threshold"
+    X = minority("none", alpha=1.0).X
+    assert rcx.list_decode(X, 0.5, sigma=0.01).status == "above_threshold"
     assert "Give sigma" in rcx.list_decode(X, 0.1).message
 
 
@@ -114,6 +138,7 @@ def test_status_says_when_nothing_is_proved():
     [
         ({"alpha": 0}, "alpha"),
         ({"alpha": 1.5}, "alpha"),
+        ({"X": np.zeros((2000, 1)), "alpha": 1e-4}, "limit is 1,000"),
         ({"assume": "bounded"}, "needs sigma"),
         ({"method": "aut"}, "Did you mean"),
         ({"degree": 4}, "Unknown auto option"),

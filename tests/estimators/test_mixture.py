@@ -115,8 +115,23 @@ def test_baselines_are_right_on_clean_data_and_lose_a_cluster_to_far_rows(method
     [("pseudo_expectation", 7, 2), ("pseudo_expectation", 2, 6), ("pair_filter", 21, 2)],
 )
 def test_sizes_past_the_stated_limits_are_refused(method, d, k):
-    with pytest.raises(rcx.TooLargeError, match="limit"):
+    with pytest.raises(rcx.TooLargeError, match=f"{method}.*limit"):
         rcx.cluster_mixture(np.zeros((200, d)), k, sigma=1.0, method=method)
+
+
+def test_many_clusters_are_found_and_too_many_are_refused():
+    data = mixture(n=3000, d=4, components=60)
+    assert agreement(rcx.cluster_mixture(data.X, 60, 0.05), data) > 0.98
+    with pytest.raises(rcx.TooLargeError, match="limit is 1,000"):
+        rcx.cluster_mixture(data.X, 1001)
+
+
+def test_rows_that_the_sample_missed_are_labelled_and_far_ones_set_aside():
+    data = mixture("none", n=20_000, d=3, components=2)
+    data.X[[7, 4001]] = [[1e300], [-1e12]]
+    found = rcx.cluster_mixture(data.X, 2)
+    assert agreement(found, data) > 0.99
+    assert not found.weights[[7, 4001]].any()
 
 
 def test_too_few_clusters_are_reported():

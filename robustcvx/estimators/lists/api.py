@@ -10,7 +10,7 @@ from robustcvx.core.checks import as_generator, as_samples, option_names, requir
 from robustcvx.estimators.lists.auto import auto
 from robustcvx.estimators.lists.multifilter import multifilter
 from robustcvx.estimators.lists.pairs import pair_sos, pair_variance
-from robustcvx.estimators.lists.problem import ListProblem, as_alpha
+from robustcvx.estimators.lists.problem import ListProblem, as_alpha, require_few
 from robustcvx.estimators.lists.result import ListEstimate, listed
 from robustcvx.estimators.lists.sift import sift
 from robustcvx.estimators.mean.problem import Assume, checked_sigma
@@ -66,4 +66,5 @@ def list_decode(
     require_known(f"{method} option", options, option_names(LIST_METHODS[method]))
     scale = checked_sigma(sigma, assume)
     problem = ListProblem(as_samples(X), as_alpha(alpha), scale, assume, as_generator(rng))
+    require_few(min(1 / problem.alpha, len(problem.X)), f"alpha={problem.alpha:g}")
     return listed(problem, LIST_METHODS[method](problem, **options))

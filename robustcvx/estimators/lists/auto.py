@@ -12,6 +12,9 @@ from robustcvx.estimators.lists.spheres import pieces
 
 _NARROWEST = 0.5  # of sigma: narrower pieces could only be parts of a cluster, or decoys
 _LEAST_EPS, _MOST_EPS = 0.2, 0.45
+_PIECE_ROWS = 250  # sampled for the smallest piece
+_ROWS_PER_COLUMN = 10  # sampled for the inliers
+_USUAL_PAIRS, _MOST_PAIRS = 4e6, 5e7  # of a sampled row and a cluster
 
 
 def auto(problem: ListProblem) -> Array:
@@ -31,10 +34,13 @@ def auto(problem: ListProblem) -> Array:
         is_settled[hump.members] = len(hump) < 1.25 * problem.inliers
     spare = [piece for piece in small if not is_settled[piece.members[0]] and piece not in chosen]
     spare = [piece for piece in spare if len(piece) >= problem.inliers / 5]
-    while spare and len(chosen) < problem.longest_list:
-        centers = np.array([group.center for group in chosen])
-        chosen.append(max(spare, key=lambda piece: _novelty(piece, centers)))
-        spare.remove(chosen[-1])
+    centers = np.reshape([piece.center for piece in spare], (-1, X.shape[1]))
+    gaps = np.min([distances_from(centers, group.center) for group in chosen], axis=0)
+    left = list(range(len(spare)))
+    while left and len(chosen) < problem.longest_list:
+        left.remove(best := max(left, key=lambda j: _novelty(spare[j], float(gaps[j]))))
+        chosen.append(spare[best])
+        gaps = np.minimum(gaps, distances_from(centers, centers[best]))
     return np.array([_refined(problem, group) for group in chosen])
 
 
@@ -42,12 +48,15 @@ def round_pieces(problem: ListProblem, share: float) -> list[Group]:
     """The rows in round pieces. Those with less than this share of the rows are not cut further."""
     is_spherical = problem.sigma is not None and problem.assume == "subgaussian"
     floor = _NARROWEST * problem.sigma if problem.sigma and is_spherical else 0.0
-    return [Group.of(problem.X, rows) for rows in pieces(problem.X, share, floor, problem.rng)]
+    X, alpha = problem.X, problem.alpha
+    least = _ROWS_PER_COLUMN * max(X.shape[1], 5) / alpha
+    size = min(max(min(_PIECE_ROWS / share, _USUAL_PAIRS * alpha), least), len(X))
+    size = min(size, _MOST_PAIRS * max(alpha, 1 / len(X)))
+    return [Group.of(X, rows) for rows in pieces(X, share, math.ceil(size), floor, problem.rng)]
 
 
-def _novelty(piece: Group, centers: Array) -> float:
+def _novelty(piece: Group, gap: float) -> float:
     """How badly the list serves a piece, in the piece's own scale."""
-    gap = float(distances_from(centers, piece.center).min())
     return math.sqrt(len(piece)) * gap / piece.scale if piece.scale else math.inf
 
 

@@ -1,25 +1,27 @@
 """Distances and spreads that stay right when clusters differ in size by hundreds of decades."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
 from robustcvx.core.arrays import Array, Indices
-from robustcvx.core.moments import squared_norms, weighted_mean
+from robustcvx.core.moments import row_blocks, squared_norms
 from robustcvx.core.scaling import column_medians, distances_from
 
 HUGE = np.finfo(float).max
 _CANCELLED = 1e-9  # of the squares subtracted: such a difference has under 7 digits left
+_GOLDEN = (math.sqrt(5) - 1) / 2
 
 
 class Cloud:
-    """Rows, prepared for finding their distances to many centres by one matrix product."""
+    """A copy of some rows, for finding their distances to many centres by one matrix product."""
 
     def __init__(self, X: Array) -> None:
-        self.X, self.origin = X, column_medians(X[:: 1 + len(X) // 256])
+        self.X, self.origin = X, column_medians(X[:: 1 + len(X) // 64])
         with np.errstate(all="ignore"):
             self._offsets = X - self.origin
-            self._unit = float(np.median(np.abs(self._offsets[:256]).max(axis=1))) or 1.0
+            self._unit = float(np.sort(np.abs(self._offsets[:15]).max(axis=1))[-8:][0]) or 1.0
             self._offsets /= self._unit
             self._squares = squared_norms(self._offsets)
 
@@ -28,36 +30,52 @@ class Cloud:
         with np.errstate(all="ignore"):
             offsets = (centers - self.origin) / self._unit
             sums = squared_norms(offsets)[:, None] + self._squares
-            squares = sums - 2 * offsets @ self._offsets.T
-            spoiled = ~((squares > _CANCELLED * sums + 1e-280) & (sums < 1e300))
-            distances = self._unit * np.sqrt(squares)
-        for j in np.flatnonzero(spoiled.any(axis=1)):
-            distances[j, spoiled[j]] = distances_from(self.X[spoiled[j]], centers[j])
-        return np.asarray(np.minimum(distances, HUGE))
+            found = -2 * offsets @ self._offsets.T
+            found += sums
+            sound = (sums < 1e300) & (found > 1e-280)
+            sound &= found > np.multiply(sums, _CANCELLED, out=sums)
+            np.sqrt(found, out=found)
+            found *= self._unit
+            spoiled = np.flatnonzero(~sound)
+            for block in row_blocks(len(spoiled), len(self.origin)):
+                center, row = np.divmod(spoiled[block], len(self.X))
+                found[center, row] = distances_from(self.X[row] - centers[center], 0 * self.origin)
+        return np.asarray(np.minimum(found, HUGE, out=found))
 
     def nearest(self, centers: Array) -> Indices:
         """Each row's nearest centre."""
         return np.asarray(self.distances(centers).argmin(axis=0))
 
 
-def mean_of(rows: Array) -> Array:
-    """The mean, exact where all rows agree."""
-    return 2 * weighted_mean(rows / 2, np.full(len(rows), 1 / len(rows)))
+def assigned(
+    X: Array, centers: Array, merit: Callable[[Array], Array] = np.negative
+) -> tuple[Indices, Array]:
+    """Each row's best centre, by default the nearest, and its distance. X is not copied."""
+    labels, reach = np.empty(len(X), np.intp), np.empty(len(X))
+    for block in row_blocks(len(X), max(*centers.shape)):
+        distances = Cloud(X[block]).distances(centers)
+        labels[block] = merit(distances).argmax(axis=0)
+        reach[block] = distances[labels[block], np.arange(distances.shape[1])]
+    return labels, reach
 
 
 def shrunk(rows: Array, center: Array) -> tuple[Array, float]:
-    """Offsets from a centre with entries of at most 2, and the length that counts as 1."""
-    halves = rows / 2 - center / 2
-    unit = float(np.abs(halves).max()) or 1.0
-    return halves / unit * 2, unit
+    """Offsets from a centre with entries of at most 1, and half the length that counts as 1."""
+    offsets = rows * 0.5
+    offsets -= center / 2
+    half = float(max(offsets.max(), -offsets.min())) or 1.0
+    offsets /= half
+    return offsets, half
 
 
-def scale_of(rows: Array, center: Array) -> float:
-    """The root mean square of the offsets' entries."""
-    offsets, unit = shrunk(rows, center)
-    return unit * math.sqrt(squared_norms(offsets).mean() / rows.shape[1])
+def spread_out(members: Indices, share: float) -> Indices:
+    """About this share of the members, at steps that keep time with no pattern in the rows."""
+    steps = np.arange(math.ceil(share * len(members))) * _GOLDEN % 1
+    return members if share >= 1 else members[(steps * len(members)).astype(np.intp)]
 
 
 def groups_of(labels: Indices) -> list[Indices]:
     """The rows of each label that occurs."""
-    return [np.flatnonzero(labels == label) for label in np.unique(labels)]
+    small = labels.astype(np.min_scalar_type(labels.max(initial=0)))  # these sort in linear time
+    order, counts = np.argsort(small, kind="stable"), np.bincount(labels)
+    return np.split(order, np.cumsum(counts[counts > 0])[:-1]) if len(order) else []

@@ -1,6 +1,6 @@
 """Join round pieces back into clusters of any shape: those that no valley separates."""
 
-import itertools
+import heapq
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,8 +9,12 @@ from typing import Self
 import numpy as np
 
 from robustcvx.core.arrays import Array, Indices
-from robustcvx.estimators.lists.geometry import mean_of, scale_of, shrunk
+from robustcvx.core.moments import row_blocks
+from robustcvx.core.scaling import distances_from
+from robustcvx.estimators.lists.geometry import shrunk, spread_out
 
+_NEIGHBOURS = 64  # the partners that a group is tried with
+_PROJECTED_ROWS = 2000  # for the smaller of two groups, enough to see a dip of a fifth
 _LIKE_SCALES = 2.0
 _TOUCHING = 2.2  # the halves of a uniform law lie √3 times the sum of their deviations apart
 _SHALLOW = 0.8
@@ -26,55 +30,89 @@ class Group:
 
     @classmethod
     def of(cls, X: Array, members: Indices) -> Self:
-        rows = X[members]
-        center = mean_of(rows)
-        return cls(members, center, scale_of(rows, center))
+        parts = []
+        for block in row_blocks(len(members), X.shape[1]):
+            rows = X[members[block]]
+            offsets, half = shrunk(rows, rows[0])
+            mean = np.full(len(rows), 1 / len(rows)) @ offsets
+            variance = max(np.vdot(offsets, offsets) - len(rows) * (mean @ mean), 0) / rows.size
+            center = rows[0] + half * mean + half * mean  # exact where all rows agree
+            parts.append(cls(members[block], center, 2 * math.sqrt(variance) * half))
+        return cls.union(parts)
+
+    @classmethod
+    def union(cls, parts: list[Self]) -> Self:
+        """The group of all their rows, from their moments alone."""
+        if len(parts) == 1:
+            return parts[0]
+        members = np.concatenate([part.members for part in parts])
+        shares = np.array([len(part) for part in parts]) / len(members)
+        halves = np.array([part.center for part in parts]) / 2
+        middle = halves[0] + shares @ (halves - halves[0])
+        gaps = distances_from(halves, middle) / math.sqrt(len(middle))
+        spreads = np.sqrt(shares) * np.hypot(gaps, [part.scale / 2 for part in parts])
+        return cls(members, 2 * middle, 2 * math.hypot(*spreads))
 
     def __len__(self) -> int:
         return len(self.members)
 
 
 def joined(
-    X: Array, groups: list[Group], may_join: Callable[[Group, Group], bool], fewest: int = 1
+    groups: list[Group], may_join: Callable[[Group, Group], bool], fewest: int = 1
 ) -> list[Group]:
     """Join the allowed pair that adds least variance (Ward's rule), down to `fewest` groups."""
-    left = list(groups)
-    costs = {pair: _ward_cost(*pair) for pair in itertools.combinations(left, 2)}
-    while len(left) > fewest and costs:
-        first, second = pair = min(costs, key=costs.__getitem__)
-        del costs[pair]
-        if may_join(first, second):
-            union = Group.of(X, np.concatenate([first.members, second.members]))
-            left = [group for group in left if group not in pair]
-            costs = {p: cost for p, cost in costs.items() if first not in p and second not in p}
-            costs |= {(group, union): _ward_cost(group, union) for group in left}
-            left.append(union)
-    return left
+    left: dict[int, Group] = {}
+    halves, sizes = np.empty((2 * len(groups), len(groups[0].center))), np.empty(2 * len(groups))
+    pairs: list[tuple[float, int, int]] = []
+
+    def add(new: int, group: Group) -> None:
+        others = np.fromiter(left, np.intp)
+        left[new], halves[new], sizes[new] = group, group.center / 2, len(group)
+        with np.errstate(over="ignore"):
+            costs = distances_from(halves[others], halves[new])
+            costs /= np.sqrt(1 / sizes[others] + 1 / len(group))
+        for j in np.argsort(costs)[:_NEIGHBOURS]:
+            heapq.heappush(pairs, (float(costs[j]), int(others[j]), new))
+
+    for index, group in enumerate(groups):
+        add(index, group)
+    while len(left) > fewest and pairs:
+        _, i, j = heapq.heappop(pairs)
+        if i in left and j in left and may_join(left[i], left[j]):
+            add(2 * len(groups) - len(left), Group.union([left.pop(i), left.pop(j)]))
+    return list(left.values())
 
 
 def modes(X: Array, groups: list[Group], fewest: int = 1) -> list[Group]:
     """The groups, joined wherever two of like scale make one hump."""
-    return joined(X, groups, lambda first, second: _is_one_hump(X, first, second), fewest)
+    return joined(groups, lambda first, second: _is_one_hump(X, first, second), fewest)
 
 
-def _ward_cost(first: Group, second: Group) -> float:
-    size = len(first) * len(second) / (len(first) + len(second))
-    return math.sqrt(size) * math.hypot(*(first.center / 2 - second.center / 2))
+def along_line(X: Array, members: Indices, start: Array, end: Array) -> Array:
+    """Where some rows lie on the line that has 0 at one point and 1 at another."""
+    step, half = shrunk(end, start)
+    step /= step @ step or 1.0
+    with np.errstate(all="ignore"):
+        blocks = (X[members[block]] for block in row_blocks(len(members), len(step)))
+        along = np.concatenate([np.subtract(rows, start, out=rows) @ step for rows in blocks])
+        return np.asarray(np.fmin(np.fmax(along / half / 2, -1e100), 1e100))
 
 
 def _is_one_hump(X: Array, first: Group, second: Group) -> bool:
     """Whether the rows of both have no dip in density on the line between the centres."""
     narrow, wide = sorted([first.scale, second.scale])
-    if wide / _LIKE_SCALES > narrow:
+    gap = 2 * math.dist((first.center / 2).tolist(), (second.center / 2).tolist())
+    if wide / _LIKE_SCALES > narrow or gap > _TOUCHING * math.sqrt(X.shape[1]) * (narrow + wide):
         return False
-    rows = np.vstack([second.center, X[first.members], X[second.members]])
-    offsets, _ = shrunk(rows, first.center)
-    step = offsets[0]
-    if step @ step < 1e-20:
+    if gap <= 1e-9 * wide:
         return True
-    along = offsets[1:] @ step / (step @ step)  # 0 at one centre and 1 at the other
-    if _TOUCHING * (along[: len(first)].std() + along[len(first) :].std()) < 1:
+    share = _PROJECTED_ROWS / min(len(first), len(second))
+    own, other = (
+        along_line(X, spread_out(group.members, share), first.center, second.center)
+        for group in (first, second)
+    )
+    if _TOUCHING * (own.std() + other.std()) < 1:
         return False
-    counts = (np.abs(along - np.linspace(0, 1, 7)[:, None]) < 1 / 6).sum(axis=1)
+    counts = (np.abs(np.append(own, other) - np.linspace(0, 1, 7)[:, None]) < 1 / 6).sum(axis=1)
     low, peak = counts[1:-1].min(), min(counts[0], counts[-1])
     return bool(low >= _SHALLOW * peak or peak - low <= 2 * math.sqrt(peak + low))

@@ -40,7 +40,7 @@ def pair_variance(problem: ListProblem, *, degree: int = 4, rows: int | None = N
         rows: The size of the random subsample whose pairs are formed. By default it holds 40
             inliers, and at least 300 rows.
     """
-    return _decoded(problem, "pair_variance", polynomial_scores, degree, rows)
+    return by_pairs(problem, "pair_variance", polynomial_scores, degree, rows)
 
 
 def pair_sos(problem: ListProblem, *, degree: int = 4, rows: int | None = None) -> Array:
@@ -49,7 +49,7 @@ def pair_sos(problem: ListProblem, *, degree: int = 4, rows: int | None = None) 
     The inliers' moments need only be provably no larger than a Gaussian's. The options and the
     error are those of `pair_variance`.
     """
-    return _decoded(problem, "pair_sos", sos_scores, degree, rows)
+    return by_pairs(problem, "pair_sos", sos_scores, degree, rows)
 
 
 def polynomial_scores(pairs: Array, degree: int, level: float) -> Array:
@@ -126,9 +126,10 @@ def checked_side(problem: ListProblem, method: str, degree: int, limit: int) -> 
     return side
 
 
-def _decoded(
+def by_pairs(
     problem: ListProblem, method: str, oracle: Oracle, degree: int, rows: int | None
 ) -> Array:
+    """The list from the filtered pairs of a subsample. Errors name the caller's `method`."""
     side, rng = checked_side(problem, method, degree, MAX_SIDE), problem.rng
     usual = max(_LEAST_ROWS, math.ceil(_INLIERS / problem.alpha))
     size = min(len(problem.X), usual if rows is None else as_count(rows, "rows"))

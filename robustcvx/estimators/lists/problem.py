@@ -7,10 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from robustcvx.core.arrays import Array, Indices
-from robustcvx.core.errors import InputError
+from robustcvx.core.errors import InputError, TooLargeError
 from robustcvx.core.estimate import Estimate
 from robustcvx.estimators.mean import robust_mean
 from robustcvx.estimators.mean.problem import Assume
+
+MAX_CLUSTERS = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +56,16 @@ class ListProblem:
         """The robust mean of some rows."""
         rows = self.X[members]
         return robust_mean(rows, eps, sigma=self.sigma, assume=self.assume, rng=self.rng)
+
+
+def require_few(clusters: float, name: str) -> None:
+    """Refuse more clusters than can be compared with every row, and with each other."""
+    if clusters > MAX_CLUSTERS:
+        raise TooLargeError(
+            f"{name} asks for {clusters:,.0f} clusters; the limit is {MAX_CLUSTERS:,}, since time "
+            f"and memory grow with the square of that number. Split the rows into coarse "
+            f"clusters first, and work on each."
+        )
 
 
 def as_alpha(alpha: object) -> float:

@@ -15,6 +15,7 @@ from robustcvx.core.checks import (
     require_known,
 )
 from robustcvx.core.errors import InputError
+from robustcvx.estimators.lists.problem import require_few
 from robustcvx.estimators.mean.problem import Assume, checked_sigma
 from robustcvx.estimators.mixture.auto import auto
 from robustcvx.estimators.mixture.baselines import em, k_means
@@ -77,5 +78,6 @@ def cluster_mixture(
     k, share = as_count(n_clusters, "n_clusters"), as_eps(eps)
     if k > len(samples):
         raise InputError(f"n_clusters={k} needs at least as many rows; X has {len(samples)}.")
+    require_few(k, "n_clusters")
     problem = MixtureProblem(samples, (1 - share) / k, scale, assume, as_generator(rng), k, share)
     return MIXTURE_METHODS[method](problem, **options)

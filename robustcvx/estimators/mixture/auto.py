@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 
-from robustcvx.core.arrays import Indices
 from robustcvx.core.univariate import weighted_quantile
 from robustcvx.estimators.lists.auto import round_pieces
 from robustcvx.estimators.lists.modes import Group, joined, modes
@@ -27,7 +26,7 @@ def auto(problem: MixtureProblem) -> MixtureEstimate:
     return problem.clustered(recut(problem.X, groups, problem.rng))
 
 
-def exactly_enough(problem: MixtureProblem, groups: list[Group]) -> list[Indices]:
+def exactly_enough(problem: MixtureProblem, groups: list[Group]) -> list[Group]:
     """Drop the groups likeliest to be outliers while eps allows, then join or halve the others."""
     X, k = problem.X, problem.n_clusters
     budget = math.ceil((1.2 * problem.eps + min(_STRAYS, problem.alpha / 4)) * len(X))
@@ -36,8 +35,8 @@ def exactly_enough(problem: MixtureProblem, groups: list[Group]) -> list[Indices
         if len(left) > k and len(group) <= budget:
             left.remove(group)
             budget -= len(group)
-    left = joined(X, left, lambda first, second: True, k)
-    return [group.members for group in halved(X, left, k, problem.rng)]
+    left = joined(left, lambda first, second: True, k)
+    return halved(X, left, k, problem.rng)
 
 
 def _without_strays(problem: MixtureProblem, pieces: list[Group]) -> list[Group]:

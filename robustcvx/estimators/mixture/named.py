@@ -7,8 +7,9 @@ import numpy as np
 from robustcvx.core.arrays import Array
 from robustcvx.core.checks import require_known
 from robustcvx.estimators.lists import LIST_METHODS
-from robustcvx.estimators.lists.geometry import Cloud, groups_of
+from robustcvx.estimators.lists.geometry import assigned, groups_of
 from robustcvx.estimators.lists.modes import Group, modes
+from robustcvx.estimators.lists.pairs import by_pairs, polynomial_scores, sos_scores
 from robustcvx.estimators.mixture.auto import exactly_enough
 from robustcvx.estimators.mixture.problem import MixtureEstimate, MixtureProblem
 
@@ -41,8 +42,8 @@ def pair_filter(
         degree: Of the moments tested.
         rows: The size of the random subsample whose pairs are formed.
     """
-    decode = LIST_METHODS["pair_sos" if sos else "pair_variance"]
-    return by_nearest(problem, decode(_of_smallest(problem), degree=degree, rows=rows))
+    oracle = sos_scores if sos else polynomial_scores
+    return by_nearest(problem, by_pairs(_of_smallest(problem), "pair_filter", oracle, degree, rows))
 
 
 def by_nearest(problem: MixtureProblem, candidates: Array) -> MixtureEstimate:
@@ -52,10 +53,9 @@ def by_nearest(problem: MixtureProblem, candidates: Array) -> MixtureEstimate:
     clusters instead, so we join those with no valley between them, and then the nearest.
     """
     X, k = problem.X, problem.n_clusters
-    distances = Cloud(X).distances(candidates)
-    reach = distances.min(axis=0)
+    labels, reach = assigned(X, candidates)
     near = np.flatnonzero(reach / _FAR <= np.sort(reach)[max(len(X) // 2, k - 1)])
-    cells = [Group.of(X, near[cell]) for cell in groups_of(distances.argmin(axis=0)[near])]
+    cells = [Group.of(X, near[cell]) for cell in groups_of(labels[near])]
     return problem.clustered(exactly_enough(problem, modes(X, cells, k)))
 
 

@@ -5,11 +5,12 @@ import math
 import numpy as np
 
 from robustcvx.core.arrays import Array, Indices
-from robustcvx.estimators.lists.geometry import Cloud, groups_of, shrunk
-from robustcvx.estimators.lists.modes import Group, joined, modes
+from robustcvx.estimators.lists.geometry import assigned, groups_of, spread_out
+from robustcvx.estimators.lists.modes import Group, along_line, joined, modes
 from robustcvx.estimators.lists.spheres import upper_half
 
 _STEPS = 30
+_SAMPLED_ROWS = 20_000
 _FRAGMENT, _TAIL = 1 / 15, 3.5  # of a hump's rows, and its deviations
 _CLEARLY = 0.98  # of the scale: a smaller gain is what least squares wins over any good fit
 
@@ -27,36 +28,38 @@ def halved(X: Array, groups: list[Group], count: int, rng: np.random.Generator) 
     return left
 
 
-def recut(X: Array, clusters: list[Indices], rng: np.random.Generator) -> list[Indices]:
+def recut(X: Array, groups: list[Group], rng: np.random.Generator) -> list[Group]:
     """Where several clusters make one hump, cut it by k-means if that is clearly tighter."""
-    groups, cut = [Group.of(X, cluster) for cluster in clusters], []
-    for hump in joined(X, modes(X, groups), lambda first, second: _is_a_tail(X, first, second)):
-        parts = [group for group in groups if group.members[0] in hump.members]
+    firsts, cut = [group.members[0] for group in groups], []
+    for hump in joined(modes(X, groups), lambda first, second: _is_a_tail(X, first, second)):
+        parts = [groups[j] for j in np.flatnonzero(np.isin(firsts, hump.members))]
         if len(parts) > 1:
-            fresh = _lloyd(X, hump.members, halved(X, [hump], len(parts), rng))
-            parts = fresh if _spread(fresh) < _CLEARLY * _spread(parts) else parts
-        cut += [part.members for part in parts]
+            fresh = _lloyd(X, hump.members, len(parts), rng)
+            is_tighter = len(fresh) == len(parts) and _spread(fresh) < _CLEARLY * _spread(parts)
+            parts = fresh if is_tighter else parts
+        cut += parts
     return cut
 
 
 def _is_a_tail(X: Array, first: Group, second: Group) -> bool:
     """Whether one group is a fragment within the other's reach, on the line between them."""
     small, large = sorted([first, second], key=len)
-    offsets, _ = shrunk(np.vstack([small.center, X[large.members]]), large.center)
-    step = offsets[0]
-    is_within = step @ step < _TAIL * (offsets[1:] @ step).std()
-    return bool(len(small) < _FRAGMENT * len(large) and is_within)
+    if len(small) >= _FRAGMENT * len(large):
+        return False
+    return bool(_TAIL * along_line(X, large.members, large.center, small.center).std() > 1)
 
 
-def _lloyd(X: Array, members: Indices, parts: list[Group]) -> list[Group]:
-    cloud, labels = Cloud(X[members]), None
+def _lloyd(X: Array, members: Indices, count: int, rng: np.random.Generator) -> list[Group]:
+    """k-means on a sample of the members, and then the cells of them all."""
+    sample = X[spread_out(members, _SAMPLED_ROWS / len(members))]
+    parts = halved(sample, [Group.of(sample, np.arange(len(sample)))], count, rng)
+    centers = np.array([part.center for part in parts])
     for _ in range(_STEPS):
-        labels, previous = cloud.nearest(np.array([part.center for part in parts])), labels
-        cells = groups_of(labels)
-        if len(cells) < len(parts) or (labels == previous).all():
+        cells, previous = groups_of(assigned(sample, centers)[0]), centers
+        centers = np.array([Group.of(sample, cell).center for cell in cells])
+        if len(cells) < count or (centers == previous).all():
             break
-        parts = [Group.of(X, members[cell]) for cell in cells]
-    return parts
+    return [Group.of(X, members[cell]) for cell in groups_of(assigned(X, centers)[0][members])]
 
 
 def _spread(parts: list[Group]) -> float:

@@ -80,11 +80,11 @@ def _cleaned(problem: SparseProblem) -> tuple[Array, tuple[Round, ...]]:
     """Steps 1 and 2, on one float32 copy of the data."""
     standard, k = problem.standardized(np.float32), problem.k
     origin = problem.medians / problem.scales
-    columns, kept = largest(np.abs(origin), k), of_usual_length(standard)
-    rows = compacted(standard.X, kept)
+    columns, short = largest(np.abs(origin), k), of_usual_length(standard)
+    rows = compacted(standard.X, short)
     origin += recentered(rows, np.full(len(rows), 1 / len(rows)))
     usual = usual_along_dense_axes(rows, columns, problem.eps, problem.rng)
-    rows, kept = compacted(rows, usual), np.flatnonzero(kept)[usual]
+    rows, kept = compacted(rows, usual), np.flatnonzero(short)[usual]
 
     shares, weights, history = np.full(len(kept), 1 / len(kept)), np.zeros(len(problem.X)), []
     for round_ in range(_ROUNDS):
