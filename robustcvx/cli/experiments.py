@@ -42,6 +42,8 @@ def run(
     from robustcvx.cli.progress import ProgressBar
     from robustcvx.harness import load_experiment, run_sweep
 
+    if quick and size not in (None, "quick"):
+        raise typer.BadParameter("Give --quick or --size, not both.")
     size = size or ("quick" if quick else None)
     experiment = load_experiment(config, changes or (), size=size, runs_here=not scheduler)
     for note in experiment.notes:

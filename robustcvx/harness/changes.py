@@ -7,6 +7,7 @@ from copy import deepcopy
 from typing import Any
 
 from robustcvx.core.errors import InputError, unknown_name
+from robustcvx.harness.grid import listed
 
 NAMED = ("attack", "relaxation", "methods", "metrics")  # a name alone stands for { name = ... }
 _TOKEN = re.compile(r"""("[^"]*"|'[^']*'|[\w.]+\s*=)|(?!\s)(?:\([^()]*\)|[^,=\[\]{}])+""")
@@ -43,15 +44,15 @@ def apply_change(document: dict[str, Any], key: str, value: Any) -> None:
     places = list(_places(document, [*path, last], ""))
     for holder, at in reversed(places):  # so that a removal moves none of the others
         is_there = isinstance(holder, list) or at in holder
-        old = _listed(holder[at]) if is_there else []
+        old = listed(holder[at]) if is_there else []
         if value is None and not is_there:
             raise unknown_name("key", at, holder)
         if value is None:
             del holder[at]
         elif sign == "+":
-            holder[at] = old + _listed(deepcopy(value))
+            holder[at] = old + listed(deepcopy(value))
         else:
-            holder[at] = _without(old, _listed(value)) if sign else deepcopy(value)
+            holder[at] = _without(old, listed(value)) if sign else deepcopy(value)
 
 
 def as_blocks(document: dict[str, Any]) -> None:
@@ -59,7 +60,7 @@ def as_blocks(document: dict[str, Any]) -> None:
     if isinstance(document.get("data"), dict):
         document["data"] = [document["data"]]
     if "methods" in document:
-        document["methods"] = [_as_table(item) for item in _listed(document["methods"])]
+        document["methods"] = [_as_table(item) for item in listed(document["methods"])]
 
 
 def _places(node: Any, path: list[str], parent: str) -> Iterator[tuple[Any, Any]]:
@@ -108,7 +109,7 @@ def _holders(items: list[Any], path: list[str], parent: str) -> list[dict[str, A
         raise InputError(f"There is no table to hold {path[0]!r}.")
     deepest = max(_depth(table, path) for table in tables)
     if not deepest and parent == "methods" and len(path) > 1 and path[0] not in NAMED:
-        names = [str(name) for table in tables for name in _listed(table.get("name", []))]
+        names = [str(name) for table in tables for name in listed(table.get("name", []))]
         raise unknown_name("method of this config", path[0], names)
     return [table for table in tables if _depth(table, path) == deepest]
 
@@ -140,17 +141,13 @@ def _less(item: Any, name: Any) -> Any:
 def _is_called(item: Any, name: Any) -> bool:
     table = _as_table(item)
     return isinstance(table, dict) and [name] in (
-        _listed(table.get("name")),
-        _listed(table.get("label")),
+        listed(table.get("name")),
+        listed(table.get("label")),
     )
 
 
 def _as_table(item: Any) -> Any:
     return {"name": item} if isinstance(item, str) else item
-
-
-def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
 
 
 def _toml_value(text: str) -> Any:

@@ -11,6 +11,7 @@ from robustcvx.core.errors import InputError
 from robustcvx.datasets.located import located
 from robustcvx.datasets.options import Count, explain
 from robustcvx.harness.changes import apply_change, as_blocks, changes_in, parse_change
+from robustcvx.harness.grid import listed
 from robustcvx.harness.option_types import Kind, in_its_type
 from robustcvx.harness.tasks import TASKS
 from robustcvx.harness.toml_text import read_toml
@@ -47,7 +48,7 @@ class Config(BaseModel):
     @field_validator("metrics", mode="before")
     @classmethod
     def _allow_one_metric(cls, value: object) -> object:
-        return value if isinstance(value, list) else [value]
+        return listed(value)
 
 
 def read_config(path: Path, changes: Iterable[str] = (), size: str | None = None) -> Config:
@@ -83,8 +84,7 @@ def require_keys(table: dict[str, Any], keys: Iterable[str]) -> None:
 
 def worst_over(block: dict[str, Any]) -> list[str]:
     """The axes of a data block over which tables and plots show only the worst case."""
-    names = block.get("worst_over", [])
-    return list(map(str, names if isinstance(names, list) else [names]))
+    return list(map(str, listed(block.get("worst_over", []))))
 
 
 def label_of(table: dict[str, Any]) -> str:

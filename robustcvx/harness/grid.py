@@ -82,6 +82,11 @@ def representatives(points: Sequence[Mapping[str, Any]]) -> list[int]:
     return sorted(chosen)
 
 
+def listed(value: Any) -> list[Any]:
+    """A list as it is, or a list of any other value."""
+    return value if isinstance(value, list) else [value]
+
+
 def varying(points: Sequence[Mapping[str, Any]]) -> list[str]:
     """The keys that don't have one value at all the points."""
     keys = dict.fromkeys(key for point in points for key in point)
@@ -159,7 +164,7 @@ def _common_length(table: Mapping[str, Any], group: list[str]) -> int:
 def _leaves(table: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
     for key, value in table.items():
         yield prefix + key, value
-        for item in _items(value):
+        for item in listed(value):
             if type(item) is dict:
                 yield from _leaves(item, f"{prefix}{key}.")
 
@@ -172,15 +177,11 @@ def _at_step(node: Any, path: list[str], index: int) -> Any:
     return node
 
 
-def _items(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
-
-
 def _count(value: Any) -> int:
-    return sum(grid_size(item) if type(item) is dict else 1 for item in _items(value))
+    return sum(grid_size(item) if type(item) is dict else 1 for item in listed(value))
 
 
 def _choices(value: Any) -> list[Any]:
     return [
-        one for item in _items(value) for one in (_points(item) if type(item) is dict else [item])
+        one for item in listed(value) for one in (_points(item) if type(item) is dict else [item])
     ]

@@ -26,6 +26,7 @@ from robustcvx.harness.trial import Stage, Trial
 SLOW_IMPORTS = [__name__, "scipy.linalg", "cvxpy", "sklearn.datasets"]
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 LEAST_PATIENCE = 60  # seconds to draw the data or measure an answer, however short the timeout
+LONGEST_WAIT = 2_000_000  # seconds: the system counts milliseconds in 32 bits
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ class Worker:
             self._connection.send(trial)
             while not self._is_dismissed:
                 limit = timeout if stage == Stage.ESTIMATING else patience
-                if not wait([self._connection, self._process.sentinel], limit):
+                if not wait([self._connection, self._process.sentinel], _waitable(limit)):
                     self._kill()
                     return _late(stage, limit)
                 if not self._connection.poll():
@@ -100,6 +101,10 @@ class Worker:
                     os.killpg(process.pid, signal.SIGKILL)
             process.kill()
             process.join()
+
+
+def _waitable(limit: float | None) -> float | None:
+    return None if limit is None or limit > LONGEST_WAIT else limit
 
 
 def _late(stage: Stage, limit: float | None) -> Outcome:

@@ -180,10 +180,10 @@ def test_an_edited_method_runs_again_and_the_others_do_not(project, unbroken):
 
 def test_a_timeout_is_tried_again_only_under_a_longer_one_or_on_request(project):
     options = [*only("nap"), "--set=timeout=0.1"]
-    project.run(*options, status=1)
+    assert "--retry" in project.run(*options, status=1).stdout
     assert "1 of 1 trials are done" in project.run(*options, status=1).stderr
     assert "Resuming" not in project.run(*options, "--retry", status=1).stderr
-    project.run(*only("nap"), "--set=timeout=60")
+    project.run(*only("nap"), "--set=timeout=604800")  # a week, and ten to draw the data
     assert project.outcomes()[0].status == "ok"
     project.run(*options, status=1)
 
@@ -277,20 +277,26 @@ def test_dask_gives_the_same_results_though_a_worker_is_killed(project, unbroken
         assert [one.status for one in project.outcomes("b")] == ["timeout", "failed", "ok"]
         eventually(lambda: all(map(is_gone, project.logged("held"))))
 
+        done = len(project.logged("out/records.jsonl"))
+        with project.start(scheduler, *only("nap"), "--set=trials=400") as process:
+            eventually(lambda: project.logged("out/records.jsonl")[done:])
+            process.send_signal(signal.SIGINT)
+            assert process.wait(timeout=60) == 130
 
-def test_a_run_on_dask_ends_plainly_at_ctrl_c_and_when_the_scheduler_goes(project):
-    distributed = pytest.importorskip("distributed")
-    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-    with distributed.LocalCluster(1, threads_per_worker=1, **local) as cluster:
-        options = [f"--scheduler={cluster.scheduler_address}", *only("nap"), "--set=trials=400"]
-        for status in (130, 2):
-            done = len(project.logged("out/records.jsonl"))
-            with project.start(*options) as process:
-                eventually(lambda done=done: project.logged("out/records.jsonl")[done:])
-                if status == 130:
-                    process.send_signal(signal.SIGINT)
-                else:
-                    cluster.sync(cluster.scheduler.close)
+
+def test_a_lost_scheduler_stops_the_run_in_plain_words(project):
+    pytest.importorskip("distributed")
+    local = ["--host=127.0.0.1", "--port=0", "--dashboard-address=127.0.0.1:0", "--no-dashboard"]
+    command = [sys.executable, "-m", "dask", "scheduler", *local]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as scheduler:
+        try:
+            address = next(line for line in scheduler.stderr if "Scheduler at" in line).split()[-1]
+            with project.start(f"--scheduler={address}") as process:
+                next(line for line in scheduler.stderr if "client connection" in line)
+                time.sleep(1)
+                scheduler.kill()
                 messages = process.communicate(timeout=60)[1]
-            assert process.returncode == status
-            assert "Traceback" not in messages
+        finally:
+            scheduler.kill()
+    assert process.returncode == 2
+    assert "Traceback" not in messages

@@ -63,6 +63,8 @@ class Report:
             others = f" [1 of {len(alike)} reasons; report.html has all]" * (len(alike) > 1)
             line = f"{first.method}: {count} {first.status}. {first.reason}{others}"
             yield Text(one_line(line), "red")
+        if self.setbacks:
+            yield Text("A resumed run keeps these, unless it has --retry.", "dim")
         yield from (Text(one_line(notice), "yellow") for notice in self.notices)
         yield Text(f"In {self.folder.path}: {', '.join(REPORT_FILES)}")
 

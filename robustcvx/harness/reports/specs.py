@@ -9,6 +9,7 @@ from robustcvx.core.checks import require_known
 from robustcvx.core.errors import InputError
 from robustcvx.datasets.located import located
 from robustcvx.datasets.options import Finite, explain
+from robustcvx.harness.grid import listed
 
 FILE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,59}")
 # The keys of a figure that only some kinds take.
@@ -19,11 +20,6 @@ KEYS_OF_KIND = {
     "convergence": ("yscale",),
     "map": (),
 }
-
-
-def listed(value: Any) -> list[Any]:
-    """One value may stand for a list of one."""
-    return value if isinstance(value, list) else [value]
 
 
 Names: TypeAlias = Annotated[list[str], BeforeValidator(listed)]
