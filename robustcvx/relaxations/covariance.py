@@ -7,21 +7,22 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from robustcvx.core.arrays import Array
-from robustcvx.core.lanczos import lanczos
 from robustcvx.core.moments import row_blocks
 from robustcvx.core.univariate import chi_square_quantile
 from robustcvx.relaxations.answers import Separation
 from robustcvx.relaxations.base import Relaxation
-from robustcvx.relaxations.covariance_whitening import invariant_rows
+from robustcvx.relaxations.covariance_lanczos import SLACK, top_pairs
+from robustcvx.relaxations.covariance_whitening import gram, invariant_rows
 from robustcvx.relaxations.spectral import Spectral
 
 if TYPE_CHECKING:
     import cvxpy as cp
 
-_WIDTH = 2  # of the Lanczos block: a product is BLAS-3 already, so more would only cost more
-_SLACK = 1 / 0.9  # what a finished Lanczos iteration may fall short by
+_MOST_LIFTED = 12  # columns; up to here the features cost less than the iteration
+_PANEL = 50  # columns
 _MAX_CUTS = 4
 _RARELY = 0.01
+_ROUNDING = 1.0005
 
 
 class OuterProducts(Relaxation):
@@ -31,9 +32,9 @@ class OuterProducts(Relaxation):
     mean 1 on any Gaussian, and is large both where outliers inflate the covariance and where they
     shrink it. The book's flattening gives the Gaussian a covariance of 4I; this one gives I.
 
-    The oracle runs Lanczos on d × d matrices, at O(n d²) a step, and never lifts a row. Its value
-    is an upper bound except with probability 1e-9 over `seed`. Once it is known to be above the
-    level asked about, it is only an estimate.
+    Up to 12 dimensions the oracle is exact. Beyond, it runs Lanczos on d × d matrices, at O(n d²) a
+    step, and never lifts a row. Its value is then an upper bound except with probability 1e-9 over
+    `seed`. Once it is known to be above the level asked about, it is only an estimate.
 
     Args:
         seed: For the start of the iteration.
@@ -50,20 +51,24 @@ class OuterProducts(Relaxation):
 
     def lift(self, centered: Array) -> Array:
         """The features of rows that are white already. They specify what the oracle computes."""
-        products = centered[:, :, None] * centered[:, None, :] - np.eye(centered.shape[1])
-        return _flattened(products) / math.sqrt(2)
+        i, j = np.triu_indices(centered.shape[1])
+        products = centered.T[i]
+        products *= centered.T[j]
+        products[i == j] = (products[i == j] - 1) / math.sqrt(2)
+        return products.T
 
     def separate(self, centered: Array, weights: Array, level: float) -> Separation:
         """A witness includes its centre, the mean under these weights, so cuts ignore any shift."""
         Z, basis = invariant_rows(centered, weights, self.resolution)
-        value, forms = worst_forms(Z, weights, self.seed, level)
+        value, forms = self.worst_forms(Z, weights[weights > 0], level)
 
         def cuts(rows: Array) -> Array:
-            scores = _deviations((rows - weights @ rows) @ basis, forms) ** 2 / 2
+            white = (rows - weights @ rows) @ basis
+            scores = np.array([_deviations(white, form) ** 2 / 2 for form in forms])
             # A row that is out already may score so high that an LP would see nothing else.
             return np.asarray(np.minimum(scores, scores[:, weights > 0].max()))
 
-        return Separation(value, cuts, _Proof(self, level))
+        return Separation(value, cuts, BoundAgain(self, value))
 
     def threshold(self, n: int, d: int) -> float:
         """The Marchenko-Pastur edge of the features, plus what the longest rows add to it.
@@ -75,58 +80,63 @@ class OuterProducts(Relaxation):
         features = d * (d + 1) / 2
         longest = min(chi_square_quantile(1 - _RARELY / n, d), n)
         edge = (1 + math.sqrt((features + 4 * d + 8) / n)) ** 2
-        return _SLACK * (edge + 0.4 * longest**2 / n)
+        return SLACK * (edge + 0.4 * longest**2 / n)
 
+    def worst_forms(self, Z: Array, weights: Array, level: float) -> tuple[float, Array]:
+        """The value for white rows, and the worst witness A with any others above `level`.
 
-def worst_forms(Z: Array, weights: Array, seed: int, level: float) -> tuple[float, Array]:
-    """The value for white rows, and the worst witness A with any others above `level`.
+        They are scaled by the same allowance as the value, so that a filter sees the same excess.
+        """
+        (n, d), shares = Z.shape, (weights / weights.sum()).astype(np.float32)
+        if d == 0:
+            return 0.0, np.zeros((1, 0, 0))
+        i, j = np.triu_indices(d)
+        lengths = np.where(i == j, 1, math.sqrt(2))
 
-    They are scaled by the same allowance as the value, so that a filter sees the same excess.
-    """
-    d = Z.shape[1]
-    if d == 0:
-        return 0.0, np.zeros((1, 0, 0))
-    shares = weights.astype(Z.dtype)
+        def form(vector: Array) -> Array:
+            matrix = np.empty((d, d))
+            matrix[i, j] = matrix[j, i] = vector / lengths
+            return matrix
 
-    def times(vectors: Array) -> Array:
-        forms = _unflattened(vectors.T, d)
-        images = np.zeros_like(forms)
-        for block in row_blocks(len(Z), 4 * d):
-            pulls = _deviations(Z[block], forms) * shares[block]
-            for image, pull in zip(images, pulls, strict=True):
-                image += (Z[block].T * pull) @ Z[block] - pull.sum() * np.eye(d)
-        return _flattened(images).T / 2
+        def times(vector: Array) -> Array:
+            pulls = _deviations(Z, form(vector))
+            least = (
+                pulls.min()
+            )  # with no negative weight the product is symmetric, at half the cost
+            image = gram(Z, (pulls - least) * shares) + least * white
+            return np.asarray((image - pulls @ shares * np.eye(d))[i, j] * lengths / 2)
 
-    pairs = lanczos(times, d * (d + 1) // 2, seed, level, _WIDTH)
-    count = np.clip(np.count_nonzero(pairs.values > level), 1, _MAX_CUTS)
-    slack = min(pairs.slack, _SLACK)
-    return slack * float(pairs.values[0]), math.sqrt(slack) * _unflattened(
-        pairs.axes[:, :count].T, d
-    )
+        if d <= _MOST_LIFTED:
+            moments = sum(gram(self.lift(Z[b]), shares[b]) for b in row_blocks(n, 2 * len(i)))
+            values, vectors = np.linalg.eigh(moments)
+            value, values, vectors = float(values[-1]), values[::-1], vectors.T[::-1]
+        else:
+            white = gram(Z, shares)
+            start = np.random.default_rng(self.seed).standard_normal(len(i))
+            value, values, vectors = top_pairs(times, start, level)
+        count = np.clip(np.count_nonzero(values > level), 1, _MAX_CUTS)
+        allowance = math.sqrt(value / values[0]) if values[0] > 0 else 1.0
+        return value, allowance * np.array([form(vector) for vector in vectors[:count]])
 
 
 @dataclass(frozen=True, eq=False)
-class _Proof:
+class BoundAgain:
+    """A proof that repeats the oracle's steps until they reach the value that they reached once."""
+
     relaxation: OuterProducts
-    level: float
+    value: float
 
     def __call__(self, centered: Array, weights: Array, /) -> float:
-        return self.relaxation.separate(centered, weights, self.level).value
+        return self.relaxation.separate(centered, weights, self.value * _ROUNDING).value
 
 
-def _deviations(Z: Array, forms: Array) -> Array:
-    """zᵀAz - tr A, for each form A and each row z."""
-    return np.array([np.einsum("ij,ij->i", Z @ A, Z) - np.trace(A) for A in forms.astype(Z.dtype)])
-
-
-def _flattened(matrices: Array) -> Array:
-    """Symmetric matrices as vectors with the same inner products."""
-    i, j = np.triu_indices(matrices.shape[-1])
-    return np.asarray(matrices[:, i, j] * np.where(i == j, 1, math.sqrt(2)))
-
-
-def _unflattened(vectors: Array, d: int) -> Array:
-    i, j = np.triu_indices(d)
-    matrices = np.empty((len(vectors), d, d))
-    matrices[:, i, j] = matrices[:, j, i] = vectors / np.where(i == j, 1, math.sqrt(2))
-    return matrices
+def _deviations(Z: Array, form: Array) -> Array:
+    """zᵀAz - tr A for each row z. Only the panels of A's upper triangle are multiplied."""
+    upper = (np.triu(form) + np.triu(form, 1)).astype(Z.dtype)
+    deviations = np.full(len(Z), -np.trace(form), Z.dtype)
+    for block in row_blocks(*Z.shape):
+        for j in range(0, len(form), _PANEL):
+            panel, columns = slice(j, j + _PANEL), Z[block].T
+            images = upper[panel, j:] @ columns[j:]
+            deviations[block] += np.einsum("ij,ij->j", images, columns[panel])
+    return deviations

@@ -209,3 +209,32 @@ def test_the_four_known_outliers_of_the_wood_data_are_removed():
         pytest.skip("needs the wood data")
     weights = rcx.robust_covariance(np.loadtxt(path, delimiter=",", skiprows=1), 0.25).weights
     assert (np.flatnonzero(weights == 0) + 1).tolist() == [4, 6, 8, 19]
+
+
+@pytest.mark.parametrize("attack", ["near", "many scales"])
+def test_rows_that_the_pilots_leave_out_are_judged_too(attack):
+    X = gaussian(45_000, 13) * np.geomspace(1, 1e-6, 13)
+    X[:BAD, :D] = OUTLIERS[attack](gaussian(BAD, D, 1)) * 3
+    result = rcx.robust_covariance(X, 0.1)
+    assert distance(result.value, np.cov(X[BAD:].T)) < 0.02
+    assert result.certificate.verify(X)
+
+
+def test_a_single_row_off_a_plane_is_seen_among_many():
+    X = gaussian(40_000, 2) @ gaussian(2, 3, 1)
+    X[7, 0] += 0.01
+    assert np.flatnonzero(rcx.robust_covariance(X, 0.1).weights == 0).tolist() == [7]
+
+
+def test_rows_at_twice_the_scale_do_not_pass_for_heavy_tails():
+    X = gaussian(d=2)
+    X[:BAD] *= 2
+    assert distance(rcx.robust_covariance(X, 0.1).value, np.cov(X[BAD:].T)) < 0.2
+
+
+def test_the_filter_keeps_its_progress_when_it_cannot_certify():
+    X = OWN_SHAPES["exponential"](np.random.default_rng(0), (2000, 14))
+    X[:200] = 0.5 * gaussian(200, 14) + 8 / 14**0.5 * (-1) ** np.arange(14)
+    result = rcx.robust_covariance(X, 0.1, method="filter")
+    assert result.weights.max() == pytest.approx(1 / (2000 * (1 - result.history[-1].removed)))
+    assert result.weights[:200].sum() < 0.01

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from robustcvx.relaxations import covariance_lanczos
 from robustcvx.relaxations.covariance import OuterProducts
 from robustcvx.relaxations.covariance_whitening import whitener
 
@@ -15,14 +16,34 @@ def whitened_sample(n, d, seed=0):
     return rows, rows @ np.linalg.inv(root).T, weights
 
 
-@pytest.mark.parametrize("d", [1, 3, 12])
+@pytest.mark.parametrize("d", [1, 3, 12, 16])
 def test_the_value_brackets_the_top_eigenvalue_of_the_outer_products(d):
     rows, Z, weights = whitened_sample(600, d)
     products = np.einsum("ni,nj->nij", Z, Z).reshape(600, -1) - np.eye(d).ravel()
     top = np.linalg.eigvalsh(products.T * weights @ products)[-1] / 2
     found = OuterProducts().separate(rows, weights, np.inf)
-    assert top * (1 - 1e-5) <= found.value <= top * 1.112
+    assert top * (1 - 1e-5) <= found.value <= top * 1.35
     assert found.cuts(rows + 7)[0] @ weights == pytest.approx(found.value, rel=1e-3)
+
+
+def test_the_panels_of_a_wide_form_give_the_lifted_rows_value():
+    rows, Z, weights = whitened_sample(300, 60)
+    top = (
+        np.linalg.eigvalsh(
+            ((Z @ Z.T) ** 2 - (q := np.sum(Z**2, 1)) - q[:, None] + 60)
+            * np.sqrt(np.outer(weights, weights))
+        )[-1]
+        / 2
+    )
+    assert top <= OuterProducts().separate(rows, weights, np.inf).value <= 1.35 * top
+
+
+def test_the_bound_fails_no_more_often_than_it_says(monkeypatch):
+    monkeypatch.setattr(covariance_lanczos, "FAILURE_PROBABILITY", 0.1)
+    spectrum = np.append(np.linspace(0.8, 1, 499), 1.2)  # one eigenvalue that is easy to overlook
+    starts = np.random.default_rng(0).standard_normal((400, 500))
+    bounds = [covariance_lanczos.top_pairs(spectrum.__mul__, v, 1.19)[0] for v in starts]
+    assert 0 < np.mean(np.array(bounds) < 1.2) < 0.13
 
 
 def test_the_value_is_that_of_the_cvxpy_statement():
@@ -45,5 +66,5 @@ def test_the_threshold_is_above_clean_data_but_not_far_above(n, d):
 def test_whitening_tells_narrow_directions_from_empty_ones(scales, rank):
     rng = np.random.default_rng(0)
     rows = rng.standard_normal((500, 4)) * scales @ np.linalg.qr(rng.standard_normal((4, 4)))[0]
-    Z = rows @ whitener(rows, np.full(500, 1 / 500))
+    Z = (rows - rows.mean(axis=0)) @ whitener(rows, np.full(500, 1 / 500))
     assert pytest.approx(np.eye(rank), abs=1e-4) == Z.T @ Z / 500

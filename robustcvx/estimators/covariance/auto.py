@@ -1,18 +1,22 @@
 """The default covariance estimator's plan."""
 
+import math
 from functools import cache, partial
 
 import numpy as np
 
 from robustcvx.core.arrays import Array
-from robustcvx.estimators.covariance.driven import run_driver
+from robustcvx.core.capped_simplex import removed_share
+from robustcvx.core.moments import squared_norms
+from robustcvx.drivers.search import Attempt
 from robustcvx.estimators.covariance.groups import too_long, within_reach, without_groups
 from robustcvx.estimators.covariance.margins import dithered, own_variables
-from robustcvx.estimators.covariance.peeling import peeled
+from robustcvx.estimators.covariance.peeling import Fit, peeled
 from robustcvx.estimators.covariance.problem import CovarianceProblem
-from robustcvx.estimators.covariance.result import CovarianceEstimate
-from robustcvx.estimators.covariance.tails import has_student_lengths
-from robustcvx.relaxations.covariance import OuterProducts
+from robustcvx.estimators.covariance.result import CovarianceEstimate, certify, is_simplex
+from robustcvx.estimators.covariance.tails import law_of_lengths
+from robustcvx.relaxations.covariance import BoundAgain, OuterProducts
+from robustcvx.relaxations.covariance_whitening import invariant_rows
 
 _MISLEADING_EPS = 0.15  # a tight cluster this large can make inliers look like the group apart
 _NEXT_TO_NOTHING, _OVERSPENT = 0.03, 1.25  # times eps
@@ -32,13 +36,20 @@ def auto(problem: CovarianceProblem) -> CovarianceEstimate:
 
     These are heuristics. The certificate depends only on the final weights.
     """
-    weights = clean_weights(problem.rows, problem.spare, problem.relaxation())
-    return run_driver(problem, lambda search: search.check(weights), problem.wide_budget)
+    relaxation = problem.relaxation()
+    kept, value, rank = clean_weights(problem.rows, problem.spare, relaxation)
+    weights = kept / kept.sum()
+    if value is None or value > problem.target(rank):
+        Z = invariant_rows(problem.rows, kept, relaxation.resolution)[0]
+        rank, value = Z.shape[1], math.inf
+        if not is_simplex(rank, kept):
+            value = relaxation.worst_forms(Z, kept[kept > 0], problem.target(rank))[0]
+    attempt = Attempt(weights, value, problem.target(rank), BoundAgain(relaxation, value))
+    rounds = [(value, removed_share(weights))]
+    return certify(problem, attempt, rounds, rank=rank, budget=problem.wide_budget)
 
 
-def clean_weights(
-    rows: Array, spare: int, relaxation: OuterProducts, *, unmix: bool = True
-) -> Array:
+def clean_weights(rows: Array, spare: int, relaxation: OuterProducts, *, unmix: bool = True) -> Fit:
     """Steps 1 to 4, on rows of which at most `spare` are outliers. Each weight is at most 1.
 
     With `unmix`, step 3's variables may be independent components as well as columns.
@@ -46,36 +57,43 @@ def clean_weights(
     (n, d), resolution = rows.shape, relaxation.resolution
     kept = np.ones(n, dtype=bool)
     if spare <= 0:
-        return kept.astype(float)
+        return Fit(kept.astype(float))
     if d > 1 and n < _ROWS_PER_COLUMN * d:
-        kept = ~too_long(rows, spare)
+        kept = ~too_long(squared_norms(rows), spare)
     smooth = dithered(rows, np.random.default_rng([relaxation.seed, 1]))
     start, eps = without_groups(rows, smooth, kept, spare, resolution).astype(float), spare / n
     peel = partial(peeled, smooth, eps=eps, relaxation=relaxation)
     elliptical = cache(lambda: peel(start, shape="elliptical"))
 
     gaussian, own = peel(start), None
-    if gaussian is not None and np.mean(start - gaussian) <= _NEXT_TO_NOTHING * eps:
+    if gaussian and smooth is not rows:
+        gaussian = Fit(gaussian.weights)  # its value is the dithered rows'
+    if gaussian and _needs_none(gaussian, start, eps):
         return gaussian
     can_tell = d > 1 or smooth is not rows  # one continuous variable's shape may be the outliers'
     if can_tell and own_variables(smooth, start, resolution, relaxation.seed) is not None:
-        # Components can be turned to absorb clusters, so they never overrule a Gaussian fit.
-        fits = [peel(start, shape="components" if unmix and gaussian is None else "columns")]
-        if (fit := elliptical()) is not None and has_student_lengths(smooth, fit, eps, resolution):
-            fits.append(fit)
-        own = max((fit for fit in fits if fit is not None), key=lambda fit: fit.sum(), default=None)
-    weights = _likelier(gaussian, own, start, eps)
-    if weights is None and not start.all() and eps > _MISLEADING_EPS:
-        weights = peel(within_reach(rows, spare, resolution).astype(float))
-    if weights is None:
-        weights = elliptical()
-    return start if weights is None else weights
+        fit = elliptical()
+        lengths = fit and law_of_lengths(smooth, fit.weights, eps, resolution)
+        fits = [fit] if lengths == "student" else []
+        # Rows at a second scale make every column heavy-tailed, so free columns would absorb them.
+        if not (gaussian and fit and lengths == "two scales" and _needs_none(fit, start, eps)):
+            # Components can be turned to absorb clusters, so they never overrule a Gaussian fit.
+            fits.insert(0, peel(start, shape="components" if unmix and not gaussian else "columns"))
+        own = max(filter(None, fits), key=lambda fit: fit.weights.sum(), default=None)
+    fit = _likelier(gaussian, own, start, eps)
+    if not fit and not start.all() and eps > _MISLEADING_EPS:
+        fit = peel(within_reach(rows, spare, resolution).astype(float))
+        fit = fit and Fit(fit.weights)
+    return fit or elliptical() or Fit(start)
 
 
-def _likelier(gaussian: Array | None, own: Array | None, start: Array, eps: float) -> Array | None:
+def _likelier(gaussian: Fit | None, own: Fit | None, start: Array, eps: float) -> Fit | None:
     """A free shape can absorb outliers. So it must need none, unless the Gaussian overspends."""
-    if gaussian is None or own is None:
-        return own if gaussian is None else gaussian
-    needs_none = np.mean(start - own) <= _NEXT_TO_NOTHING * eps
-    overspends = gaussian.mean() < min(1 - _OVERSPENT * eps, own.mean())
-    return own if needs_none or overspends else gaussian
+    if not gaussian or not own:
+        return gaussian or own
+    overspends = gaussian.weights.mean() < min(1 - _OVERSPENT * eps, own.weights.mean())
+    return own if _needs_none(own, start, eps) or overspends else gaussian
+
+
+def _needs_none(fit: Fit, start: Array, eps: float) -> bool:
+    return bool(np.mean(start - fit.weights) <= _NEXT_TO_NOTHING * eps)

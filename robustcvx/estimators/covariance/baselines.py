@@ -28,7 +28,7 @@ def min_cov_det(
     check_min_cov_det(problem.rows, support_fraction)
     n = len(problem.rows)
     center = problem.rows.mean(axis=0)
-    basis = whitener(problem.rows - center, np.full(n, 1 / n), problem.resolution)
+    basis = whitener(problem.rows, np.full(n, 1 / n), problem.resolution)
     if basis.shape[1] == 0:
         return CovarianceEstimate(
             np.zeros((len(center),) * 2), location=problem.moments(np.ones(n))[0]

@@ -1,19 +1,19 @@
-"""The glue that makes a covariance estimator of a driver."""
+"""The book's drivers on whitened outer products."""
 
 from collections.abc import Callable
 from functools import partial
-
-import numpy as np
 
 from robustcvx.core.arrays import Array
 from robustcvx.core.checks import as_count
 from robustcvx.core.errors import TooLargeError
 from robustcvx.core.estimate import Status
 from robustcvx.drivers import Search, cutting_plane, universal_filter
+from robustcvx.drivers.search import Attempt
 from robustcvx.estimators.covariance.groups import within_reach
 from robustcvx.estimators.covariance.problem import CovarianceProblem
 from robustcvx.estimators.covariance.result import CovarianceEstimate, certify
 from robustcvx.estimators.mean.driven import MAX_ROUNDS, budget_left
+from robustcvx.relaxations import Separation
 from robustcvx.relaxations.covariance_whitening import whitener
 
 MAX_CUTTING_PLANE_COLUMNS = 30
@@ -32,7 +32,7 @@ def by_filter(
         max_rounds: How many times the oracle may be asked.
     """
     driver = partial(universal_filter, removal=removal)
-    return run_driver(_pruned(problem), driver, problem.wide_budget, max_rounds)
+    return _run(problem, driver, problem.wide_budget, max_rounds)
 
 
 def by_cutting_plane(
@@ -40,59 +40,63 @@ def by_cutting_plane(
 ) -> CovarianceEstimate:
     """The separation loop (book 2.3) on the same witnesses, for up to 30 columns.
 
-    Each cut keeps the whitening of the round that found it.
+    Each cut keeps the whitening of the round that found it. If a run within eps isn't
+    certified, the inliers' tails may be heavy, and a second run may remove 2·eps.
 
     Args:
         solver: For the master LP.
-        max_rounds: How many times the oracle may be asked.
+        max_rounds: How many times the oracle may be asked in each run.
     """
     if (d := problem.rows.shape[1]) > MAX_CUTTING_PLANE_COLUMNS:
         raise TooLargeError(
             f"method='cutting_plane' takes up to {MAX_CUTTING_PLANE_COLUMNS} columns; X has {d}. "
             f"Use method='auto' or method='filter'."
         )
-    return run_driver(
-        _pruned(problem), partial(cutting_plane, solver=solver), problem.eps, max_rounds
-    )
+    run = partial(_run, problem, partial(cutting_plane, solver=solver), max_rounds=max_rounds)
+    first = run(problem.eps)
+    return first if first.status == Status.CERTIFIED else run(problem.wide_budget)
 
 
-def _pruned(problem: CovarianceProblem) -> CovarianceProblem:
-    """Whitening shows a driver one scale a round, so the plainly far rows go first."""
-    return problem.restricted(within_reach(problem.rows, problem.spare, problem.resolution))
+class _ToTheEnd(Search):
+    """A search whose answer is its last weights, as the book's is.
+
+    A cluster's whitened fourth moment grows as its share shrinks, so the value rises while it is
+    being removed. A lower value is then no sign of better weights, nor a higher one of a stall.
+    """
+
+    last: Attempt
+
+    def ask_oracle(self, weights: Array) -> tuple[Separation, float]:
+        found, target = super().ask_oracle(weights)
+        self.last = Attempt(weights, found.value, target, found.proof)
+        return found, target
+
+    def _has_stalled(self) -> bool:
+        return False
 
 
-def run_driver(
-    problem: CovarianceProblem,
-    driver: Callable[[Search], object],
-    budget: float,
-    max_rounds: int = MAX_ROUNDS,
+def _run(
+    problem: CovarianceProblem, driver: Callable[[Search], object], budget: float, max_rounds: int
 ) -> CovarianceEstimate:
-    """Run the driver on the near rows, and certify its best weights."""
+    """Whitening shows a driver one scale a round, so the plainly far rows go first."""
+    problem = problem.restricted(within_reach(problem.rows, problem.spare, problem.resolution))
     relaxation = problem.relaxation()
 
-    def rank(centered: Array, weights: Array) -> int:
-        return len(whitener(centered, weights, relaxation.resolution).T)
+    def rank(weights: Array) -> int:
+        return len(whitener(problem.rows, weights, relaxation.resolution).T)
 
-    def target(centered: Array, weights: Array) -> float:
-        inliers = max(round((1 - problem.eps) * len(problem.near)), 1)
-        return relaxation.threshold(inliers, rank(centered, weights))
-
-    search = Search(
+    search = _ToTheEnd(
         rows=problem.rows,
         relaxation=relaxation,
-        target=target,
+        target=lambda _, weights: problem.target(rank(weights)),
         eps=problem.eps,
         budget=budget_left(budget, problem.near),
         rng=problem.rng,
         max_rounds=as_count(max_rounds, "max_rounds"),
     )
     driver(search)
-    weights = search.best.weights
+    failure = Status.ROUND_LIMIT if search.is_out_of_rounds else Status.ABOVE_THRESHOLD
+    last = search.last
     return certify(
-        problem,
-        search.best,
-        search.attempts,
-        rank=rank(problem.rows - np.dot(weights, problem.rows), weights),
-        budget=budget,
-        failure=Status.ROUND_LIMIT if search.is_out_of_rounds else Status.ABOVE_THRESHOLD,
+        problem, last, search.attempts, rank=rank(last.weights), budget=budget, failure=failure
     )

@@ -34,7 +34,9 @@ def dithered(rows: Array, rng: np.random.Generator) -> Array:
     discrete = pilot[:, steps > 0] - pilot[0, steps > 0]
     if not steps.any() or np.linalg.matrix_rank(discrete, rtol=_EXACT) < discrete.shape[1]:
         return rows
-    return np.asarray(rows + steps * rng.uniform(-0.5, 0.5, rows.shape))
+    smooth = rng.uniform(-0.5, 0.5, rows.shape)
+    smooth *= steps
+    return np.asarray(np.add(smooth, rows, out=smooth))
 
 
 def own_variables(
@@ -50,7 +52,7 @@ def own_variables(
     pilot, counts = rows[chosen], weights[chosen]
     shares = counts / counts.sum()
     pilot -= shares @ pilot
-    Z, basis = invariant_rows(pilot, shares, resolution)
+    Z, basis = invariant_rows(pilot, counts, resolution)
     varies = np.ptp(pilot, axis=0) > 0
     if not 0 < Z.shape[1] == varies.sum():  # an exact relation binds the columns' laws together
         return None

@@ -18,10 +18,11 @@ from robustcvx.core.checks import (
 )
 from robustcvx.core.errors import InputError
 from robustcvx.core.moments import principal_axes, squared_norms, weighted_mean
-from robustcvx.core.scaling import Frame
+from robustcvx.core.scaling import Frame, column_medians
 from robustcvx.estimators.covariance.auto import clean_weights
 from robustcvx.estimators.covariance.axes import PrincipalAxes
 from robustcvx.estimators.covariance.groups import too_long
+from robustcvx.estimators.covariance.problem import pilot_for
 from robustcvx.estimators.covariance.top_axis import top_axis_weights
 from robustcvx.estimators.mean import robust_mean
 from robustcvx.relaxations.covariance import OuterProducts
@@ -41,28 +42,28 @@ def auto(X: Array, eps: float, k: int, rng: np.random.Generator) -> PrincipalAxe
     Outliers that turn the leading axes must add variance, so they show among the leading axes.
     Only those few dimensions need the square of their number in rows. This is a heuristic.
     """
-    frame = Frame.around(X, eps)
-    alive = frame.distances <= _FAR * frame.radius
+    frame = Frame.around(X, eps, origin=column_medians(X[pilot_for(len(X), eps)]))
+    rows, alive = frame.clipped(X, _FAR * frame.radius), frame.distances <= _FAR * frame.radius
     allowed = math.floor(eps * len(X) + 1e-9)
-    alive[alive] = ~too_long(frame.standardized(X[alive]), allowed - int(np.sum(~alive)))
+    alive[alive] = ~too_long(frame.distances[alive] ** 2, allowed - int(np.sum(~alive)))
     if len(X) < _ROWS_PER_COLUMN * X.shape[1]:
-        spare = allowed - int(np.sum(~alive))
-        alive[alive] = ~_far_from_the_axes(frame.standardized(X[alive]), k, spare)
+        alive[alive] = ~_far_from_the_axes(rows[alive], k, allowed - int(np.sum(~alive)))
     weights = alive.astype(float)
     width = max(k + 1, min(2 * k + _SPARE_AXES, len(X) // _ROWS_PER_AXIS))
     for _ in range(_ROUNDS):
         spare = allowed - int(np.sum(~alive))
         if spare <= 0:
             break
-        rows = frame.standardized(X[alive])
-        rows -= rows.mean(axis=0)
-        axes = principal_axes(rows, np.full(len(rows), 1 / len(rows)))[1][:, :width]
+        shares = alive / alive.sum()
+        rows -= shares @ rows
+        leading = (rows @ principal_axes(rows, shares)[1][:, :width])[alive]
         relaxation = OuterProducts(int(rng.integers(2**32)), _RESOLUTION)
         # Leading axes often hold real groups, which would be trimmed to make them independent.
-        weights[alive] = clean_weights(rows @ axes, spare, relaxation, unmix=False)
+        weights[alive] = clean_weights(leading, spare, relaxation, unmix=False).weights
         if weights[alive].all():
             break
         alive = weights > 0
+    del rows  # before the next copy is made
     return _axes_under(X, weights / weights.sum(), k)
 
 
@@ -139,12 +140,12 @@ def _far_from_the_axes(rows: Array, k: int, spare: int) -> Mask:
         return np.zeros(len(rows), dtype=bool)
     weights = 1 / (squared_norms(rows) + _RESOLUTION)
     axes = principal_axes(rows, weights / weights.sum())[1][:, :k]
-    return too_long(rows - rows @ axes @ axes.T, spare, _OFF_AXES)
+    return too_long(squared_norms(rows - rows @ axes @ axes.T), spare, _OFF_AXES)
 
 
 def _axes_under(X: Array, weights: Array, k: int) -> PrincipalAxes:
     mean = weighted_mean(X, weights)
-    rows = X[weights > 0]
+    rows = X.compress(weights > 0, axis=0)
     rows -= mean
     unit = max(float(rows.max()), -float(rows.min())) or 1.0
     rows /= unit

@@ -2,17 +2,21 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Self
 
 import numpy as np
 
-from robustcvx.core.arrays import Array, Mask
+from robustcvx.core.arrays import Array, Indices, Mask
 from robustcvx.core.errors import InputError
-from robustcvx.core.moments import second_moment
+from robustcvx.core.moments import weighted_mean
 from robustcvx.core.scaling import column_medians
+from robustcvx.estimators.covariance.views import pilot_of
 from robustcvx.relaxations.covariance import OuterProducts
+from robustcvx.relaxations.covariance_whitening import scatter
 
 _FAR = 1e4  # times the range of all but an eps share; such a row is as far in any affine frame
+_PILOT_ROWS = 400
 _EMPTY = 1e-20  # a variance of `rows` that is only rounding error
 _COARSEST = 1e-4  # one badly rounded column must not hide the others' narrow directions
 
@@ -24,7 +28,7 @@ class CovarianceProblem:
     Attributes:
         rows: The near rows of (X - origin) / units.
         near: Which rows of X those are. The others are so far out that they must be outliers.
-        origin: The coordinate median.
+        origin: The coordinate median, or a pilot's.
         units: The length that counts as 1 in each column.
         eps: An upper bound on the corrupted share of all the rows of X.
         rng: The only source of randomness.
@@ -39,10 +43,14 @@ class CovarianceProblem:
 
     @classmethod
     def of(cls, X: Array, eps: float, rng: np.random.Generator) -> Self:
-        origin = column_medians(X)
+        pilot = X[pilot_for(len(X), eps)]
+        origin = column_medians(pilot)
         with np.errstate(over="ignore"):
             rows = X - origin
-            near, units = _near_rows(rows, math.floor(eps * len(X) + 1e-9))
+            units, near = column_medians(np.abs(pilot - origin)), np.ones(len(X), dtype=bool)
+            reach = np.maximum(rows.max(axis=0), -rows.min(axis=0))
+            if len(pilot) == len(X) or (reach / _FAR >= units).any():
+                near, units = _near_rows(rows, math.floor(eps * len(X) + 1e-9))
         if not np.isfinite(units).all():
             raise InputError("X's spread overflows floating point. Rescale it.")
         rows = rows if near.all() else rows[near]
@@ -52,8 +60,9 @@ class CovarianceProblem:
     @property
     def resolution(self) -> float:
         """The rounding error of X's cells, in the units of `rows`."""
-        errors = np.spacing(np.abs(self.origin)) / self.units * self.rows.any(axis=0)
-        return min(4 * float(errors.max()), _COARSEST)
+        errors = np.spacing(np.abs(self.origin)) / self.units
+        varies = (j for j in np.argsort(-errors) if self.rows[:, j].any())
+        return min(4 * next((float(errors[j]) for j in varies), 0.0), _COARSEST)
 
     @property
     def wide_budget(self) -> float:
@@ -75,6 +84,10 @@ class CovarianceProblem:
         """The witness set for these rows, with a fresh seed."""
         return OuterProducts(int(self.rng.integers(2**32)), self.resolution)
 
+    def target(self, rank: int) -> float:
+        """The value that Gaussian inliers of this rank would stay below."""
+        return OuterProducts().threshold(max(round((1 - self.eps) * len(self.near)), 1), rank)
+
     def on_all_rows(self, weights: Array) -> Array:
         """Weights of the near rows, as weights of the rows of X that sum to 1."""
         spread = np.zeros(len(self.near))
@@ -84,12 +97,8 @@ class CovarianceProblem:
     def moments(self, weights: Array) -> tuple[Array, Array]:
         """The near rows' weighted mean and covariance, in the data's units."""
         weights = weights / weights.sum()
-        anchor = self.rows[weights.argmax()]  # so that equal values give exactly 0
-        centered = self.rows - anchor
-        shift = weights @ centered
-        centered -= shift
-        covariance = self.restored(second_moment(centered, weights))
-        return self.origin + self.units * (anchor + shift), covariance
+        mean = weighted_mean(self.rows, weights)  # exact where the values are equal
+        return self.origin + self.units * mean, self.restored(scatter(self.rows, weights, mean))
 
     def restored(self, covariance: Array) -> Array:
         """A covariance of `rows`, in the data's units."""
@@ -102,18 +111,22 @@ class CovarianceProblem:
         return np.asarray(restored / 2 + restored.T / 2)
 
 
+def pilot_for(n: int, eps: float) -> Indices | slice:
+    """Enough rows for a median: the outliers are very unlikely to be half of them."""
+    size = math.ceil(_PILOT_ROWS / (0.5 - eps) ** 2)
+    return pilot_of(n, size) if n > 2 * size else slice(None)
+
+
 def _near_rows(offsets: Array, spare: int) -> tuple[Mask, Array]:
     """All but at most `spare` rows, and a unit for each column in which none of them is far."""
-    sizes = np.abs(offsets.T, order="C")
-    rank = len(offsets) - spare - 1
+    rank, sizes = len(offsets) - spare - 1, np.abs(offsets.T, order="C")
     ranges = np.array([np.partition(column, rank)[rank] for column in sizes])
     near = (sizes <= _FAR * ranges[:, None]).all(axis=0)
     if np.sum(~near) > spare:  # too many columns are nearly constant for all to be exact fits
         for j in np.flatnonzero((ranges == 0) & sizes.any(axis=1)):
             ranges[j] = min(np.quantile(sizes[j][sizes[j] > 0], 0.1), ranges.max() or np.inf)
-        sizes /= np.where(ranges > 0, ranges, 1)[:, None]
-        reach = sizes.max(axis=0)
+        reach = reduce(np.maximum, map(np.divide, sizes, np.where(ranges > 0, ranges, 1)))
         near = reach <= _FAR * np.partition(reach, rank)[rank]
-    largest = np.abs(offsets[near]).max(axis=0)
+    largest = sizes.max(axis=1, where=near, initial=0)
     units = np.where(ranges > 0, np.maximum(ranges, largest / _FAR), largest)
     return near, np.where(units > 0, units, 1.0)

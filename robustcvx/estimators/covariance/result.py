@@ -70,7 +70,7 @@ class CovarianceCertificate(Certificate):
         kept = weights[problem.near]
         mean, covariance = problem.moments(kept)
         margins = TOLERANCE * np.sqrt(covariance.diagonal())
-        value = self.proof(problem.rows - kept @ problem.rows, kept) * (1 - 100 * TOLERANCE)
+        value = self.proof(problem.rows, kept) * (1 - 100 * TOLERANCE)
         bound = self.assumption.error_bound(value, removed_share(weights))
         return bool(
             (np.abs(mean - self.mean) <= margins + 4 * np.spacing(np.abs(mean))).all()
@@ -80,6 +80,11 @@ class CovarianceCertificate(Certificate):
             and value <= self.value <= self.threshold
             and bound <= self.error_bound
         )
+
+
+def is_simplex(rank: int, weights: Array) -> bool:
+    """Whether the rows with weight are so few that all such sets look alike once whitened."""
+    return bool(0 < rank >= np.count_nonzero(weights) - 1)
 
 
 def certify(
@@ -97,7 +102,7 @@ def certify(
     near_share = float(problem.near.mean())
     history = tuple(Round(value, 1 - near_share * (1 - removed)) for value, removed in rounds)
     unbiased = covariance / (1 - float(weights @ weights) or 1)
-    if 0 < rank >= np.count_nonzero(weights) - 1:  # all simplices look alike once whitened
+    if is_simplex(rank, weights):
         return CovarianceEstimate(unbiased, weights, history=history, location=mean)
     assumption = GaussianFourthMoments(len(weights), problem.eps, attempt.target)
     certificate = CovarianceCertificate(

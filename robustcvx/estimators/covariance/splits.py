@@ -1,14 +1,13 @@
 """A shifted group among few rows, where histograms have no power but an exact test exists."""
 
-import itertools
-
 import numpy as np
 
-from robustcvx.core.arrays import Array, Mask
+from robustcvx.core.arrays import Array, Indices, Mask
 
 MOST_ROWS = 200
 _LEAST_GROUP = 3
-_SIZES, _STARTS, _STEPS = 6, 64, 6
+_SIZES = 6
+_STARTS = (64, 32, 16, 8, 8, 8)  # how many of the best go on to each step
 _RARELY = 0.01
 _GAP = 2.0  # deviations of the other rows; a skewed tail passes the test too, but leaves no gap
 
@@ -23,24 +22,25 @@ def shifted_group(Z: Array, spare: int) -> Mask:
     best, least = np.zeros(len(Z), dtype=bool), np.log(_RARELY / max(spare, 1))
     if spare < _LEAST_GROUP:
         return best
-    gram = (Z @ Z.T).astype(float)
+    Z = Z.astype(float)
     sizes = np.unique(np.linspace(_LEAST_GROUP, spare, _SIZES).round().astype(int))
-    for size, reach in itertools.product(sizes, (np.positive, np.abs)):
-        view = _farthest_view(gram, size, reach)
-        group = _beyond_the_widest_gap(view, reach(view), spare)
-        if group.any() and (chance := _log_chance(gram, np.sign(view) * group, Z.shape[1])) < least:
-            best, least = group, chance
+    for reach in (np.positive, np.abs):
+        for view in _farthest_views(Z.astype(np.float32), sizes, reach):
+            group = _beyond_the_widest_gap(view, reach(view), spare)
+            if group.any() and (chance := _log_chance(Z, np.sign(view) * group)) < least:
+                best, least = group, chance
     return best
 
 
-def _farthest_view(gram: Array, size: int, reach: np.ufunc) -> Array:
-    """From many rows, turn toward those of most reach until they settle. The best such view."""
-    views = gram[:: len(gram) // _STARTS + 1]
-    for _ in range(_STEPS):
-        is_top = reach(views) >= np.partition(reach(views), -size, axis=1)[:, [-size]]
-        marks = is_top * np.sign(views)
-        views = marks @ gram
-    return np.asarray(views[np.argmax(np.vecdot(views, marks) / is_top.sum(axis=1))])
+def _farthest_views(Z: Array, sizes: Indices, reach: np.ufunc) -> Array:
+    """From many rows, turn toward those of most reach. The best such view for each size."""
+    V, each = np.tile(Z[:: len(Z) // _STARTS[0] + 1], (len(sizes), 1, 1)), np.arange(len(sizes))
+    for count in _STARTS:
+        views = V[:, :count] @ Z.T
+        is_top = reach(views) >= np.sort(reach(views))[each, :, -sizes, None]
+        V = np.copysign(is_top, views) @ Z
+        V = V[each[:, None], np.argsort(-np.vecdot(V, V) / np.count_nonzero(is_top, axis=2))]
+    return np.asarray(V[:, 0] @ Z.T)
 
 
 def _beyond_the_widest_gap(view: Array, reaches: Array, spare: int) -> Mask:
@@ -51,12 +51,12 @@ def _beyond_the_widest_gap(view: Array, reaches: Array, spare: int) -> Mask:
     return np.asarray(group & (gaps[size - 1] > _GAP * view[~group].std()))
 
 
-def _log_chance(gram: Array, marks: Array, d: int) -> float:
+def _log_chance(Z: Array, marks: Array) -> float:
     """A bound on the chance that Gaussian rows explain this many marks so well."""
     from scipy.special import betainc, betaln
 
-    n, size = len(gram), np.count_nonzero(marks)
-    explained = marks @ gram @ marks / (n * n * marks.var() + 1e-30)
+    (n, d), size = Z.shape, np.count_nonzero(marks)
+    explained = np.sum((marks @ Z) ** 2) / (n * n * marks.var() + 1e-30)
     tail = betainc((n - d - 1) / 2, d / 2, max(1 - explained, 1e-6))
     log_ways = -np.log(n + 1) - betaln(size + 1, n - size + 1)
     log_ways += size * np.log(2) * (np.ptp(marks) > 1)

@@ -1,28 +1,43 @@
 """Telling a heavy-tailed law from a Gaussian with some rows at another scale."""
 
+from typing import Literal, TypeAlias
+
 import numpy as np
 
 from robustcvx.core.arrays import Array
 from robustcvx.core.moments import squared_norms
+from robustcvx.core.univariate import chi_square_quantile
 from robustcvx.estimators.covariance.student import log_student
-from robustcvx.estimators.covariance.views import white_rows
+from robustcvx.estimators.covariance.views import pilot_of, white_rows
+
+Lengths: TypeAlias = Literal["student", "two scales", "neither"]
 
 _DEGREES = np.geomspace(2, 60, 16)
 _STEPS = 20
+_RARELY = 1e-3
+_PILOT_ROWS = 30_000
 _PARAMETER = 2.0  # the log-likelihood that one more parameter must gain
 
 
-def has_student_lengths(rows: Array, weights: Array, eps: float, resolution: float) -> bool:
-    """Whether a Student law explains the rows' lengths, and outliers don't do so better."""
+def law_of_lengths(rows: Array, weights: Array, eps: float, resolution: float) -> Lengths:
+    """Which of two laws explains the rows' lengths clearly better than a Gaussian does."""
     Z = white_rows(rows, weights, resolution)
-    squares, d = squared_norms(Z).astype(float) + 1e-12, Z.shape[1]
+    chosen = pilot_of(len(Z), _PILOT_ROWS)
+    squares, d = squared_norms(Z)[chosen].astype(float) + 1e-12, Z.shape[1]
+    weights = weights[weights > 0][chosen]
     if d == 0:
-        return False
+        return "neither"
     student = max(_student_fit(squares, weights, d, degrees) for degrees in _DEGREES)
     variance = np.average(squares, weights=weights) / d
     gaussian = float(weights @ _log_gaussian(squares, d, variance))
     mixed = max(_two_scale_fit(squares, weights, d, eps, ratio) for ratio in (0.1, 4))
-    return bool(student > max(gaussian + _PARAMETER, mixed - _PARAMETER))
+    if max(student, mixed - _PARAMETER) <= gaussian + _PARAMETER:
+        return "neither"
+    if student > mixed - _PARAMETER / 2:
+        return "student"
+    pulls = weights * (squares - d - 2)  # a skewed law also has long rows, but all on one side
+    lean = d * np.sum((pulls @ Z[chosen]) ** 2) / (pulls**2 @ squares)
+    return "two scales" if lean < chi_square_quantile(1 - _RARELY, d) else "neither"
 
 
 def _student_fit(squares: Array, weights: Array, d: int, degrees: float) -> float:
