@@ -24,6 +24,7 @@ def read(tmp_path):
     ("text", "decimal", "value"),
     [
         ("a;b\n0,5;2,310\n0,25;950\n", ",", 2.31),
+        ("a;b\n0,5;2,310\n0,25;4,120\n", ",", 2.31),
         ("a;b\n0,5;2.310\n0,25;2,52\n", ",", 2310),
         ("a;b\n0.5;2.310\n0.25;950\n", ".", 2.31),
         ('a,b\n0.5,"2,310"\n0.25,2.353\n', ".", 2310),
@@ -47,7 +48,7 @@ def test_a_column_at_odds_with_the_files_decimal_mark_is_refused(read, text, dec
     ],
 )
 def test_a_mark_that_only_other_columns_settle_gets_a_note(read, first, second, value, notes):
-    samples = read(f"a;b\n0,5;{first}\n0,25;{second}\n")
+    samples = read(f"a;b\n0,5;{first}\n0,125;{second}\n")
     assert samples.X[0, 1] == value
     assert [first in note for note in samples.notes] == [True] * notes
 

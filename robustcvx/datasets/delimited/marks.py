@@ -35,7 +35,8 @@ class MarkAudit:
         for at, name in self.names.items():
             cells, seen = block.columns[at], self._seen[at]
             is_open = self.may_group and "fraction" not in seen and _has(cells, self.decimal)
-            if "grouped" in seen or not (is_open or _has(cells, other_mark(self.decimal))):
+            has_other = _has(cells, other_mark(self.decimal))
+            if "grouped" in seen or not (is_open or has_other):
                 continue
             for form, pattern in self._forms().items():
                 found = pc.match_substring_regex(cells, rf"^\s*[-+−]?{pattern}\s*$")
@@ -43,35 +44,40 @@ class MarkAudit:
                     row = pc.indices_nonzero(found)[0].as_py()
                     cell = cells[row].as_py().strip()
                     seen[form] = f"{cell!r} on line {block.lines[row]}, column {name!r}"
+                if "fraction" in seen and not has_other:
+                    break
 
     def notes(self) -> list[str]:
-        """How the doubtful cells were read. Raises if their own column suggests otherwise."""
+        """How the doubtful cells were read. Raises if other cells suggest otherwise."""
+        has_precedent = any({"fraction", "thousandths"} <= s.keys() for s in self._seen.values())
         first: dict[str, str] = {}
         for seen in (seen for seen in self._seen.values() if "grouped" not in seen):
             if "doubtful group" in seen:
-                self._refuse_if(seen, "doubtful group", {"fraction", "doubtful fraction"})
+                if seen.keys() & {"fraction", "doubtful fraction"}:
+                    raise self._refusal(seen["doubtful group"])
                 first.setdefault("as separating thousands", seen["doubtful group"])
             elif "doubtful fraction" in seen and not seen.keys() & {"fraction", "large"}:
-                self._refuse_if(seen, "doubtful fraction", {"small"})
+                if "small" in seen or not has_precedent:
+                    raise self._refusal(seen["doubtful fraction"])
                 first.setdefault("as a decimal mark", seen["doubtful fraction"])
         return [
             f"Read the mark in {cell}, {how}, as the other columns suggest (see --decimal)."
             for how, cell in first.items()
         ]
 
-    def _refuse_if(self, seen: dict[str, str], form: str, against: set[str]) -> None:
-        if seen.keys() & against:
-            raise InputError(
-                f"The mark in {seen[form]} could be a decimal mark or separate thousands. Write "
-                f"all numbers alike, or if they are, pass --decimal {self.decimal}"
-            )
+    def _refusal(self, cell: str) -> InputError:
+        return InputError(
+            f"The mark in {cell} could be a decimal mark or separate thousands. Write all "
+            f"numbers alike, or if they are, pass --decimal {self.decimal}"
+        )
 
     def _forms(self) -> dict[str, str]:
         point, comma, lead = f"[{self.decimal}]", f"[{other_mark(self.decimal)}]", r"[1-9]\d{0,2}"
         return {
+            "thousandths": rf"\d*{point}\d{{3}}",
+            "fraction": rf"((0?|\d{{4,}}){point}\d+|\d+{point}(\d{{1,2}}|\d{{4,}}|\d*[eE].*))",
             "small": r"\d{1,3}",
             "large": r"\d{4,}",
-            "fraction": rf"((0?|\d{{4,}}){point}\d+|\d+{point}(\d{{1,2}}|\d{{4,}}|\d*[eE].*))",
             "grouped": rf"{lead}({comma}\d{{3}})+({comma}\d{{3}}|{point}\d*)",
             "doubtful fraction": rf"{lead}{point}\d{{3}}",
             "doubtful group": rf"{lead}{comma}\d{{3}}",
