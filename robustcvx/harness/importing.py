@@ -52,7 +52,7 @@ def _prefer_neighbours(folder: Path) -> None:
     at = max(installed, default=len(sys.path)) + 1
     sys.path[at:] = dict.fromkeys([str(folder), *sys.path[at:]])
     importlib.invalidate_caches()
-    for name in {path.stem for path in folder.iterdir()} & sys.modules.keys():
+    for name in {path.stem for path in folder.glob("*")} & sys.modules.keys():
         file = Path(getattr(sys.modules[name], "__file__", None) or "")
         home = file.parent.parent if file.stem == "__init__" else file.parent
         if home != folder and home in _folders:

@@ -7,6 +7,7 @@ import pytest
 
 from robustcvx import InputError, load_results
 from robustcvx.harness import load_experiment, run_sweep
+from robustcvx.harness.importing import import_source
 
 OWN = """
 import multiprocessing, os, warnings
@@ -99,6 +100,10 @@ def test_a_module_from_another_folder_is_part_of_the_key(load, tmp_path):
         (tmp_path / "lib" / "distant.py").write_text(f"VALUE = {value}")
         keys.add(load("methods=far.py:fit").trials[0].key)
     assert len(keys) == 2
+
+
+def test_a_machine_needs_only_the_source_of_a_file(tmp_path):
+    assert import_source(tmp_path / "absent" / "idea.py", b"VALUE = 3").module.VALUE == 3
 
 
 def test_odd_answers_fail_with_their_cause(load):
