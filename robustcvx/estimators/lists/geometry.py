@@ -29,13 +29,17 @@ class Cloud:
         """Shape (centres, rows). Entries that the product would spoil are computed directly."""
         with np.errstate(all="ignore"):
             offsets = (centers - self.origin) / self._unit
-            sums = squared_norms(offsets)[:, None] + self._squares
+            lengths = squared_norms(offsets)
+            sums = lengths[:, None] + self._squares
             found = -2 * offsets @ self._offsets.T
             found += sums
             sound = (sums < 1e300) & (found > 1e-280)
             sound &= found > np.multiply(sums, _CANCELLED, out=sums)
             np.sqrt(found, out=found)
             found *= self._unit
+            if (remote := lengths > 1e300).any():  # from there, the other rows are one point
+                found[remote] = distances_from(centers[remote], self.origin)[:, None]
+                sound[remote] = self._squares < 1e260
             spoiled = np.flatnonzero(~sound)
             for block in row_blocks(len(spoiled), len(self.origin)):
                 center, row = np.divmod(spoiled[block], len(self.X))
