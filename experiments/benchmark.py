@@ -24,10 +24,10 @@ from threadpoolctl import threadpool_limits
 
 from robustcvx import InputError
 from robustcvx.harness import TASKS, load_experiment
-from robustcvx.harness.environment import hardware
-from robustcvx.harness.records import Outcome
-from robustcvx.harness.trial import Trial
-from robustcvx.harness.worker import THREAD_VARIABLES, Conditions, Worker
+from robustcvx.harness.running.worker import THREAD_VARIABLES, Conditions, Worker
+from robustcvx.harness.storage.environment import hardware
+from robustcvx.harness.storage.records import Outcome
+from robustcvx.harness.trials.trial import Trial
 
 SHAPES = {
     "small": (200, 10),

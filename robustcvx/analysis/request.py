@@ -117,7 +117,7 @@ def _refuse_missing(task: str, given: Mapping[str, Any]) -> None:
 
 def _parsed(option: str, task: str) -> tuple[str, Any]:
     """Values are written as for `run --set`."""
-    from robustcvx.harness.changes import parse_change
+    from robustcvx.harness.config.changes import parse_change
 
     name, _, text = (part.strip() for part in option.partition("="))
     with located(f"--option {option}"):

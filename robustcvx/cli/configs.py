@@ -19,7 +19,7 @@ def copy(
     ] = Path(),
 ) -> None:
     """Copy a bundled config out to edit, with any Python files that it names."""
-    from robustcvx.harness.bundled import copy_config
+    from robustcvx.harness.config.bundled import copy_config
 
     for path in copy_config(name, destination):
         typer.echo(f"Wrote {path}")
@@ -28,8 +28,8 @@ def copy(
 def print_plan(experiment: "Experiment", out: Path) -> None:
     """Say how much work an experiment is, and how much of it this folder has already."""
     from robustcvx.harness import ResultFolder
-    from robustcvx.harness.memory import drawing_bytes, in_units
     from robustcvx.harness.sweep import pending_trials
+    from robustcvx.harness.trials.memory import drawing_bytes, in_units
 
     n, d = max(experiment.shapes, key=lambda shape: drawing_bytes(*shape))
     methods = {slot.method for slot in experiment.manifest.slots}

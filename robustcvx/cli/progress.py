@@ -6,8 +6,8 @@ from rich.progress import MofNCompleteColumn, Progress
 
 from robustcvx.cli.terminal import console
 from robustcvx.harness import Experiment, Watcher
-from robustcvx.harness.grid import spell
-from robustcvx.harness.records import Record
+from robustcvx.harness.config.grid import spell
+from robustcvx.harness.storage.records import Record
 
 REASONS_SHOWN = 5  # for each method; the report lists them all
 

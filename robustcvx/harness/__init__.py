@@ -1,9 +1,9 @@
 """Experiments: config → trials → records → tables and plots."""
 
 from robustcvx.harness.experiment import Experiment, load_experiment
-from robustcvx.harness.folder import ResultFolder
 from robustcvx.harness.reports.report import Report, write_report
 from robustcvx.harness.reports.spreadsheet import load_results
+from robustcvx.harness.storage.folder import ResultFolder
 from robustcvx.harness.sweep import Watcher, run_sweep
 from robustcvx.harness.tasks import TASKS, Task
 

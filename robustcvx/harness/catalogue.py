@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 from robustcvx.core.checks import option_names
 from robustcvx.datasets import ATTACKS, LAWS, MODELS
-from robustcvx.harness.bundled import bundled_configs, summary_of
+from robustcvx.harness.config.bundled import bundled_configs, summary_of
 from robustcvx.harness.tasks import ORACLE, TASKS
-from robustcvx.harness.witness_sets import built_in_relaxations, constructor_options
+from robustcvx.harness.trials.witness_sets import built_in_relaxations, constructor_options
 
 
 class Item(NamedTuple):

@@ -7,21 +7,27 @@ from pathlib import Path
 from robustcvx.core.checks import require_known
 from robustcvx.core.errors import InputError
 from robustcvx.datasets.located import located
-from robustcvx.harness.bundled import find_config
-from robustcvx.harness.config import Config, read_config
-from robustcvx.harness.data_points import DataPoint, DataReader, block_place, few_rows, grid_of
-from robustcvx.harness.entries import Call, Entry, calls_of, read_entries
-from robustcvx.harness.environment import versions
+from robustcvx.harness.config.bundled import find_config
+from robustcvx.harness.config.grid import grid_size, require_few_enough
+from robustcvx.harness.config.schema import Config, read_config
 from robustcvx.harness.garbage import without_collection
-from robustcvx.harness.grid import grid_size, require_few_enough
-from robustcvx.harness.memory import LARGEST_MACHINE, machine_memory
-from robustcvx.harness.metrics import Metric, read_metrics
-from robustcvx.harness.records import Manifest, Slot
 from robustcvx.harness.reports.checks import check_report
 from robustcvx.harness.reports.spreadsheet import FIXED_COLUMNS
+from robustcvx.harness.storage.environment import versions
+from robustcvx.harness.storage.records import Manifest, Slot
 from robustcvx.harness.tasks import TASKS, Task
-from robustcvx.harness.trial import Trial, data_settings
-from robustcvx.harness.user_code import blamed_on
+from robustcvx.harness.trials.data_points import (
+    DataPoint,
+    DataReader,
+    block_place,
+    few_rows,
+    grid_of,
+)
+from robustcvx.harness.trials.entries import Call, Entry, calls_of, read_entries
+from robustcvx.harness.trials.memory import LARGEST_MACHINE, machine_memory
+from robustcvx.harness.trials.metrics import Metric, read_metrics
+from robustcvx.harness.trials.trial import Trial, data_settings
+from robustcvx.harness.user_code.functions import blamed_on
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from robustcvx.core.checks import as_count
 from robustcvx.core.errors import InputError
-from robustcvx.harness.environment import hardware
 from robustcvx.harness.experiment import Experiment
-from robustcvx.harness.folder import ResultFolder
-from robustcvx.harness.records import Record
-from robustcvx.harness.runner import run_trials
-from robustcvx.harness.trial import Trial
+from robustcvx.harness.running.runner import run_trials
+from robustcvx.harness.storage.environment import hardware
+from robustcvx.harness.storage.folder import ResultFolder
+from robustcvx.harness.storage.records import Record
+from robustcvx.harness.trials.trial import Trial
 
 
 class Watcher:

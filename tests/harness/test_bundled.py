@@ -10,7 +10,7 @@ from scipy.sparse import csc_array
 from robustcvx import load_results
 from robustcvx.datasets.sources import DATA_VARIABLE, EUROPE_STEM
 from robustcvx.harness import ResultFolder, load_experiment, write_report
-from robustcvx.harness.bundled import bundled_configs
+from robustcvx.harness.config.bundled import bundled_configs
 
 CONFIGS = bundled_configs()
 TINY = {"n": 200, "d": 4, "k": 2, "components": 2}

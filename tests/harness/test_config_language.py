@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from robustcvx import InputError
 from robustcvx.harness import load_experiment
-from robustcvx.harness.formulas import evaluate
-from robustcvx.harness.grid import expand, grid_size, representatives
+from robustcvx.harness.config.formulas import evaluate
+from robustcvx.harness.config.grid import expand, grid_size, representatives
 
 CONFIG = """
 [data]

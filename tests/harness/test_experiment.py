@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from robustcvx import InputError
 from robustcvx.harness import load_experiment
-from robustcvx.harness.grid import expand
+from robustcvx.harness.config.grid import expand
 
 CONFIG = """
 trials = 2

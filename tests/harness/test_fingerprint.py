@@ -1,6 +1,6 @@
 import pytest
 
-from robustcvx.harness.fingerprint import fingerprint
+from robustcvx.harness.user_code.fingerprint import fingerprint
 
 SOURCE = """
 import numpy as np

@@ -5,9 +5,9 @@ import pytest
 
 from robustcvx import Estimate
 from robustcvx.datasets import Recipe
-from robustcvx.harness.methods import Method
 from robustcvx.harness.tasks import TASKS
-from robustcvx.harness.trial import Trial
+from robustcvx.harness.trials.methods import Method
+from robustcvx.harness.trials.trial import Trial
 
 
 @pytest.mark.parametrize(("name", "length"), [("auto", 4), ("oracle", 1)])

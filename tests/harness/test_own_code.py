@@ -7,7 +7,7 @@ import pytest
 
 from robustcvx import InputError, load_results
 from robustcvx.harness import load_experiment, run_sweep
-from robustcvx.harness.importing import import_source
+from robustcvx.harness.user_code.importing import import_source
 
 OWN = """
 import multiprocessing, os, warnings

@@ -5,8 +5,8 @@ from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self, TypeVar
 
-from robustcvx.harness.grid import merged, varying
-from robustcvx.harness.records import Outcome, Record, Slot
+from robustcvx.harness.config.grid import merged, varying
+from robustcvx.harness.storage.records import Outcome, Record, Slot
 from robustcvx.harness.tasks import ORACLE, TASKS, Task
 
 Item = TypeVar("Item")

@@ -6,13 +6,13 @@ from typing import Any
 from robustcvx.core.checks import require_known
 from robustcvx.core.errors import InputError
 from robustcvx.datasets.located import located
-from robustcvx.harness.records import Manifest, Outcome
 from robustcvx.harness.reports.cases import Run
 from robustcvx.harness.reports.figures import make_chart
 from robustcvx.harness.reports.specs import FigureSpec, TableSpec, read_specs
 from robustcvx.harness.reports.summary import OUTCOME_METRICS
 from robustcvx.harness.reports.tables import make_table
-from robustcvx.harness.trial import Trial
+from robustcvx.harness.storage.records import Manifest, Outcome
+from robustcvx.harness.trials.trial import Trial
 
 _NOT_RUN = Outcome(status="skipped")
 

@@ -6,7 +6,6 @@ from typing import Any
 
 from robustcvx.core.errors import InputError
 from robustcvx.datasets.options import CLASS_OPTIONS
-from robustcvx.harness.records import Outcome
 from robustcvx.harness.reports.cases import Run
 from robustcvx.harness.reports.panels import Cell, Panel, make_panels, with_floors
 from robustcvx.harness.reports.references import with_references
@@ -20,6 +19,7 @@ from robustcvx.harness.reports.selection import (
     split,
 )
 from robustcvx.harness.reports.specs import FigureSpec
+from robustcvx.harness.storage.records import Outcome
 
 MOST_PANELS = 24
 MOST_AUTOMATIC_PANELS = 9

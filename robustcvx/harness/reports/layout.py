@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from robustcvx.harness.grid import spell, varying
+from robustcvx.harness.config.grid import spell, varying
 from robustcvx.harness.reports.cases import Run, grouped
 from robustcvx.harness.reports.grids import Column, Grid, Row, TextTable
 from robustcvx.harness.reports.notes import table_note

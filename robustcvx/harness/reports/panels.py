@@ -7,12 +7,12 @@ from typing import Any, Literal, TypeAlias, get_args
 
 from robustcvx.core.errors import InputError
 from robustcvx.datasets import DEFAULT_MODEL
-from robustcvx.harness.grid import spell
-from robustcvx.harness.records import Outcome
+from robustcvx.harness.config.grid import spell
 from robustcvx.harness.reports.cases import Case, Run, Setting, grouped
 from robustcvx.harness.reports.selection import Point, by_axes, common, hidden_axes, split
 from robustcvx.harness.reports.specs import Spec
 from robustcvx.harness.reports.summary import OUTCOME_METRICS, Summary, summed_up
+from robustcvx.harness.storage.records import Outcome
 
 ORACLE_MARK = "†"
 FLOOR_LABEL = "floor‡"

@@ -6,7 +6,7 @@ from typing import Any
 from robustcvx.core.checks import require_known
 from robustcvx.core.errors import InputError
 from robustcvx.datasets.located import located
-from robustcvx.harness.grid import spell, varying
+from robustcvx.harness.config.grid import spell, varying
 from robustcvx.harness.reports.cases import Run, grouped
 from robustcvx.harness.reports.panels import Cell, Panel
 from robustcvx.harness.reports.selection import axes_of, on_axis

@@ -10,7 +10,6 @@ from rich.text import Text
 
 from robustcvx.core.checks import require_known
 from robustcvx.core.errors import InputError
-from robustcvx.harness.folder import REPORT_FILES, ResultFolder
 from robustcvx.harness.garbage import without_collection
 from robustcvx.harness.reports.cases import Result, Run, grouped, results_of
 from robustcvx.harness.reports.figures import Chart, automatic_charts, make_chart
@@ -26,6 +25,7 @@ from robustcvx.harness.reports.selection import common
 from robustcvx.harness.reports.specs import AnySpec, FigureSpec, TableSpec, read_specs
 from robustcvx.harness.reports.spreadsheet import as_csv, result_columns, table_columns
 from robustcvx.harness.reports.tables import Table, automatic_tables, make_table
+from robustcvx.harness.storage.folder import REPORT_FILES, ResultFolder
 from robustcvx.harness.tasks import TASKS
 
 Made = TypeVar("Made", Table, Chart)

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from robustcvx.core.checks import require_known
 from robustcvx.core.errors import InputError, unknown_name
-from robustcvx.harness.config import worst_over
-from robustcvx.harness.grid import listed, spell, varying
+from robustcvx.harness.config.grid import listed, spell, varying
+from robustcvx.harness.config.schema import worst_over
 from robustcvx.harness.reports.cases import Case, Method, Run, grouped, hashable
 from robustcvx.harness.reports.specs import Spec
 

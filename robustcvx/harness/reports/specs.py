@@ -9,7 +9,7 @@ from robustcvx.core.checks import require_known
 from robustcvx.core.errors import InputError
 from robustcvx.datasets.located import located
 from robustcvx.datasets.options import Finite, explain
-from robustcvx.harness.grid import listed
+from robustcvx.harness.config.grid import listed
 
 FILE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,59}")
 # The keys of a figure that only some kinds take.

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from robustcvx.datasets.tables.cells import inert
-from robustcvx.harness.folder import ResultFolder
-from robustcvx.harness.grid import merged
+from robustcvx.harness.config.grid import merged
 from robustcvx.harness.reports.cases import Result, hashable, results_of
 from robustcvx.harness.reports.panels import Cell
 from robustcvx.harness.reports.tables import Table
+from robustcvx.harness.storage.folder import ResultFolder
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-from robustcvx.harness.records import Outcome
+from robustcvx.harness.storage.records import Outcome
 
 OUTCOME_METRICS = {
     "seconds": "Time (s)",

@@ -14,7 +14,7 @@ from robustcvx.core.errors import InputError
 from robustcvx.core.estimate import Estimate
 from robustcvx.core.linear import LinearEstimate
 from robustcvx.datasets import Dataset, Inliers, contaminated
-from robustcvx.harness.floors import Floor
+from robustcvx.harness.tasks.floors import Floor
 
 ORACLE = "oracle"
 

@@ -6,8 +6,8 @@ from robustcvx.core.arrays import Array
 from robustcvx.core.estimate import Estimate
 from robustcvx.datasets import INLIER_LAWS, Dataset
 from robustcvx.estimators.mean import MEAN_METHODS, robust_mean
-from robustcvx.harness.floors import mean_floor
 from robustcvx.harness.tasks.base import Task, with_outlier_weight
+from robustcvx.harness.tasks.floors import mean_floor
 
 
 def inliers_mean(data: Dataset) -> Array:

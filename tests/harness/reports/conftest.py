@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from robustcvx.harness import ResultFolder, load_experiment
-from robustcvx.harness.records import Outcome
 from robustcvx.harness.reports.cases import Run
+from robustcvx.harness.storage.records import Outcome
 
 GRID = """
 trials = 3

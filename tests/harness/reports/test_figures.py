@@ -12,10 +12,10 @@ from scipy.stats import sem
 import robustcvx as rcx
 from robustcvx.datasets import contaminated
 from robustcvx.harness import TASKS, ResultFolder, load_experiment, write_report
-from robustcvx.harness.records import Outcome
 from robustcvx.harness.reports.drawing.canvas import compose, render
 from robustcvx.harness.reports.figures import automatic_charts, make_chart
 from robustcvx.harness.reports.specs import FigureSpec
+from robustcvx.harness.storage.records import Outcome
 
 SHELL = {"attack": "shell", "eps": 0.1}
 needs_europe = pytest.mark.skipif(

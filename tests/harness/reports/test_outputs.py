@@ -18,10 +18,10 @@ from rich.console import Console
 
 import robustcvx as rcx
 from robustcvx.harness import write_report
-from robustcvx.harness.records import Outcome
 from robustcvx.harness.reports.files import replace_files
 from robustcvx.harness.reports.latex_text import escape
 from robustcvx.harness.reports.page import as_toml
+from robustcvx.harness.storage.records import Outcome
 
 LABELS = ["<b>50% & x_1</b>", "=1+1", "$x$", "_hidden", "[red]a|b[/red] :smile:", r"\oops{ *a* `c`"]
 LABELS += ["ε Ω é ř 中 🙂", "NA"]

@@ -12,12 +12,12 @@ from hypothesis import strategies as st
 from scipy.stats import linregress, sem
 
 import robustcvx as rcx
-from robustcvx.harness.records import Outcome
 from robustcvx.harness.reports.layout import lay_out
 from robustcvx.harness.reports.specs import TableSpec, read_specs
 from robustcvx.harness.reports.spreadsheet import as_csv, table_columns
 from robustcvx.harness.reports.summary import Summary
 from robustcvx.harness.reports.tables import make_table
+from robustcvx.harness.storage.records import Outcome
 
 AXES = ["method", "d", "eps", "attack", "distance"]
 ONE_SETTING = 'where = { d = 2, eps = 0.1, attack = "shell" }\n'

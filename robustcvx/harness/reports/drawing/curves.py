@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from robustcvx.core.arrays import Array
-from robustcvx.harness.grid import spell
+from robustcvx.harness.config.grid import spell
 from robustcvx.harness.reports.cases import grouped
 from robustcvx.harness.reports.drawing import styles
 from robustcvx.harness.reports.drawing.scales import fit_scale, mark_points, plottable

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from robustcvx.harness.ambience import Ambience
-from robustcvx.harness.grid import digest
+from robustcvx.harness.config.grid import digest
+from robustcvx.harness.user_code.ambience import Ambience
 
 _folders: set[Path] = set()  # of the files imported so far
 

@@ -13,8 +13,8 @@ from robustcvx.core.estimate import Estimate
 from robustcvx.core.plugin import Plugin
 from robustcvx.datasets import Dataset
 from robustcvx.datasets.options import checked_options, name_and_options
-from robustcvx.harness.grid import expand, spell
-from robustcvx.harness.user_code import UserFunction
+from robustcvx.harness.config.grid import expand, spell
+from robustcvx.harness.user_code.functions import UserFunction
 
 
 @dataclass(frozen=True)

@@ -51,7 +51,7 @@ def usable_cores() -> int:
 
 def _source_hash() -> str:
     """Of the code that makes and measures estimates; a new report leaves results valid."""
-    package, hashed = Path(__file__).parents[1], hashlib.sha256()
+    package, hashed = Path(__file__).parents[2], hashlib.sha256()
     for path in sorted(package.rglob("*.py"), key=Path.as_posix):
         parts = path.relative_to(package).parts
         if parts[0] not in ("cli", "analysis", "configs") and "reports" not in parts:

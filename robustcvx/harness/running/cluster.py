@@ -10,10 +10,10 @@ from multiprocessing import current_process
 from typing import Any
 
 from robustcvx.core.errors import InputError, RobustcvxError
-from robustcvx.harness.environment import versions
-from robustcvx.harness.records import Outcome
-from robustcvx.harness.trial import Trial
-from robustcvx.harness.worker import Conditions, Worker
+from robustcvx.harness.running.worker import Conditions, Worker
+from robustcvx.harness.storage.environment import versions
+from robustcvx.harness.storage.records import Outcome
+from robustcvx.harness.trials.trial import Trial
 
 CONNECT_SECONDS = 10
 

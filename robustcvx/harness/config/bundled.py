@@ -6,7 +6,7 @@ from pathlib import Path
 
 from robustcvx.core.errors import InputError, unknown_name
 
-_PACKAGE = Path(__file__).resolve().parents[1]
+_PACKAGE = Path(__file__).resolve().parents[2]
 _REFERENCE = re.compile(r"""["']([^"':\n]+\.py):""")
 
 

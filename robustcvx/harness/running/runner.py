@@ -14,12 +14,12 @@ from typing import TypeAlias
 from uuid import uuid4
 
 from robustcvx.datasets.sources import DATA_VARIABLE
-from robustcvx.harness.cluster import on_cluster, remote_outcome
-from robustcvx.harness.config import Config
-from robustcvx.harness.environment import usable_cores
-from robustcvx.harness.records import Outcome, Record
-from robustcvx.harness.trial import Trial
-from robustcvx.harness.worker import Conditions, Worker
+from robustcvx.harness.config.schema import Config
+from robustcvx.harness.running.cluster import on_cluster, remote_outcome
+from robustcvx.harness.running.worker import Conditions, Worker
+from robustcvx.harness.storage.environment import usable_cores
+from robustcvx.harness.storage.records import Outcome, Record
+from robustcvx.harness.trials.trial import Trial
 
 MOST_DEFAULT_JOBS = 4  # more would compete for memory and its bandwidth, and spoil the timing
 QUEUED_ON_A_CLUSTER = 2_000

@@ -9,8 +9,8 @@ from robustcvx.core.arrays import Seed
 from robustcvx.core.errors import InputError
 from robustcvx.datasets import Dataset, Recipe
 from robustcvx.datasets.laws.own_file import READING_OPTIONS, Contents, read_contents
-from robustcvx.harness.config import require_keys
-from robustcvx.harness.truths import LABELLED_TASKS
+from robustcvx.harness.config.schema import require_keys
+from robustcvx.harness.tasks.truths import LABELLED_TASKS
 
 FILE = "file"
 PATHS = ("folder", "path")

@@ -18,9 +18,9 @@ from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
-from robustcvx.harness.meters import meter_cvxpy
-from robustcvx.harness.records import Outcome
-from robustcvx.harness.trial import Stage, Trial
+from robustcvx.harness.storage.records import Outcome
+from robustcvx.harness.trials.meters import meter_cvxpy
+from robustcvx.harness.trials.trial import Stage, Trial
 
 # Methods import these on first use. The fork server does it once, for every worker to come.
 SLOW_IMPORTS = [__name__, "scipy.linalg", "cvxpy", "sklearn.datasets"]

@@ -7,7 +7,7 @@ from copy import deepcopy
 from typing import Any
 
 from robustcvx.core.errors import InputError, unknown_name
-from robustcvx.harness.grid import listed
+from robustcvx.harness.config.grid import listed
 
 NAMED = ("attack", "relaxation", "methods", "metrics")  # a name alone stands for { name = ... }
 _TOKEN = re.compile(r"""("[^"]*"|'[^']*'|[\w.]+\s*=)|(?!\s)(?:\([^()]*\)|[^,=\[\]{}])+""")

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, Self
 
 from robustcvx.core.errors import InputError, unknown_name
 from robustcvx.datasets.located import located
-from robustcvx.harness.formulas import CONSTANTS, FUNCTIONS, evaluate, names_in
-from robustcvx.harness.option_types import Kind, Option, in_its_type
+from robustcvx.harness.config.formulas import CONSTANTS, FUNCTIONS, evaluate, names_in
+from robustcvx.harness.config.option_types import Kind, Option, in_its_type
 
 UNKNOWN_EPS = "unknown"  # TOML has no None
 SHAPE = ("n", "d")

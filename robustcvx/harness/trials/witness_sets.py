@@ -12,8 +12,8 @@ import numpy as np
 from robustcvx import relaxations
 from robustcvx.core.checks import require_known
 from robustcvx.core.errors import InputError
-from robustcvx.harness.option_types import Option, options_of
-from robustcvx.harness.user_code import UserFunction, is_reference
+from robustcvx.harness.config.option_types import Option, options_of
+from robustcvx.harness.user_code.functions import UserFunction, is_reference
 from robustcvx.relaxations import Relaxation
 
 MOST_REHEARSED_COLUMNS = 50  # the check has no time limit, so a larger set isn't solved

@@ -10,13 +10,21 @@ from typing import Any, NamedTuple, TypeAlias
 from robustcvx.core.checks import require_known
 from robustcvx.core.errors import InputError, SolverError, TooLargeError
 from robustcvx.datasets.located import located
-from robustcvx.harness.config import label_of, require_keys
-from robustcvx.harness.data_points import DataPoint
-from robustcvx.harness.grid import ZIP, digest, expand, representatives, spell, varying, zipped
-from robustcvx.harness.methods import Method
-from robustcvx.harness.scope import Table
+from robustcvx.harness.config.grid import (
+    ZIP,
+    digest,
+    expand,
+    representatives,
+    spell,
+    varying,
+    zipped,
+)
+from robustcvx.harness.config.schema import label_of, require_keys
+from robustcvx.harness.config.scope import Table
 from robustcvx.harness.tasks import ORACLE, Task
-from robustcvx.harness.user_code import blamed_on
+from robustcvx.harness.trials.data_points import DataPoint
+from robustcvx.harness.trials.methods import Method
+from robustcvx.harness.user_code.functions import blamed_on
 
 SHARED = "all_methods"
 Case: TypeAlias = tuple[str, Method, DataPoint]  # with the method's place in the config

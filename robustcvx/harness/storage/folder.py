@@ -15,7 +15,7 @@ from pydantic import ValidationError
 
 from robustcvx.core.errors import InputError
 from robustcvx.datasets.located import located
-from robustcvx.harness.records import FORMAT, Manifest, Record
+from robustcvx.harness.storage.records import FORMAT, Manifest, Record
 
 MANIFEST = "manifest.json"
 RECORDS = "records.jsonl"

@@ -13,14 +13,14 @@ import numpy as np
 
 from robustcvx.core.errors import RobustcvxError, TooLargeError
 from robustcvx.datasets import Dataset, Recipe
-from robustcvx.harness.environment import processor, versions
-from robustcvx.harness.grid import digest, merged
-from robustcvx.harness.meters import metered
-from robustcvx.harness.methods import Method
-from robustcvx.harness.metrics import Metric
-from robustcvx.harness.records import Outcome, Record
+from robustcvx.harness.config.grid import digest, merged
+from robustcvx.harness.storage.environment import processor, versions
+from robustcvx.harness.storage.records import Outcome, Record
 from robustcvx.harness.tasks import TASKS
-from robustcvx.harness.user_code import UserFunction, describe_failure, user_code_of
+from robustcvx.harness.trials.meters import metered
+from robustcvx.harness.trials.methods import Method
+from robustcvx.harness.trials.metrics import Metric
+from robustcvx.harness.user_code.functions import UserFunction, describe_failure, user_code_of
 
 # What this process keeps from one trial to the next.
 _last_drawn: dict[str, Dataset] = {}

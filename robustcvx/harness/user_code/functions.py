@@ -13,9 +13,9 @@ from typing import Any, Self
 from robustcvx.core.checks import require_known
 from robustcvx.core.errors import InputError, RobustcvxError, unknown_name
 from robustcvx.datasets import Recipe
-from robustcvx.harness.ambience import Ambience
-from robustcvx.harness.fingerprint import Fingerprint, fingerprint, hash_of_files
-from robustcvx.harness.importing import Imported, import_source
+from robustcvx.harness.user_code.ambience import Ambience
+from robustcvx.harness.user_code.fingerprint import Fingerprint, fingerprint, hash_of_files
+from robustcvx.harness.user_code.importing import Imported, import_source
 from robustcvx.relaxations import Relaxation
 
 

@@ -13,12 +13,12 @@ from robustcvx.core.errors import InputError, SolverError, TooLargeError
 from robustcvx.core.plugin import Plugin
 from robustcvx.datasets import Dataset
 from robustcvx.datasets.options import checked_options, name_and_options
-from robustcvx.harness.grid import merged
-from robustcvx.harness.option_types import EPS, Option, options_of
-from robustcvx.harness.scope import UNKNOWN_EPS, Table
+from robustcvx.harness.config.grid import merged
+from robustcvx.harness.config.option_types import EPS, Option, options_of
+from robustcvx.harness.config.scope import UNKNOWN_EPS, Table
 from robustcvx.harness.tasks import ORACLE, Task
-from robustcvx.harness.user_code import UserFunction, blamed_on, is_reference
-from robustcvx.harness.witness_sets import WitnessSet
+from robustcvx.harness.trials.witness_sets import WitnessSet
+from robustcvx.harness.user_code.functions import UserFunction, blamed_on, is_reference
 from robustcvx.relaxations import Spectral
 
 COUNTS_OF_THE_DATA = ("n_components", "n_clusters")  # toy data may have room for fewer

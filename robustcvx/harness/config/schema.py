@@ -10,11 +10,11 @@ from robustcvx.core.checks import require_known
 from robustcvx.core.errors import InputError
 from robustcvx.datasets.located import located
 from robustcvx.datasets.options import Count, explain
-from robustcvx.harness.changes import apply_change, as_blocks, changes_in, parse_change
-from robustcvx.harness.grid import listed
-from robustcvx.harness.option_types import Kind, in_its_type
+from robustcvx.harness.config.changes import apply_change, as_blocks, changes_in, parse_change
+from robustcvx.harness.config.grid import listed
+from robustcvx.harness.config.option_types import Kind, in_its_type
+from robustcvx.harness.config.toml_text import read_toml
 from robustcvx.harness.tasks import TASKS
-from robustcvx.harness.toml_text import read_toml
 
 QUICK = "quick"
 Tables = Annotated[list[dict[str, Any]], Field(min_length=1)]

@@ -12,16 +12,21 @@ from robustcvx.datasets import DEFAULT_MODEL, Dataset, Recipe
 from robustcvx.datasets.dataset import Choice, find_attack, find_law
 from robustcvx.datasets.located import located
 from robustcvx.datasets.options import name_and_options
-from robustcvx.harness.config import label_of, require_keys, worst_over
-from robustcvx.harness.grid import digest, expand, merged, representatives
-from robustcvx.harness.memory import require_fits
-from robustcvx.harness.option_types import EPS, Option, options_of
-from robustcvx.harness.recipes import FILE, TASKS_WITHOUT_FILES, PlacedRecipe
-from robustcvx.harness.scope import Scope, Table
+from robustcvx.harness.config.grid import digest, expand, merged, representatives
+from robustcvx.harness.config.option_types import EPS, Option, options_of
+from robustcvx.harness.config.schema import label_of, require_keys, worst_over
+from robustcvx.harness.config.scope import Scope, Table
 from robustcvx.harness.tasks import TASKS, Task
-from robustcvx.harness.trial import data_settings
-from robustcvx.harness.truths import require_truth
-from robustcvx.harness.user_code import UserFunction, blamed_on, is_reference, user_code_of
+from robustcvx.harness.tasks.truths import require_truth
+from robustcvx.harness.trials.memory import require_fits
+from robustcvx.harness.trials.recipes import FILE, TASKS_WITHOUT_FILES, PlacedRecipe
+from robustcvx.harness.trials.trial import data_settings
+from robustcvx.harness.user_code.functions import (
+    UserFunction,
+    blamed_on,
+    is_reference,
+    user_code_of,
+)
 
 DATA_KEYS = ("inliers", "eps", "contamination", "attack", "given", "label", "worst_over", "zip")
 

@@ -1,0 +1,1 @@
+"""Running trials in worker processes, here or on a Dask cluster."""

@@ -1,0 +1,1 @@
+"""Functions from the user's own files: finding, importing and hashing them."""
