@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from robustcvx.core.arrays import Array
+from robustcvx.core.arrays import Array, Mask
 from robustcvx.core.moments import row_blocks
 from robustcvx.core.scaling import column_medians
 
@@ -39,7 +39,7 @@ def standardize(X: Array, origin: Array, units: Array, out: Array) -> None:
             np.divide(X[block] - origin, units, out=out[block], casting="same_kind")
 
 
-def _sizes(rows: Array, origin: Array, by_least_step: bool) -> tuple[Array, Array]:
+def _sizes(rows: Array, origin: Array, by_least_step: bool) -> tuple[Array, Mask]:
     with np.errstate(over="ignore"):
         ordered = np.subtract(rows.T, origin[:, None], order="C")
     np.abs(ordered, out=ordered).sort(axis=1)

@@ -1,6 +1,7 @@
 """Logistic regression in which any label may be wrong, so that no row costs more than a cap."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -46,6 +47,7 @@ class CappedLogistic:
         flip: The probability that a label is wrong, wherever its row lies.
         ridge: Each coefficient's penalty, which keeps the fit to separable classes finite.
         constraint: A vector that (coefficients, intercept) stays orthogonal to, or None.
+        lean: Flips into the positive label are this much likelier, and into the other less likely.
     """
 
     rows: Array
@@ -53,6 +55,7 @@ class CappedLogistic:
     flip: float
     ridge: Array
     constraint: Array | None
+    lean: float = 0.0
 
     def at(self, coefficients: Array, intercept: float) -> Fit:
         """The model with these parameters."""
@@ -61,20 +64,19 @@ class CappedLogistic:
 
     def loss(self, fit: Fit, weights: Array) -> float:
         """The objective."""
-        likelihoods = self.flip + (1 - 2 * self.flip) * sigmoid(fit.margins)
+        likelihoods = self._likelihoods(sigmoid(fit.margins))
         penalty = self.ridge @ fit.coefficients**2 / 2
         return float(penalty - (weights * np.log(likelihoods)).sum(dtype=float))
 
     def pulls(self, fit: Fit) -> Array:
         """How hard each row pulls at the boundary: the loss's slope in its margin, negated."""
         right = sigmoid(fit.margins)
-        explained = (1 - 2 * self.flip) * right
-        return np.asarray(explained * (1 - right) / (self.flip + explained))
+        return np.asarray((1 - 2 * self.flip) * right * (1 - right) / self._likelihoods(right))
 
     def trust(self, fit: Fit) -> Array:
         """The probability that each row's label wasn't flipped."""
         right = sigmoid(fit.margins)
-        return np.asarray((1 - self.flip) * right / (self.flip + (1 - 2 * self.flip) * right))
+        return np.asarray((1 - 2 * self.flip + self._floors) * right / self._likelihoods(right))
 
     def fit(self, weights: Array) -> Fit:
         """The local minimum that is reached from the bluntest model, all zeros."""
@@ -102,6 +104,14 @@ class CappedLogistic:
         """Laplace's log marginal likelihood, with the ridge as the prior. It compares ridges."""
         volume = np.linalg.slogdet(self._hessian(fit, self.pulls(fit), weights))[1]
         return float(np.log(self.ridge).sum() - volume) / 2 - self.loss(fit, weights)
+
+    @cached_property
+    def _floors(self) -> Array | float:
+        """The probability of each row's label if the other one is true."""
+        return np.maximum(self.flip + self.lean * self.signs, 0) if self.lean else self.flip
+
+    def _likelihoods(self, right: Array) -> Array:
+        return self._floors + (1 - 2 * self.flip) * right
 
     def _hessian(self, fit: Fit, pulls: Array, weights: Array) -> Array:
         """In the coefficients and the intercept, with the loss's concave stretch taken as flat."""

@@ -5,6 +5,7 @@ Gaussian's, so flipping labels can't get clean rows thrown out.
 """
 
 import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -13,6 +14,8 @@ import numpy as np
 from robustcvx.core.arrays import Array
 from robustcvx.core.moments import principal_axes, squared_norms
 from robustcvx.estimators.halfspace.capped_logistic import CappedLogistic, Fit, sigmoid
+from robustcvx.estimators.mean.auto.normality import misfit
+from robustcvx.estimators.mean.auto.pursuit import pursue
 
 _TRIAL_STEPS = 3
 _MAX_STEPS = 20
@@ -85,15 +88,19 @@ def planted_clusters(model: CappedLogistic, fit: Fit, weights: Array, eps: float
         return []
     groups = [_Class.of(model.rows.take(chosen, axis=0), fit) for chosen in classes]
     axes = [_axes(group.rows, pulls[chosen]) for group, chosen in zip(groups, classes, strict=True)]
-    found: list[Cluster] = []
-    for mine, (chosen, group) in enumerate(zip(classes, groups, strict=True)):
-        own, other = axes[mine], axes[1 - mine]
-        # A far cluster widens its own class. Whitening hides that, but then flattens the other.
-        tails = [_longer_tail(group.rows @ axis, pulls[chosen]) for axis in (own[0], other[-1])]
-        seeds = [pulls[chosen], *tails]
+
+    def pulling_seeds(label: int) -> Iterator[Array]:
+        chosen = classes[label]
         right = weights[chosen] * (fit.margins[chosen] > 0)
         if right.sum() <= 1.5 * eps * n:  # the fit may have taken the cluster for the class
-            seeds.insert(0, right)
+            yield right
+        yield pulls[chosen]
+        # A far cluster widens its own class. Whitening hides that, but then flattens the other.
+        for axis in (axes[label][0], axes[1 - label][-1]):
+            yield _longer_tail(groups[label].rows @ axis, pulls[chosen])
+
+    def best_from(label: int, seeds: Iterable[Array]) -> list[Cluster]:
+        chosen, group = classes[label], groups[label]
         best, members = 1.2 * d + 20, None  # fitting d + 3 parameters to noise gains half of this
         for seed in seeds:
             gain, grown = _grow(group, weights[chosen], seed, n, eps)
@@ -101,11 +108,17 @@ def planted_clusters(model: CappedLogistic, fit: Fit, weights: Array, eps: float
                 best, members = gain, grown
             if best > _PLAIN * d:
                 break
-        if members is not None:
-            shares, size = np.zeros_like(weights), float(members.sum())
-            shares[chosen] = _boosted(members, weights[chosen], eps * n)
-            twins = sigmoid(group.log_ratios(members, groups[1 - mine]) + math.log(size / n)).sum()
-            found.append(Cluster(shares, best, bool(twins < _TWINS * size)))
+        if members is None:
+            return []
+        shares, size = np.zeros_like(weights), float(members.sum())
+        shares[chosen] = _boosted(members, weights[chosen], eps * n)
+        twins = sigmoid(group.log_ratios(members, groups[1 - label]) + math.log(size / n)).sum()
+        return [Cluster(shares, best, bool(twins < _TWINS * size))]
+
+    found = best_from(0, pulling_seeds(0)) + best_from(1, pulling_seeds(1))
+    if not found:  # a cluster that the fit has turned to suit no longer pulls
+        tail = _oddest_tail(model.rows, weights)
+        found = best_from(0, [tail[classes[0]]]) + best_from(1, [tail[classes[1]]])
     # A strong cluster spoils the whitening, and the other class may look dense for that alone.
     return [one for one in found if 3 * one.gain >= max(other.gain for other in found)]
 
@@ -124,7 +137,15 @@ def _boosted(members: Array, weights: Array, most: float) -> Array:
 def _axes(rows: Array, pulls: Array) -> Array:
     """The principal axes of the rows that pull hard, one a row, the widest first."""
     strong = np.where(pulls > 0.05 * pulls.max(), pulls, 0)
-    return principal_axes(rows, strong)[1].T.astype(np.float32)
+    return principal_axes(rows, strong.astype(float))[1].T.astype(np.float32)
+
+
+def _oddest_tail(rows: Array, weights: Array) -> Array:
+    """Weights on the rows far out along the features' least Gaussian direction."""
+    heights = pursue(rows, weights) @ rows.T
+    if not len(heights):
+        return np.zeros_like(weights)
+    return _longer_tail(heights[misfit(heights, weights).argmax()], weights)
 
 
 def _longer_tail(heights: Array, pulls: Array) -> Array:

@@ -9,6 +9,8 @@ from robustcvx.core.arrays import Array
 from robustcvx.core.moments import principal_axes, row_blocks, squared_norms
 from robustcvx.estimators.halfspace.scaled import ScaledRows
 
+_ROWS_TO_WHITEN = 5  # for each column
+_UNEVEN = 1e-3
 _FLAT = 1e-13  # of the widest column's variance; less than that is rounding
 
 
@@ -30,7 +32,10 @@ class Features:
 
     @classmethod
     def whitened(cls, scaled: ScaledRows, weights: Array, *, in_place: bool = False) -> Self:
-        """With the mean and covariance under these weights, which are in [0, 1]."""
+        """With the mean and covariance under these weights, which are in [0, 1].
+
+        With few rows all axes share one unit, as whitening would leave them equally far apart.
+        """
         n, d = scaled.rows.shape
         if d <= n:
             mean, covariance = scaled.moments(weights)
@@ -40,7 +45,12 @@ class Features:
             mean = shares @ scaled.rows
             variances, axes = principal_axes(scaled.rows - mean, shares)
         spread = variances > _FLAT * scaled.widest
-        return cls.of(scaled, mean, axes[:, spread] / np.sqrt(variances[spread]), in_place=in_place)
+        variances = variances[spread]
+        if n < _ROWS_TO_WHITEN * d and spread.any():
+            variances = variances.mean()
+        else:  # were they exactly equal, rounding would choose the axes of later searches
+            variances *= 1 + _UNEVEN * np.linspace(0, 1, len(variances))
+        return cls.of(scaled, mean, axes[:, spread] / np.sqrt(variances), in_place=in_place)
 
     @classmethod
     def of(cls, scaled: ScaledRows, mean: Array, basis: Array, *, in_place: bool = False) -> Self:

@@ -14,11 +14,9 @@ def ridges(features: Features) -> list[Array]:
 
     The first treats all axes alike, however the columns are mixed. But in real data thin axes
     are mostly noise, so while rows are scarce the usual ridge on scaled columns is tried too.
-    With no more rows than columns it is the only one, as whitening leaves all rows equally far apart.
     """
     n, d = features.rows.shape
     even = np.full(d, min(_AMPLE * (d + 1) / n, 1.0))
-    if n > _LONG * (d + 1) or d < 2:
+    if n > _LONG * (d + 1) or d < 2 or np.ptp(features.variances) < 1e-6 * features.variances.max():
         return [even]
-    usual = even * features.variances.mean() / features.variances
-    return [even, usual] if n > len(features.scales) else [usual]
+    return [even, even * features.variances.mean() / features.variances]

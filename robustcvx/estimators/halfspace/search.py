@@ -18,9 +18,10 @@ from robustcvx.estimators.halfspace.scaled import ScaledRows
 
 _MAX_ROUNDS = 6
 _PILOT_ROWS, _PILOT_ROWS_PER_COLUMN = 10_000, 50
+_FEW_ROWS = 20  # for each coefficient
 _PRICE = 3.5  # a removed row must save this many times a kept row's loss
 _MAX_PRICE = 0.95  # or else this much; a label that is a coin's toss costs 0.69
-_REFUTED = 0.7  # of a cluster's labels
+_REFUTED = 0.6  # of a cluster's labels
 _CLOSE = 3.0  # log-odds; a row that is wrong by more has stopped pulling
 _NEGLIGIBLE = 0.03  # times eps; so few wrong labels aren't worth a search
 _SLACK = 0.7  # wrong labels for each parameter, which the smooth loss leaves on clean data too
@@ -56,6 +57,11 @@ class Attempt:
         floor = -math.log1p(-self.model.flip) * float(self.weights.sum())
         return self.model.loss(self.fit, self.weights) - floor
 
+    @property
+    def has_few_rows(self) -> bool:
+        """Whether a fit can suit wrong labels too, so that a sharp boundary proves nothing."""
+        return len(self.weights) < _FEW_ROWS * len(self.fit.coefficients)
+
     def allowed(self, eps: float) -> float:
         """The share of the labels that a fit to the true halfspace may get wrong."""
         n, d = self.model.rows.shape
@@ -87,7 +93,7 @@ class Attempt:
         close = np.count_nonzero(wrong & (margins > -_CLOSE))
         is_sharp = close <= _NEGLIGIBLE * eps * len(margins) and self.fit.wrong <= allowed
         return bool(self.fit.coefficients.any()) and (
-            not is_sharp or splits_a_class(self.model, wrong)
+            self.has_few_rows or not is_sharp or splits_a_class(self.model, wrong)
         )
 
 

@@ -10,6 +10,7 @@ from robustcvx.core.errors import InputError
 from robustcvx.core.streamed import median_row
 from robustcvx.estimators.columns import column_scales, some_rows, standardize
 from robustcvx.estimators.minimize.rows import (
+    FULL,
     Rows,
     column_sizes,
     scale_columns,
@@ -27,7 +28,7 @@ class Design:
 
     Attributes:
         penalty: One for each column of `rows`.
-        filled: The number of non-zero cells in a typical row, once it is centred.
+        is_full: Whether a typical row has many non-zero cells, once it is centred.
         units: What 1 stands for in each of X's columns.
     """
 
@@ -43,11 +44,12 @@ class Design:
         else:
             self._origin, sizes = column_scales(X, _SCALING_ROWS, is_centred=has_intercept)
             is_filled = some_rows(X, _SCALING_ROWS) != self._origin
-        self.filled = float(np.median(is_filled.sum(axis=1)))
+        filled = float(np.median(is_filled.sum(axis=1)))
+        self.is_full = filled >= FULL * d
         typical = np.median(sizes[sizes > 0]) if sizes.any() else 1.0
         self.units = np.clip(np.where(sizes > 0, sizes, typical), 1e-300, 1e300)
         if ridge is None:
-            penalty = np.full(d, np.sqrt(max(self.filled, 1)))
+            penalty = np.full(d, np.sqrt(max(filled, 1)))
         else:
             with np.errstate(over="ignore"):
                 penalty = np.minimum(ridge / self.units / self.units, _LARGEST_PENALTY)

@@ -74,7 +74,7 @@ class MarginLoss(ABC):
 
     @abstractmethod
     def solve(self, rows: Rows, signs: Array, weights: Array, x: Array, pulls: Array) -> Fit:
-        """The exact weighted fit on the design's rows or some of them, from a point and its pulls."""
+        """The exact weighted fit on these rows of the design, from a point and its pulls."""
 
 
 class LogisticLoss(MarginLoss):

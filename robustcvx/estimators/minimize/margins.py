@@ -28,7 +28,7 @@ class MarginObjective(Objective):
         return Fit(fit.x, fit.is_converged, slopes)
 
     def _rough_fit(self, weights: Array) -> Fit:
-        """A long table starts from the fit to a part of it, which spares the early, costly steps."""
+        """A long table starts from the fit to a part of it, which spares the costliest steps."""
         part, signs = slice(None, None, _THINNING), self.loss.signs
         counts = np.bincount(signs[part] > 0, weights[part], minlength=2)
         if counts.min() < max(_LEAST_PART, 2 * len(self.start)):

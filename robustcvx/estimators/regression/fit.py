@@ -78,7 +78,8 @@ class Fit:
     @cached_property
     def _root(self) -> Array:
         """Whitens a row of the table, in single precision if that loses little."""
-        root = np.pad(np.hstack([self.whitener, self._undetermined]), ((0, 1), (0, 0)))
+        root = np.zeros((len(self.products), len(self.hessian)))
+        root[:-1] = np.hstack([self.whitener, self._undetermined])
         inflation = np.max(squared_norms(root[:-1]) * self.hessian.diagonal())
         is_mild = inflation < _SINGLE and self.products.diagonal().max() < 1e30
         is_large = self.design.table.size > BLOCK_CELLS and not self._undetermined.size

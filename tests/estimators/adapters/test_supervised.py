@@ -29,7 +29,7 @@ def test_three_classes_are_learnt_despite_mislabelled_far_rows(loss):
     X[:36], y[:36] = 0.1 * X[:36] + [30, 0, 0, 0], "oak"
     fitted = rcx.RobustClassifier(loss=loss).fit(X, y)
     assert fitted.score(X[36:], y[36:]) > 0.98
-    assert fitted.weights_[:36].sum() < 0.01  # they began with 0.04
+    assert fitted.weights_[:36].sum() < 0.005  # they began with 0.04
     assert hasattr(fitted, "predict_proba") == (loss == "logistic")
 
 

@@ -293,3 +293,17 @@ def test_the_label_that_sorts_last_is_positive(method):
     X = FRESH[:200, :1]
     found = rcx.robust_halfspace(X, np.where(X[:, 0] > 0, "ham", "spam"), EPS, method=method)
     assert found.value == pytest.approx([-1])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_cluster_among_few_rows_gets_no_weight(seed):
+    data = draw(n=200, eps=0.1, threshold=0, rng=seed)
+    assert rcx.robust_halfspace(data.X, data.y, 0.1).weights[~data.is_inlier].sum() < 0.005
+
+
+@pytest.mark.parametrize("fit_intercept", [True, False])
+def test_a_cluster_found_in_a_part_of_a_long_table_leaves_all_of_it(fit_intercept):
+    data = draw(n=40_000, threshold=0)
+    found = learnt(data, fit_intercept=fit_intercept)
+    assert error(found, data) < 0.002
+    assert found.weights[~data.is_inlier].sum() < 1e-4

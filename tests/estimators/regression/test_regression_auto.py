@@ -125,3 +125,13 @@ def test_severs_attack_on_qsar(s):
     added = (pull + np.linalg.norm(pull) * jitter / (10 * np.sqrt(X.shape[1]))) / s
     result = rcx.robust_regression(np.r_[X, added], np.r_[y, np.full(m, -s)], 0.1, ridge=5650)
     assert np.mean((result.predict(test) - data["y_test"][:, 0]) ** 2) < 1.33
+
+
+@pytest.mark.parametrize("side", [1, -1])
+@pytest.mark.parametrize(("shift", "tolerance"), [(0, 0.005), (30, 0.005), (-6, 0.02)])
+def test_skewed_noise_keeps_its_tail_and_loses_its_outliers(side, shift, tolerance):
+    rng = np.random.default_rng(0)
+    X, m = rng.standard_normal((3000, 5)), 300 * (shift != 0)
+    y = X.sum(axis=1) + side * (rng.exponential(size=3000) + shift * (np.arange(3000) < m))
+    expected = np.linalg.lstsq(np.c_[X, np.ones(3000)][m:], y[m:])[0][-1]
+    assert rcx.robust_regression(X, y, 0.1).intercept == pytest.approx(expected, abs=tolerance)

@@ -6,7 +6,7 @@ import numpy as np
 
 from robustcvx.estimators.mean import robust_mean
 from robustcvx.estimators.minimize.auto.flips import discount_flips
-from robustcvx.estimators.minimize.auto.labels import has_plain_rows, row_weights
+from robustcvx.estimators.minimize.auto.labels import row_weights
 from robustcvx.estimators.minimize.auto.trial import Trial
 from robustcvx.estimators.minimize.margins import MarginObjective
 from robustcvx.estimators.minimize.objective import MinimizeProblem
@@ -32,7 +32,7 @@ def auto(problem: MinimizeProblem) -> Minimum:
     likeliest rate of flips (see `labels`). All this is heuristic, and gives no guarantee.
     """
     objective = problem.objective
-    if isinstance(objective, MarginObjective) and problem.eps and has_plain_rows(objective.loss):
+    if isinstance(objective, MarginObjective) and problem.eps and objective.design.is_full:
         weights, history = row_weights(objective.loss, problem.eps, problem.rng)
         fit = objective.fit(weights)
         return minimum(objective.restore(fit.x), weights, fit.is_converged, history)

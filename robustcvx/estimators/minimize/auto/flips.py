@@ -28,7 +28,7 @@ def discount_flips(problem: MinimizeProblem, fit: Fit, kept: Mask) -> tuple[Fit,
     for _ in range(_ROUNDS):
         probes = Probes(objective, fit.x, kept, np.random.default_rng(seed))
         odds = _odds_against(probes, weights[kept])
-        rate = flip_rate(odds, room)
+        rate = flip_rate(odds - 1, room)
         last, weights[kept] = weights[kept], 1 / (1 + rate / (1 - rate) * odds)
         fit = objective.fit(weights, fit)
         if np.abs(weights[kept] - last).max() < _SETTLED:
@@ -53,12 +53,11 @@ def _odds_against(probes: Probes, weights: Array) -> Array:
     return np.asarray(slopes**2 / ratio / np.maximum(bends, 1e-12 * bends.max()))
 
 
-def flip_rate(odds: Array, most: float) -> float:
-    """The likeliest share of flipped labels, by bisection on its concave log-likelihood."""
-    excess = odds - 1
+def flip_rate(excess: Array, most: float) -> float:
+    """The likeliest share of flipped labels, where each has likelihood 1 + share · excess."""
     if excess.sum() <= 0:
         return 0.0
-    low, high = min(0.1 / len(odds), most), most
+    low, high = min(0.1 / len(excess), most), most
     for _ in range(12):
         rate = math.sqrt(low * high)
         low, high = (rate, high) if np.sum(excess / (1 + rate * excess)) > 0 else (low, rate)

@@ -1,27 +1,28 @@
 """Weights for a built-in classifier's rows, from its features and labels in place of gradients."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
 
 from robustcvx.core.arrays import Array
 from robustcvx.core.estimate import Round
+from robustcvx.core.moments import second_moment
+from robustcvx.estimators.halfspace.capped_logistic import CappedLogistic, Fit, sigmoid
 from robustcvx.estimators.halfspace.problem import HalfspaceProblem
-from robustcvx.estimators.halfspace.search import Attempt, without_clusters
+from robustcvx.estimators.halfspace.rivals import between_rivals
+from robustcvx.estimators.halfspace.search import without_clusters
 from robustcvx.estimators.minimize.auto.flips import flip_rate
 from robustcvx.estimators.minimize.losses import MarginLoss
-from robustcvx.estimators.minimize.rows import FULL, dense
+from robustcvx.estimators.minimize.rows import dense, with_ones
 
-_ROWS_PER_COLUMN = 4
-_EVIDENCE = 3.0  # of log-likelihood; clean labels gain this much once in 140 times
-_REFITS = 3
-_NO_FLIPS = 1e-9
-
-
-def has_plain_rows(loss: MarginLoss) -> bool:
-    """Whether the features are full and long enough to be whitened."""
-    n, d = loss.X.shape
-    return n >= _ROWS_PER_COLUMN * d and loss.design.filled >= FULL * d
+_EVIDENCE = 4.0  # of log-likelihood; clean labels gain this much about once in 150 times
+_REFITS = 5
+_MOST_FLIPS = 0.45  # of a class
+_PROGRESS = 1e-3  # of log-likelihood for each row
+_SCORE_RIDGE = 0.1
+_FAR = 4.0  # times the typical score; farther rows could turn the one coefficient round
+_SETTLED = 0.02
 
 
 def row_weights(
@@ -30,20 +31,64 @@ def row_weights(
     """Each row's chance of being neither planted nor flipped. Neither depends on the loss."""
     problem = HalfspaceProblem(dense(loss.X), loss.signs, eps, None, loss.design.has_intercept, rng)
     found, history = without_clusters(problem)
-    return (found.weights * _trust(found, eps)).astype(float), history
+    model, weights = found.model, found.weights
+    fit = between_rivals(model, found.fit, weights, eps, found.allowed(eps))
+    if found.has_few_rows:
+        model, fit = _held_out(model, fit, weights, eps)
+    else:
+        model, fit = _with_likeliest_flips(model, fit, weights, eps)
+    trust = model.trust(fit) if _shows_flips(model, fit, weights) else 1.0
+    return (weights * trust).astype(float), history
 
 
-def _trust(found: Attempt, eps: float) -> Array | float:
-    """At the likeliest rate of flips, or 1 if overlapping classes explain the labels as well."""
-    model, fit, weights = found.model, found.fit, found.weights
+def _with_likeliest_flips(
+    model: CappedLogistic, fit: Fit, weights: Array, eps: float
+) -> tuple[CappedLogistic, Fit]:
+    """Fit each label's rate of flips and the boundary in turn."""
+    kept, loss = weights > 0.5, math.inf
+    signs, rates = model.signs[kept], dict.fromkeys((-1, 1), model.flip)
     for _ in range(_REFITS):
-        rate = flip_rate(np.exp(-np.clip(fit.margins[weights > 0.5], -30, 30)), eps)
-        if rate == 0:
-            return 1.0
-        model, before = replace(model, flip=rate), model
-        fit = model.minimize(fit, weights)
-        if rate > 0.8 * before.flip:
+        right = sigmoid(fit.margins[kept])
+        for into in rates:  # a likelihood is its base, plus this rate times its slope
+            slopes, others = (np.where(signs == sign, 1, 0) - right for sign in (into, -into))
+            most = min(eps / max(float(np.mean(signs != into)), eps), _MOST_FLIPS)
+            rates[into] = flip_rate(slopes / (right + rates[-into] * others), most)
+        model = replace(model, flip=(rates[1] + rates[-1]) / 2, lean=(rates[1] - rates[-1]) / 2)
+        if not model.flip:
             break
-    plain = replace(model, flip=_NO_FLIPS)
-    gain = plain.loss(plain.minimize(fit, weights), weights) - model.loss(fit, weights)
-    return model.trust(fit) if gain > _EVIDENCE else 1.0
+        fit = model.minimize(fit, weights)
+        loss, before = model.loss(fit, weights), loss
+        if before - loss < _PROGRESS * len(signs) + 0.1:
+            break
+    return model, fit
+
+
+def _shows_flips(model: CappedLogistic, fit: Fit, weights: Array) -> bool:
+    """Whether flips explain the labels better than overlapping classes alone do."""
+    if not model.flip:
+        return False
+    plain = replace(model, flip=0.0, lean=0.0)
+    return plain.loss(plain.minimize(fit, weights), weights) - model.loss(fit, weights) > _EVIDENCE
+
+
+def _held_out(
+    model: CappedLogistic, fit: Fit, weights: Array, eps: float
+) -> tuple[CappedLogistic, Fit]:
+    """A model of one feature: each row's score under the ridge regression on the other rows.
+
+    With few rows a fit learns the wrong labels by heart, so only a row left out can show one.
+    """
+    rows, trusted = with_ones(model.rows), weights * model.trust(fit)
+    penalty = np.diag(np.append(len(model.ridge) * model.ridge, _SCORE_RIDGE))
+    for _ in range(_REFITS):
+        influences = rows @ np.linalg.inv(second_moment(rows, trusted) + penalty)
+        own = trusted * np.vecdot(influences, rows)
+        scores = (influences @ (trusted * model.signs @ rows) - own * model.signs) / (1 - own)
+        unit = np.median(np.abs(scores)) or 1.0
+        column = np.clip(scores / unit, -_FAR, _FAR).astype(np.float32)[:, None]
+        single = CappedLogistic(column, model.signs, model.flip, np.full(1, _SCORE_RIDGE), None)
+        single, fit = _with_likeliest_flips(single, single.fit(weights), weights, eps)
+        trusted, before = weights * single.trust(fit), trusted
+        if np.abs(trusted - before).mean() < _SETTLED:
+            break
+    return single, fit

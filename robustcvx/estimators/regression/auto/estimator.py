@@ -13,6 +13,7 @@ from robustcvx.estimators.regression.auto.agreement import agrees, movement, rea
 from robustcvx.estimators.regression.auto.clusters import separate_groups
 from robustcvx.estimators.regression.auto.noise import Noise
 from robustcvx.estimators.regression.auto.rival import without_rival
+from robustcvx.estimators.regression.auto.skew import with_long_tail
 from robustcvx.estimators.regression.auto.subsets import best_subset, plain_responses
 from robustcvx.estimators.regression.auto.suspects import suspects
 from robustcvx.estimators.regression.auto.trimming import Trimming
@@ -37,6 +38,7 @@ def auto(problem: RegressionProblem) -> LinearEstimate:
     3. Take back each group that moves this fit no more than inliers would. Repeat from 1 until the
        fit stays put.
     4. If the trimmed rows lie on a plane of their own, remove that plane's share of the rest.
+       If they are the long tail of skewed noise, take them back.
 
     Small data starts from the best of many random subsets. All this is a heuristic, and removes at
     most 2·eps of the rows. A round's value is the noise level that it found.
@@ -56,7 +58,8 @@ def auto(problem: RegressionProblem) -> LinearEstimate:
         fit, noise = start  # it saw more rows than the core did
     else:
         fit, noise = trimming.settled(fit)
-    fit = without_rival(fit, trimming.eligible, problem.eps)
+    mixed = without_rival(fit, trimming.eligible, problem.eps)
+    fit = with_long_tail(fit, trimming.eligible) if mixed is fit else mixed
     return replace(problem.estimate(fit), weights=_ranked(fit, noise), history=tuple(history))
 
 
