@@ -4,7 +4,8 @@ import pytest
 from typer.testing import CliRunner
 
 from robustcvx.cli import app
-from robustcvx.harness import bundled, load_experiment
+from robustcvx.harness import load_experiment
+from robustcvx.harness.config import bundled
 
 CONFIGS = Path(__file__).parents[2] / "configs"
 TINY = """
