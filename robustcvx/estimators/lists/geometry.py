@@ -46,10 +46,6 @@ class Cloud:
                 found[center, row] = distances_from(self.X[row] - centers[center], 0 * self.origin)
         return np.asarray(np.minimum(found, HUGE, out=found))
 
-    def nearest(self, centers: Array) -> Indices:
-        """Each row's nearest centre."""
-        return np.asarray(self.distances(centers).argmin(axis=0))
-
 
 def assigned(
     X: Array, centers: Array, merit: Callable[[Array], Array] = np.negative

@@ -9,7 +9,7 @@ from robustcvx.core.estimate import Estimate
 from robustcvx.core.scaling import distances_from
 from robustcvx.datasets import INLIER_LAWS, Dataset
 from robustcvx.estimators.lists import LIST_METHODS, list_decode
-from robustcvx.estimators.lists.geometry import Cloud
+from robustcvx.estimators.lists.geometry import assigned
 from robustcvx.estimators.mean.problem import Assume
 from robustcvx.estimators.mixture import MIXTURE_METHODS, cluster_mixture
 from robustcvx.harness.tasks.base import Task, with_outlier_weight
@@ -31,7 +31,7 @@ def measure_mixture(estimate: Estimate, data: Dataset) -> dict[str, float]:
 
     centers, truth = _centers(data), np.asarray(data.law.labels)
     labels = getattr(estimate, "labels", None)
-    labels = Cloud(data.X).nearest(estimate.value) if labels is None else labels
+    labels = assigned(data.X, estimate.value)[0] if labels is None else labels
     counts = np.zeros((len(centers), len(centers)))
     np.add.at(counts, (truth, labels[data.is_inlier]), 1)
     true, found = linear_sum_assignment(counts, maximize=True)
