@@ -3,10 +3,7 @@
 OPENBLAS_NUM_THREADS=1 python experiments/benchmark_covariance.py
 """
 
-import time
-
 import numpy as np
-from measure import best_seconds, peak_bytes
 
 import robustcvx as rcx
 from robustcvx.datasets import contaminated
@@ -28,28 +25,22 @@ ILL_CONDITIONED = {"least_variance": 1e-8, "rotate": True, "eps": 0.1}
 def attacks() -> None:
     methods = ["auto", "filter", "min_cov_det", "sample_covariance"]
     print("Worst distance to the inliers' covariance at n=20,000, d=20:", *methods)
-    seconds = {method: [] for method in methods}
     for family, members in FAMILIES.items():
         worst = dict.fromkeys(methods, 0.0)
         for attack in members:
             data = contaminated(n=20_000, d=20, **ILL_CONDITIONED, **attack)
             for method in methods:
-                start = time.perf_counter()
                 found = rcx.robust_covariance(data.X, 0.1, method=method).value
-                seconds[method].append(time.perf_counter() - start)
                 error, _ = relative_errors(found, np.cov(data.X[data.is_inlier].T))
                 worst[method] = max(worst[method], error)
         print(f"  {family}:", *(f"{error:.3g}" for error in worst.values()))
-    print("  median seconds:", *(f"{np.median(times):.2f}" for times in seconds.values()))
 
 
 def large() -> None:
     data = contaminated(n=100_000, d=100, **ILL_CONDITIONED, **CLUSTER, distance=4)
-    found = []
-    seconds = best_seconds(lambda: found.append(rcx.robust_covariance(data.X, 0.1)), repeats=1)
-    megabytes = peak_bytes(lambda: rcx.robust_covariance(data.X, 0.1)) / 1e6
-    error, _ = relative_errors(found[0].value, np.cov(data.X[data.is_inlier].T))
-    print(f"n=100,000, d=100: {seconds:.1f} s, {megabytes:.0f} MB, {error:.3f}, {found[0].status}")
+    found = rcx.robust_covariance(data.X, 0.1)
+    error, _ = relative_errors(found.value, np.cov(data.X[data.is_inlier].T))
+    print(f"n=100,000, d=100: {error:.3f}, {found.status}")
 
 
 if __name__ == "__main__":

@@ -4,7 +4,6 @@ OPENBLAS_NUM_THREADS=1 python experiments/benchmark_outliers.py [FOLDER OF THE O
 """
 
 import sys
-import time
 import warnings
 from collections.abc import Iterator
 from functools import partial
@@ -41,12 +40,11 @@ Case = tuple[Array, Mask, int]
 
 
 def report(name: str, cases: list[Case]) -> None:
-    """Each detector's mean ROC-AUC on the rows that it was fitted to, and its mean CPU seconds."""
+    """Each detector's mean ROC-AUC on the rows that it was fitted to."""
     cells = []
     for make in DETECTORS.values():
-        start = time.process_time()
         area = np.mean([roc_auc(make(random_state=seed), X, y) for X, y, seed in cases])
-        cells.append(f"{area:.3f} ({(time.process_time() - start) / len(cases):.2f} s)")
+        cells.append(f"{area:.3f}")
     print("|", " | ".join([name, *cells]), "|", flush=True)
 
 

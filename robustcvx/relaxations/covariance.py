@@ -58,15 +58,15 @@ class OuterProducts(Relaxation):
         return products.T
 
     def separate(self, centered: Array, weights: Array, level: float) -> Separation:
-        """A witness includes its centre, the mean under these weights, so cuts ignore any shift."""
+        """Each cut keeps the whitening of these weights."""
         Z, basis = invariant_rows(centered, weights, self.resolution)
         value, forms = self.worst_forms(Z, weights[weights > 0], level)
+        # A row that is out already may score so high that an LP would see nothing else.
+        cap = max(float(np.abs(_deviations(Z, form)).max()) for form in forms)
 
         def cuts(rows: Array) -> Array:
-            white = (rows - weights @ rows) @ basis
-            scores = np.array([_deviations(white, form) ** 2 / 2 for form in forms])
-            # A row that is out already may score so high that an LP would see nothing else.
-            return np.asarray(np.minimum(scores, scores[:, weights > 0].max()))
+            white = rows @ basis
+            return np.array([_deviations(white, A).clip(-cap, cap) ** 2 / 2 for A in forms])
 
         return Separation(value, cuts, BoundAgain(self, value))
 

@@ -8,8 +8,8 @@ import numpy as np
 from robustcvx.core.arrays import Array
 from robustcvx.core.lanczos import FAILURE_PROBABILITY
 
-SLACK = 1 / 0.9  # a bound this close to the estimate is final
-_SLACKS = np.geomspace(1.0001, 1.35, 1000)  # the bounds that are tried, over the estimate
+SLACK = 1 / 0.9  # no bound is closer to the estimate than this
+_SLACKS = np.geomspace(SLACK, 1.35, 600)  # the bounds that are tried, over the estimate
 _PAIRS = 4
 _MAX_STEPS = 60  # by Chebyshev's polynomials, enough for SLACK on any spectrum
 
@@ -45,8 +45,8 @@ def top_pairs(
             squares = squares + polynomial**2
         bound = float(trials.min(where=squares * shortest >= 1, initial=np.inf))
         if level < values[-1] < 1.05 * top:
-            bound = min(bound, SLACK * float(values[-1]))
-        if bound < level or bound <= SLACK * trials[0]:
+            bound = float(trials[0])
+        if bound < level or bound <= trials[0]:
             break
         top = values[-1]
     return bound, values[: -_PAIRS - 1 : -1], mixtures.T[: -_PAIRS - 1 : -1] @ basis[:k]

@@ -23,7 +23,8 @@ def test_the_value_brackets_the_top_eigenvalue_of_the_outer_products(d):
     top = np.linalg.eigvalsh(products.T * weights @ products)[-1] / 2
     found = OuterProducts().separate(rows, weights, np.inf)
     assert top * (1 - 1e-5) <= found.value <= top * 1.35
-    assert found.cuts(rows + 7)[0] @ weights == pytest.approx(found.value, rel=1e-3)
+    assert found.cuts(rows)[0] @ weights == pytest.approx(found.value, rel=1e-3)
+    assert found.cuts(rows[:9]) == pytest.approx(found.cuts(rows)[:, :9])
 
 
 def test_the_panels_of_a_wide_form_give_the_lifted_rows_value():

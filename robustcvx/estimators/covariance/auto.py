@@ -14,7 +14,7 @@ from robustcvx.estimators.covariance.margins import dithered, own_variables
 from robustcvx.estimators.covariance.peeling import Fit, peeled
 from robustcvx.estimators.covariance.problem import CovarianceProblem
 from robustcvx.estimators.covariance.result import CovarianceEstimate, certify, is_simplex
-from robustcvx.estimators.covariance.tails import law_of_lengths
+from robustcvx.estimators.covariance.tails import is_skewed, law_of_lengths
 from robustcvx.relaxations.covariance import BoundAgain, OuterProducts
 from robustcvx.relaxations.covariance_whitening import invariant_rows
 
@@ -72,14 +72,16 @@ def clean_weights(rows: Array, spare: int, relaxation: OuterProducts, *, unmix: 
         return gaussian
     can_tell = d > 1 or smooth is not rows  # one continuous variable's shape may be the outliers'
     if can_tell and own_variables(smooth, start, resolution, relaxation.seed) is not None:
-        fit = elliptical()
-        lengths = fit and law_of_lengths(smooth, fit.weights, eps, resolution)
-        fits = [fit] if lengths == "student" else []
-        # Rows at a second scale make every column heavy-tailed, so free columns would absorb them.
-        if not (gaussian and fit and lengths == "two scales" and _needs_none(fit, start, eps)):
-            # Components can be turned to absorb clusters, so they never overrule a Gaussian fit.
-            fits.insert(0, peel(start, shape="components" if unmix and not gaussian else "columns"))
-        own = max(filter(None, fits), key=lambda fit: fit.weights.sum(), default=None)
+        # Components can be turned to absorb clusters, so they never overrule a Gaussian fit.
+        own = peel(start, shape="components" if unmix and not gaussian else "columns")
+        if own and _needs_none(own, start, eps) and is_skewed(smooth, start, resolution):
+            return own
+        if fit := elliptical():
+            lengths = law_of_lengths(smooth, fit.weights, eps, resolution)
+            if lengths == "student" and (not own or fit.weights.sum() > own.weights.sum()):
+                own = fit
+            elif lengths == "two scales" and gaussian and _needs_none(fit, start, eps):
+                own = None  # a second scale gives every column a heavy tail
     fit = _likelier(gaussian, own, start, eps)
     if not fit and not start.all() and eps > _MISLEADING_EPS:
         fit = peel(within_reach(rows, spare, resolution).astype(float))

@@ -1,14 +1,14 @@
 """The book's drivers on whitened outer products."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 
 from robustcvx.core.arrays import Array
 from robustcvx.core.checks import as_count
 from robustcvx.core.errors import TooLargeError
 from robustcvx.core.estimate import Status
 from robustcvx.drivers import Search, cutting_plane, universal_filter
-from robustcvx.drivers.search import Attempt
+from robustcvx.drivers.search import Attempt, Violation
 from robustcvx.estimators.covariance.groups import within_reach
 from robustcvx.estimators.covariance.problem import CovarianceProblem
 from robustcvx.estimators.covariance.result import CovarianceEstimate, certify
@@ -57,6 +57,14 @@ def by_cutting_plane(
     return first if first.status == Status.CERTIFIED else run(problem.wide_budget)
 
 
+class _AboutTheMean(Violation):
+    """A quadratic witness is found about the weighted mean, and holds only there."""
+
+    @cached_property
+    def center(self) -> Array:
+        return np.asarray(self.weights @ self.rows)
+
+
 class _ToTheEnd(Search):
     """A search whose answer is its last weights, as the book's is.
 
@@ -65,6 +73,10 @@ class _ToTheEnd(Search):
     """
 
     last: Attempt
+
+    def check(self, weights: Array, *, primal_value: float = 0.0) -> Violation | None:
+        found = super().check(weights, primal_value=primal_value)
+        return found and _AboutTheMean(found.rows, found.weights, found.cuts, found.target)
 
     def ask_oracle(self, weights: Array) -> tuple[Separation, float]:
         found, target = super().ask_oracle(weights)

@@ -33,11 +33,16 @@ def law_of_lengths(rows: Array, weights: Array, eps: float, resolution: float) -
     mixed = max(_two_scale_fit(squares, weights, d, eps, ratio) for ratio in (0.1, 4))
     if max(student, mixed - _PARAMETER) <= gaussian + _PARAMETER:
         return "neither"
-    if student > mixed - _PARAMETER / 2:
-        return "student"
-    pulls = weights * (squares - d - 2)  # a skewed law also has long rows, but all on one side
-    lean = d * np.sum((pulls @ Z[chosen]) ** 2) / (pulls**2 @ squares)
-    return "two scales" if lean < chi_square_quantile(1 - _RARELY, d) else "neither"
+    return "student" if student > mixed - _PARAMETER / 2 else "two scales"
+
+
+def is_skewed(rows: Array, weights: Array, resolution: float) -> bool:
+    """Whether the long rows lie more on one side than an elliptical law's would."""
+    Z = white_rows(rows, weights, resolution)
+    squares, d = squared_norms(Z), Z.shape[1]
+    pulls = weights[weights > 0] * (squares - d - 2)
+    by_chance = chi_square_quantile(1 - _RARELY, d) * (pulls**2 @ squares) / d
+    return bool(np.sum((pulls @ Z) ** 2) > by_chance)
 
 
 def _student_fit(squares: Array, weights: Array, d: int, degrees: float) -> float:
