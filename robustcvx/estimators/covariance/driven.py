@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from functools import cached_property, partial
 
+import numpy as np
+
 from robustcvx.core.arrays import Array
 from robustcvx.core.checks import as_count
 from robustcvx.core.errors import TooLargeError
