@@ -1,16 +1,12 @@
 """The figures of docs/halfspaces.md: `python experiments/benchmark_halfspace.py [table ...]`."""
 
 import sys
-from functools import partial
 from itertools import product
 from typing import Any
 
 import numpy as np
-from measure import best_seconds, gram_seconds
 from sklearn import datasets
-from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import RepeatedStratifiedKFold
-from sklearn.svm import LinearSVC
 
 import robustcvx as rcx
 from robustcvx.core.arrays import Array
@@ -100,25 +96,7 @@ def bundled() -> None:
         print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
 
-def speed() -> None:
-    """Milliseconds, beside scikit-learn's defaults."""
-    print("| n, d | labels | auto | LogisticRegression | LinearSVC | X.T @ X |")
-    for n, d in ((10_000, 50), (200_000, 50), (50_000, 300)):
-        for name in ("clean", "cluster", "overlapping"):
-            X, y = draw(n, d, attack="flipped_cluster", eps=EPS * (name == "cluster")).inputs
-            if name == "overlapping":
-                y = np.sign(X[:, 0] + 0.4 * np.random.default_rng(1).standard_normal(n))
-            fits = (
-                partial(rcx.robust_halfspace, eps=EPS),
-                LogisticRegression().fit,
-                LinearSVC().fit,
-            )
-            times = [best_seconds(partial(fit, X, y)) for fit in fits] + [gram_seconds(X)]
-            cells = " | ".join(f"{1000 * seconds:,.0f}" for seconds in times)
-            print(f"| {n:,}, {d} | {name} | {cells} |", flush=True)
-
-
 if __name__ == "__main__":
-    TABLES = {"gaussian": gaussian, "bundled": bundled, "speed": speed}
+    TABLES = {"gaussian": gaussian, "bundled": bundled}
     for table in sys.argv[1:] or TABLES:
         TABLES[table]()

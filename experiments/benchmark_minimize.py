@@ -1,33 +1,16 @@
-"""The tables of docs/optimization.md: python experiments/benchmark_minimize.py [SEVER_FOLDER].
+"""The table of docs/optimization.md: python experiments/benchmark_minimize.py."""
 
-The folder holds enron_data.mat and the Enron attacks. Without it, only the synthetic
-tables are printed.
-"""
-
-import sys
-import time
-from collections.abc import Callable, Iterable
-from functools import partial
-from pathlib import Path
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from scipy import io, sparse
 from scipy.special import expit
-from sklearn.linear_model import LogisticRegression
-from sklearn.svm import LinearSVC
 
 import robustcvx as rcx
 
 
 def show(name: object, cells: Iterable[float]) -> None:
     print(f"| {name} | " + " | ".join(f"{cell:.3f}" for cell in cells) + " |", flush=True)
-
-
-def cpu_seconds(job: Callable[[], object]) -> float:
-    start = time.process_time()
-    job()
-    return time.process_time() - start
 
 
 def sample(loss: str, attack: str | int, n: int = 4000, d: int = 20) -> tuple[Any, Any]:
@@ -66,27 +49,5 @@ def given_gradients() -> None:
             show(f"{loss}, {attack}", errors)
 
 
-def enron(folder: Path) -> None:
-    mail = io.loadmat(folder / "enron_data.mat")
-    poison = io.loadmat(folder / "enron_attack_eps0.01_grad_36.mat")
-    X = sparse.vstack([mail["X_train"], poison["X_attack"]])
-    y = np.append(mail["y_train"], poison["y_attack"])
-    timing("Enron, hinge", X.tocsr(), y, 0.01, "hinge", LinearSVC(C=1 / 376, loss="hinge"))
-    timing("Enron, logistic", X.tocsr(), y, 0.01, "logistic", LogisticRegression(C=0.1))
-
-
-def timing(name: str, X: Any, y: Any, eps: float, loss: str, peer: Any) -> None:
-    fit = partial(rcx.robust_classification, X, y, eps, loss=loss, ridge=1 / peer.C)
-    jobs = [partial(fit, method=method) for method in ("undefended", "sever", "auto")]
-    print("CPU seconds: scikit-learn undefended sever auto")
-    show(name, map(cpu_seconds, [partial(peer.fit, X, y), *jobs]))
-
-
 if __name__ == "__main__":
-    sever_folder = Path(sys.argv[1]) if sys.argv[1:] else None
     given_gradients()
-    timing(
-        "10,000 × 50", *sample("logistic", 10, 10_000, 50), 0.1, "logistic", LogisticRegression()
-    )
-    if sever_folder:
-        enron(sever_folder)

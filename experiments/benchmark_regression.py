@@ -1,15 +1,9 @@
-"""Accuracy and speed of the regression methods.
-
-Run it on a quiet machine: OPENBLAS_NUM_THREADS=1 python experiments/benchmark_regression.py
-"""
+"""The table of docs/regression.md: python experiments/benchmark_regression.py."""
 
 import warnings
-from functools import partial
 from typing import Any
 
 import numpy as np
-from measure import best_seconds, gram_seconds
-from sklearn.linear_model import HuberRegressor, RANSACRegressor
 
 import robustcvx as rcx
 from robustcvx.datasets import contaminated
@@ -55,20 +49,6 @@ def print_accuracy() -> None:
         print(f"| {label} | " + " | ".join(f"{ratio:.3g}" for ratio in worst) + " |")
 
 
-def print_speed() -> None:
-    """scikit-learn's estimators run at their defaults, on data as well scaled as they need."""
-    print("| n | d | `X.T @ X` | `auto` | `HuberRegressor` | `RANSACRegressor` |")
-    print("|--:" * 6 + "|")
-    for n, d in ((50, 3), (1000, 10), (10_000, 50), (100_000, 100), (100_000, 200)):
-        X, y = contaminated("linear", n=n, d=d, eps=0.1, attack="leverage").inputs
-        calls = [partial(rcx.robust_regression, eps=0.1), HuberRegressor().fit]
-        calls.append(RANSACRegressor(random_state=0).fit)
-        seconds = [gram_seconds(X), *(best_seconds(partial(call, X, y)) for call in calls)]
-        print(f"| {n:,} | {d} | " + " | ".join(f"{1000 * each:.1f}" for each in seconds) + " |")
-
-
 if __name__ == "__main__":
     warnings.simplefilter("ignore")  # scikit-learn's, about convergence
     print_accuracy()
-    print("\nMilliseconds:\n")
-    print_speed()

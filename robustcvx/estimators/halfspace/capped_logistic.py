@@ -31,7 +31,7 @@ class Fit:
     @property
     def wrong(self) -> float:
         """The share of the labels that it gets wrong."""
-        return np.count_nonzero(self.margins <= 0) / len(self.margins)
+        return int(np.count_nonzero(self.margins <= 0)) / len(self.margins)
 
 
 @dataclass(frozen=True, eq=False)

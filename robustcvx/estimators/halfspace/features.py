@@ -31,7 +31,7 @@ class Features:
     basis: Array
 
     @classmethod
-    def whitened(cls, scaled: ScaledRows, weights: Array, *, in_place: bool = False) -> Self:
+    def whitened(cls, scaled: ScaledRows, weights: Array) -> Self:
         """With the mean and covariance under these weights, which are in [0, 1].
 
         With few rows all axes share one unit, as whitening would leave them equally far apart.
@@ -50,13 +50,13 @@ class Features:
             variances = variances.mean()
         else:  # were they exactly equal, rounding would choose the axes of later searches
             variances *= 1 + _UNEVEN * np.linspace(0, 1, len(variances))
-        return cls.of(scaled, mean, axes[:, spread] / np.sqrt(variances), in_place=in_place)
+        return cls.of(scaled, mean, axes[:, spread] / np.sqrt(variances))
 
     @classmethod
     def of(cls, scaled: ScaledRows, mean: Array, basis: Array, *, in_place: bool = False) -> Self:
-        """With this mean and basis of the scaled rows, which `in_place` may overwrite."""
+        """With this mean and basis of the scaled rows, which a square one may overwrite."""
         rows, shape = scaled.rows, (len(scaled.rows), basis.shape[1])
-        if not (in_place and rows.shape == shape and rows.dtype == np.float32):
+        if not (in_place and rows.dtype == np.float32):
             rows = np.empty(shape, np.float32)
         shift, axes = (part.astype(scaled.rows.dtype, copy=False) for part in (mean @ basis, basis))
         for block in row_blocks(*scaled.rows.shape):

@@ -42,9 +42,8 @@ class Attempt:
     removed: tuple[Cluster, ...] = ()
 
     @classmethod
-    def on(cls, problem: HalfspaceProblem, scaled: ScaledRows, weights: Array) -> Self:
+    def on(cls, problem: HalfspaceProblem, features: Features, weights: Array) -> Self:
         """From scratch."""
-        features = Features.whitened(scaled, weights)
         models = _models(problem, features)
         attempts = [cls(features, model, weights, model.fit(weights)) for model in models]
         if len(attempts) == 1:
@@ -112,14 +111,16 @@ def without_clusters(problem: HalfspaceProblem) -> tuple[Attempt, list[Round]]:
 
 def _search(problem: HalfspaceProblem, scaled: ScaledRows) -> tuple[Attempt, list[Round]]:
     """While the boundary is in dispute, fit again without the clusters that pull at it."""
-    best = now = Attempt.on(problem, scaled, scaled.near.astype(np.float32))
+    (n, d), near = scaled.rows.shape, scaled.near.astype(np.float32)
+    best = now = Attempt.on(problem, Features.whitened(scaled, near), near)
     history, eps = [now.record()], problem.eps
     while eps > 0 and len(history) < _MAX_ROUNDS and now.is_disputed(eps):
         planted = planted_clusters(now.model, now.fit, now.weights, eps)
         rest = now.weights - sum(cluster.shares for cluster in planted)
         if not planted or rest.mean() < max(1 - 2 * eps, 0.5):
             break
-        now = replace(Attempt.on(problem, scaled, rest), removed=(*now.removed, *planted))
+        features = now.features if n < d else Features.whitened(scaled, rest)  # a span will do
+        now = replace(Attempt.on(problem, features, rest), removed=(*now.removed, *planted))
         history.append(now.record())
         if now.is_worth(best):
             best = now
@@ -133,7 +134,11 @@ def _extended(
 ) -> Attempt:
     """The attempt on the chosen rows, carried over to all. It uses up the scaled rows."""
     weights = scaled.near.astype(np.float32)
-    features = Features.whitened(scaled, weights, in_place=True)
+    if pilot.features.basis.shape[1] == len(scaled.scales):
+        mean = (pilot.features.origin - scaled.origin) / scaled.scales
+        features = Features.of(scaled, mean, pilot.features.basis, in_place=True)
+    else:  # the other rows may vary where the chosen ones don't
+        features = Features.whitened(scaled, weights)
     model = _models(problem, features)[0]
     coefficients = pilot.features.basis @ pilot.fit.coefficients @ features.basis
     coefficients *= features.variances

@@ -45,7 +45,7 @@ class Design:
             self._origin, sizes = column_scales(X, _SCALING_ROWS, is_centred=has_intercept)
             is_filled = some_rows(X, _SCALING_ROWS) != self._origin
         filled = float(np.median(is_filled.sum(axis=1)))
-        self.is_full = filled >= FULL * d
+        self.is_full = bool(filled >= FULL * d)
         typical = np.median(sizes[sizes > 0]) if sizes.any() else 1.0
         self.units = np.clip(np.where(sizes > 0, sizes, typical), 1e-300, 1e300)
         if ridge is None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from robustcvx.estimators.mean import robust_mean
 from robustcvx.estimators.minimize.auto.flips import discount_flips
-from robustcvx.estimators.minimize.auto.labels import row_weights
+from robustcvx.estimators.minimize.auto.labels import is_searchable, row_weights
 from robustcvx.estimators.minimize.auto.trial import Trial
 from robustcvx.estimators.minimize.margins import MarginObjective
 from robustcvx.estimators.minimize.objective import MinimizeProblem
@@ -27,12 +27,12 @@ def auto(problem: MinimizeProblem) -> Minimum:
     4. If a smooth likelihood still shows labels flipped at random, discount them (see `flips`).
 
     If all the losses have the same curvature, x only shifts their gradients, so the weights are
-    those of one `robust_mean` of them. A built-in classifier with full, long features shows more
+    those of one `robust_mean` of them. A built-in classifier with full features shows more
     than gradients, so its weights come from `robust_halfspace`'s search for clusters and from the
     likeliest rate of flips (see `labels`). All this is heuristic, and gives no guarantee.
     """
     objective = problem.objective
-    if isinstance(objective, MarginObjective) and problem.eps and objective.design.is_full:
+    if isinstance(objective, MarginObjective) and problem.eps and is_searchable(objective.loss):
         weights, history = row_weights(objective.loss, problem.eps, problem.rng)
         fit = objective.fit(weights)
         return minimum(objective.restore(fit.x), weights, fit.is_converged, history)

@@ -10,12 +10,13 @@ from robustcvx.core.estimate import Round
 from robustcvx.core.moments import second_moment
 from robustcvx.estimators.halfspace.capped_logistic import CappedLogistic, Fit, sigmoid
 from robustcvx.estimators.halfspace.problem import HalfspaceProblem
-from robustcvx.estimators.halfspace.rivals import between_rivals
+from robustcvx.estimators.halfspace.rivals import between_rivals, splits_a_class
 from robustcvx.estimators.halfspace.search import without_clusters
 from robustcvx.estimators.minimize.auto.flips import flip_rate
 from robustcvx.estimators.minimize.losses import MarginLoss
 from robustcvx.estimators.minimize.rows import dense, with_ones
 
+_MAX_SIDE = 1500
 _EVIDENCE = 4.0  # of log-likelihood; clean labels gain this much about once in 150 times
 _REFITS = 5
 _MOST_FLIPS = 0.45  # of a class
@@ -25,14 +26,20 @@ _FAR = 4.0  # times the typical score; farther rows could turn the one coefficie
 _SETTLED = 0.02
 
 
+def is_searchable(loss: MarginLoss) -> bool:
+    """Whether the features are full, and their rows or columns few enough to factor."""
+    return loss.design.is_full and min(loss.X.shape) <= _MAX_SIDE
+
+
 def row_weights(
     loss: MarginLoss, eps: float, rng: np.random.Generator
 ) -> tuple[Array, list[Round]]:
     """Each row's chance of being neither planted nor flipped. Neither depends on the loss."""
     problem = HalfspaceProblem(dense(loss.X), loss.signs, eps, None, loss.design.has_intercept, rng)
     found, history = without_clusters(problem)
-    model, weights = found.model, found.weights
-    fit = between_rivals(model, found.fit, weights, eps, found.allowed(eps))
+    model, fit, weights = found.model, found.fit, found.weights
+    if splits_a_class(model, (fit.margins <= 0) & (weights > 0.5)):
+        fit = between_rivals(model, fit, weights, eps, found.allowed(eps))
     if found.has_few_rows:
         model, fit = _held_out(model, fit, weights, eps)
     else:
