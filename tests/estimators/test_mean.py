@@ -216,3 +216,12 @@ def test_the_default_and_its_check_load_no_solver():
         "assert not {'cvxpy', 'scipy', 'sklearn', 'pandas'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_filters_estimated_target_ignores_the_order_of_the_rows(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.standard_t(3, (120, 3))
+    X[:6] += 3
+    value = rcx.robust_mean(X, 0.1, method="filter").value
+    assert rcx.robust_mean(rng.permutation(X), 0.1, method="filter").value == pytest.approx(value)

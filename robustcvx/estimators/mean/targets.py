@@ -61,9 +61,7 @@ def top_inlier_variance(
 ) -> float:
     """The largest robust variance along the principal axes, plus its sampling margin."""
     n = len(weights)
-    # Evenly spaced draws by weight turn the weighted rows into a plain sample.
     draws = round(weights.sum() / weights.max())
-    drawn = np.searchsorted(np.cumsum(weights), (np.arange(draws) + 0.5) / draws)
     suspect_share = max(0.0, 1 - (1 - eps) * n / draws)
     # Outliers spread over several axes look mild along each, but not in the sum of their squares.
     leading = np.flatnonzero(variances > _LEADING * variances[0])
@@ -71,14 +69,24 @@ def top_inlier_variance(
     if len(leading) > 1:
         white = (axes[:, leading] / np.sqrt(variances[leading])).astype(centered.dtype)
         squares = [squared_norms(centered[part] @ white) for part in row_blocks(*centered.shape)]
-        joint = np.median(np.concatenate(squares)[drawn]) / chi_square_quantile(0.5, len(leading))
+        middle = np.median(_plain_sample(np.concatenate(squares), weights, draws))
+        joint = middle / chi_square_quantile(0.5, len(leading))
 
     top = 0.0
     for rank, variance in enumerate(variances[:_MAX_AXES]):
         if variance <= top:
             break
-        values = (centered @ axes[:, rank])[drawn]
+        values = _plain_sample(centered @ axes[:, rank], weights, draws)
         bulk = min(bulk_variance(values), variance * joint if rank in leading else variance)
         # With many ties the bulk looks narrower than any trimming can make it.
         top = max(top, bulk, tightest_window(values, 1 - suspect_share)[1])
     return top * (1 + 4 / math.sqrt(draws))
+
+
+def _plain_sample(values: Array, weights: Array, draws: int) -> Array:
+    """Evenly spaced quantiles of the weighted values, which no order of the rows can change."""
+    if np.count_nonzero(weights) == draws:
+        return values[weights > 0]
+    order = np.argsort(values)
+    ranks = np.searchsorted(np.cumsum(weights[order]), (np.arange(draws) + 0.5) / draws)
+    return values[order[ranks]]
