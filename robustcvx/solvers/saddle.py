@@ -163,7 +163,8 @@ def _steps(
         least_change = 0.02 * tol * np.minimum(1 / terms.count, level / terms.traces)
         balance = _UNCAPPED_WEIGHT_PACE
     else:
-        shortness = np.median(terms.traces) / (terms.traces + 1e-30)
+        typical = np.quantile(terms.traces, min(0.5, (1 - eps) / 1.1))  # never a far row
+        shortness = typical / (terms.traces + 1e-30)
         least_change, balance = 0.02 * np.minimum(share_tol, tol * shortness), _WEIGHT_PACE
     while True:
         weight_step, witness_step = pace.step * balance, pace.step / balance

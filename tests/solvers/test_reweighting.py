@@ -1,7 +1,7 @@
 import cvxpy as cp
 import numpy as np
 import pytest
-from hypothesis import assume, given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import robustcvx as rcx
@@ -81,8 +81,8 @@ def test_the_structured_solver_brackets_the_optimum(X, sdp, optimum, tol):
     eps=st.sampled_from([0, 0.01, 0.1, 0.3, 0.45, 0.8]),
     seed=st.integers(0, 99),
 )
+@example(kind="scales", strength=1.0, n=50, d=2, eps=0.8, seed=0)  # the median row is far
 def test_the_structured_solver_certifies_its_gap(kind, strength, n, d, eps, seed):
-    assume(eps < 0.5 or n >= 50)  # with only a row or two left it may stop short, and says so
     X = planted(kind, strength, n=n, d=d, eps=eps, seed=seed)
     assert_certified(rcx.ReweightingSDP(X, np.zeros(d), eps).solve(), X, 0, eps, 1e-3)
 
