@@ -4,8 +4,8 @@ import inspect
 import math
 import numbers
 import sys
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,6 +15,8 @@ from robustcvx.core.errors import InputError, TooLargeError, unknown_name
 
 ROWS_NAMED = 10
 MAX_DENSIFIED_CELLS = 10_000_000
+
+_Method = TypeVar("_Method", bound=Callable[..., Any])
 
 
 def as_samples(X: ArrayLike, name: str = "X") -> Array:
@@ -99,6 +101,13 @@ def as_count(value: object, name: str) -> int:
     return int(value)
 
 
+def as_flag(value: object, name: str) -> bool:
+    """True or False, and not merely something truthy such as "no"."""
+    if not isinstance(value, bool | np.bool_):
+        raise InputError(f"{name} must be True or False; got {value!r}.")
+    return bool(value)
+
+
 def as_even_degree(value: object) -> int:
     """The degree of a moment that can be bounded by a sum of squares."""
     if as_count(value, "degree") % 2:
@@ -128,6 +137,13 @@ def require_known(kind: str, given: Iterable[str], valid: Iterable[str]) -> None
     for name in given:
         if name not in choices:
             raise unknown_name(kind, name, choices)
+
+
+def chosen_method(table: Mapping[str, _Method], name: str, options: Iterable[str]) -> _Method:
+    """The method of this name, which must take every one of these options."""
+    require_known("method", [name], table)
+    require_known(f"{name} option", options, option_names(table[name]))
+    return table[name]
 
 
 def _as_floats(values: ArrayLike, name: str) -> Array:

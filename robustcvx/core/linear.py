@@ -50,6 +50,17 @@ def as_signs(y: ArrayLike, n: int) -> Array:
     return np.asarray(2.0 * indices - 1)
 
 
+def in_step(y: Any, X: Any) -> Any:
+    """y, unless its pandas index is X's in another order: pairing by position may then be wrong."""
+    are_indexed = hasattr(y, "iloc") and hasattr(X, "iloc") and len(y) == len(X)
+    if are_indexed and not y.index.equals(X.index) and y.index.isin(X.index).all():
+        raise InputError(
+            "y's index has X's labels in another order. Pass y.loc[X.index] to pair the rows by "
+            "label, or y.to_numpy() to pair them by position."
+        )
+    return y
+
+
 def _one_a_row(y: Any, n: int) -> Any:
     if np.ma.is_masked(y):
         raise InputError("y has masked cells. Drop those rows first.")

@@ -1,6 +1,7 @@
 """What every adapter shares: validation, seeding and the fitted result."""
 
 import numbers
+from collections.abc import Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,6 +11,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from robustcvx.core.arrays import Array, Seed
+from robustcvx.core.errors import InputError
 from robustcvx.core.estimate import Estimate
 
 RandomState: TypeAlias = Seed | np.random.RandomState
@@ -28,7 +30,14 @@ class Adapter(BaseEstimator):
         rng: Any = self.random_state
         if not isinstance(rng, numbers.Integral | np.random.Generator):
             rng = check_random_state(rng).randint(2**31 - 1)
-        return dict(method=self.method, rng=rng, **(self.method_options or {}))
+        options = self.method_options or {}
+        if not isinstance(options, Mapping):
+            raise InputError(f"method_options must be a dict or None; got {options!r}.")
+        for name in options:
+            parameter = "random_state" if name == "rng" else name
+            if parameter in self.get_params(deep=False):
+                raise InputError(f"Give {parameter} to the class itself, not in method_options.")
+        return dict(method=self.method, rng=rng, **options)
 
     def _training_rows(self, X: ArrayLike) -> Array:
         return np.asarray(validate_data(self, X, dtype=np.float64))

@@ -13,7 +13,7 @@ from sklearn.utils.validation import validate_data
 from robustcvx.core.arrays import Array, Mask
 from robustcvx.core.checks import require_known
 from robustcvx.core.errors import InputError
-from robustcvx.core.linear import LinearEstimate
+from robustcvx.core.linear import LinearEstimate, in_step
 from robustcvx.estimators.adapters.base import Adapter, MethodOptions, RandomState
 from robustcvx.estimators.halfspace import robust_halfspace
 from robustcvx.estimators.minimize import robust_classification
@@ -67,7 +67,9 @@ class RobustClassifier(ClassifierMixin, Adapter):
         unused = "ridge" if self.loss == "halfspace" else "sigma"
         if getattr(self, unused) is not None:
             raise InputError(f"loss={self.loss!r} takes no {unused}. Leave it as None.")
-        rows, labels = validate_data(self, X, y, dtype=np.float64, accept_sparse=self._sparse())
+        rows, labels = validate_data(
+            self, X, in_step(y, X), dtype=np.float64, accept_sparse=self._sparse()
+        )
         check_classification_targets(labels)
         self.classes_ = np.unique(labels)
         if len(self.classes_) < 2:

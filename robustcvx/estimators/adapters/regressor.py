@@ -8,6 +8,7 @@ from sklearn.base import RegressorMixin
 from sklearn.utils.validation import validate_data
 
 from robustcvx.core.arrays import Array
+from robustcvx.core.linear import in_step
 from robustcvx.estimators.adapters.base import Adapter, MethodOptions, RandomState
 from robustcvx.estimators.regression import robust_regression
 
@@ -43,7 +44,7 @@ class RobustRegressor(RegressorMixin, Adapter):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit the model to one response a row."""
-        rows, responses = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
+        rows, responses = validate_data(self, X, in_step(y, X), dtype=np.float64, y_numeric=True)
         result = robust_regression(
             rows,
             responses,

@@ -3,20 +3,18 @@
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from robustcvx.core.arrays import Seed
 from robustcvx.core.checks import (
     as_eps,
+    as_flag,
     as_generator,
     as_positive,
     as_samples,
-    option_names,
-    require_known,
+    chosen_method,
 )
-from robustcvx.core.errors import InputError
-from robustcvx.core.linear import as_signs
+from robustcvx.core.linear import as_signs, in_step
 from robustcvx.estimators.halfspace import baselines
 from robustcvx.estimators.halfspace.auto import auto
 from robustcvx.estimators.halfspace.chow import chow, localization, localized_by
@@ -76,18 +74,14 @@ def robust_halfspace(
         >>> str(result.status), round(float(result.value[0]), 2), round(result.intercept, 1)
         ('certified', 1.0, -0.5)
     """
-    require_known("method", [method], HALFSPACE_METHODS)
-    estimator = HALFSPACE_METHODS[method]
-    require_known(f"{method} option", options, option_names(estimator))
-    if not isinstance(fit_intercept, bool | np.bool_):
-        raise InputError(f"fit_intercept must be True or False; got {fit_intercept!r}.")
+    estimator = chosen_method(HALFSPACE_METHODS, method, options)
     rows = as_samples(X)
     problem = HalfspaceProblem(
         X=rows,
-        signs=as_signs(y, len(rows)),
+        signs=as_signs(in_step(y, X), len(rows)),
         eps=as_eps(eps),
         sigma=None if sigma is None else as_positive(sigma, "sigma"),
-        fit_intercept=bool(fit_intercept),
+        fit_intercept=as_flag(fit_intercept, "fit_intercept"),
         rng=as_generator(rng),
     )
     return estimator(problem, **options)

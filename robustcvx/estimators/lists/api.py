@@ -6,7 +6,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from robustcvx.core.arrays import Array, Seed
-from robustcvx.core.checks import as_generator, as_samples, option_names, require_known
+from robustcvx.core.checks import as_generator, as_samples, chosen_method
 from robustcvx.estimators.lists.auto import auto
 from robustcvx.estimators.lists.multifilter import multifilter
 from robustcvx.estimators.lists.pairs import pair_sos, pair_variance
@@ -62,9 +62,8 @@ def list_decode(
         >>> str(result.status), sorted(round(x) for x in result.value[:, 0])
         ('certified', [0, 20, 40, 60])
     """
-    require_known("method", [method], LIST_METHODS)
-    require_known(f"{method} option", options, option_names(LIST_METHODS[method]))
+    estimator = chosen_method(LIST_METHODS, method, options)
     scale = checked_sigma(sigma, assume)
     problem = ListProblem(as_samples(X), as_alpha(alpha), scale, assume, as_generator(rng))
     require_few(min(1 / problem.alpha, len(problem.X)), f"alpha={problem.alpha:g}")
-    return listed(problem, LIST_METHODS[method](problem, **options))
+    return listed(problem, estimator(problem, **options))

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from robustcvx.core.arrays import Array, Seed
-from robustcvx.core.checks import as_eps, as_generator, as_vector, option_names, require_known
+from robustcvx.core.checks import as_eps, as_generator, as_vector, chosen_method, require_known
 from robustcvx.core.errors import InputError
 from robustcvx.core.estimate import Estimate
 from robustcvx.core.linear import LinearEstimate
@@ -75,9 +75,7 @@ def robust_minimize(
         >>> bool(np.linalg.norm(result.value) < 0.15)
         True
     """
-    require_known("method", [method], MINIMIZE_METHODS)
-    estimator = MINIMIZE_METHODS[method]
-    require_known(f"{method} option", options, option_names(estimator))
+    estimator = chosen_method(MINIMIZE_METHODS, method, options)
     eps, rng = as_eps(eps), as_generator(rng)
     return estimator(MinimizeProblem(_objective(gradients, x0), eps, rng), **options)
 

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from robustcvx.core.arrays import Array
-from robustcvx.core.checks import as_nonnegative, as_stored_samples, as_vector, is_sparse
-from robustcvx.core.linear import as_signs
+from robustcvx.core.checks import as_flag, as_nonnegative, as_stored_samples, as_vector, is_sparse
+from robustcvx.core.linear import as_signs, in_step
 from robustcvx.estimators.minimize.design import Design
 from robustcvx.estimators.minimize.newton import largest_curvature, newton
 from robustcvx.estimators.minimize.objective import Fit
@@ -44,9 +44,9 @@ class MarginLoss(ABC):
         self, X: Any, y: ArrayLike, *, ridge: float | None = None, fit_intercept: bool = True
     ) -> None:
         self.X = as_rows(as_stored_samples(X))
-        self.signs = as_signs(y, self.X.shape[0])
+        self.signs = as_signs(in_step(y, X), self.X.shape[0])
         ridge = None if ridge is None else as_nonnegative(ridge, "ridge")
-        self.design = Design(self.X, ridge, fit_intercept)
+        self.design = Design(self.X, ridge, as_flag(fit_intercept, "fit_intercept"))
         self.x0 = np.zeros(len(self.design.penalty))
 
     def __call__(self, x: ArrayLike) -> Rows:

@@ -11,8 +11,7 @@ from robustcvx.core.checks import (
     as_eps,
     as_generator,
     as_samples,
-    option_names,
-    require_known,
+    chosen_method,
 )
 from robustcvx.core.errors import InputError
 from robustcvx.estimators.lists.problem import require_few
@@ -72,12 +71,11 @@ def cluster_mixture(
         >>> [round(x) for x in result.value[:, 0]], np.bincount(result.labels[:-5]).tolist()
         ([0, 10], [695, 300])
     """
-    require_known("method", [method], MIXTURE_METHODS)
-    require_known(f"{method} option", options, option_names(MIXTURE_METHODS[method]))
+    estimator = chosen_method(MIXTURE_METHODS, method, options)
     scale, samples = checked_sigma(sigma, assume), as_samples(X)
     k, share = as_count(n_clusters, "n_clusters"), as_eps(eps)
     if k > len(samples):
         raise InputError(f"n_clusters={k} needs at least as many rows; X has {len(samples)}.")
     require_few(k, "n_clusters")
     problem = MixtureProblem(samples, (1 - share) / k, scale, assume, as_generator(rng), k, share)
-    return MIXTURE_METHODS[method](problem, **options)
+    return estimator(problem, **options)

@@ -3,21 +3,20 @@
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from robustcvx.core.arrays import Seed
 from robustcvx.core.checks import (
     as_eps,
+    as_flag,
     as_generator,
     as_nonnegative,
     as_positive,
     as_samples,
-    option_names,
-    require_known,
+    chosen_method,
 )
-from robustcvx.core.errors import InputError, TooLargeError
-from robustcvx.core.linear import LinearEstimate, as_responses
+from robustcvx.core.errors import TooLargeError
+from robustcvx.core.linear import LinearEstimate, as_responses, in_step
 from robustcvx.estimators.regression import baselines
 from robustcvx.estimators.regression.auto import auto
 from robustcvx.estimators.regression.problem import RegressionProblem
@@ -80,11 +79,7 @@ def robust_regression(
         >>> result.value.round(1), round(result.intercept, 1)
         (array([ 2., -1.]), 3.0)
     """
-    require_known("method", [method], REGRESSION_METHODS)
-    estimator = REGRESSION_METHODS[method]
-    require_known(f"{method} option", options, option_names(estimator))
-    if not isinstance(fit_intercept, bool | np.bool_):
-        raise InputError(f"fit_intercept must be True or False; got {fit_intercept!r}.")
+    estimator = chosen_method(REGRESSION_METHODS, method, options)
     samples = as_samples(X)
     if min(samples.shape) > MAX_SIDE:
         raise TooLargeError(
@@ -93,11 +88,11 @@ def robust_regression(
         )
     problem = RegressionProblem(
         X=samples,
-        y=as_responses(y, len(samples)),
+        y=as_responses(in_step(y, X), len(samples)),
         eps=as_eps(eps),
         sigma=None if sigma is None else as_positive(sigma, "sigma"),
         ridge=as_nonnegative(ridge, "ridge"),
-        fit_intercept=bool(fit_intercept),
+        fit_intercept=as_flag(fit_intercept, "fit_intercept"),
         rng=as_generator(rng),
     )
     return estimator(problem, **options)

@@ -7,7 +7,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from robustcvx.core.arrays import Seed
-from robustcvx.core.checks import option_names, require_known
+from robustcvx.core.checks import chosen_method
 from robustcvx.core.estimate import Estimate
 from robustcvx.estimators.mean import MEAN_METHODS
 from robustcvx.estimators.mean.problem import Assume
@@ -87,7 +87,5 @@ def sparse_mean(
         >>> str(result.status), np.flatnonzero(result.value).tolist()
         ('certified', [0, 1, 2])
     """
-    require_known("method", [method], SPARSE_MEAN_METHODS)
-    estimator = SPARSE_MEAN_METHODS[method]
-    require_known(f"{method} option", options, option_names(estimator))
+    estimator = chosen_method(SPARSE_MEAN_METHODS, method, options)
     return estimator(SparseProblem.checked(X, eps, k, sigma, assume, rng), **options)

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -49,3 +50,28 @@ def test_a_parameter_that_the_loss_would_ignore_is_refused():
         rcx.RobustClassifier(sigma=1).fit(*three_classes())
     with pytest.raises(rcx.InputError, match="Did you mean 'halfspace'"):
         rcx.RobustClassifier(loss="half_space").fit(*three_classes())
+
+
+@pytest.mark.parametrize(
+    "fit",
+    [
+        lambda X, y: rcx.robust_regression(X, y, 0.05).value,
+        lambda X, y: rcx.robust_halfspace(X, y, 0.05).value,
+        lambda X, y: rcx.robust_classification(X, y, 0.05).value,
+        lambda X, y: rcx.RobustRegressor().fit(X, y).coef_,
+        lambda X, y: rcx.RobustClassifier().fit(X, y).coef_,
+    ],
+)
+def test_a_y_in_another_order_than_the_rows_is_refused(fit):
+    X = pd.DataFrame(three_classes(90)[0]).sample(frac=1, random_state=0)
+    y = (X[0] > 2).astype(int)
+    with pytest.raises(rcx.InputError, match="another order"):
+        fit(X, y.sort_index())
+    assert fit(X, y.set_axis(y.index + 1000)) == pytest.approx(fit(X, y))
+
+
+@pytest.mark.parametrize("options", [{"ridge": 1}, {"rng": 1}, "rounds"])
+def test_method_options_hold_only_the_methods_own(options):
+    X = three_classes(90)[0]
+    with pytest.raises(rcx.InputError, match="method_options"):
+        rcx.RobustRegressor(method_options=options).fit(X, X[:, 0])
