@@ -135,3 +135,14 @@ def test_skewed_noise_keeps_its_tail_and_loses_its_outliers(side, shift, toleran
     y = X.sum(axis=1) + side * (rng.exponential(size=3000) + shift * (np.arange(3000) < m))
     expected = np.linalg.lstsq(np.c_[X, np.ones(3000)][m:], y[m:])[0][-1]
     assert rcx.robust_regression(X, y, 0.1).intercept == pytest.approx(expected, abs=tolerance)
+
+
+def test_a_response_that_is_mostly_one_value_is_not_taken_for_a_constant():
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((2000, 5))
+    y = (X[:, 0] + 0.5 * rng.standard_normal(2000) > 1).astype(float)  # 19% are 1
+    plain = np.linalg.lstsq(np.c_[X, np.ones(2000)][20:], y[20:])[0]
+    y[:20] = 50
+    assert rcx.robust_regression(X, y, 0.1).value == pytest.approx(plain[:-1], abs=0.01)
+    y[20:] = 3
+    assert rcx.robust_regression(X, y, 0.1).predict(X) == pytest.approx(3)

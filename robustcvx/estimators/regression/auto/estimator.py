@@ -9,6 +9,7 @@ from robustcvx.core.arrays import Array, Mask
 from robustcvx.core.capped_simplex import removed_share
 from robustcvx.core.estimate import Round
 from robustcvx.core.linear import LinearEstimate
+from robustcvx.core.univariate import lower_quantile
 from robustcvx.estimators.regression.auto.agreement import agrees, movement, readmitted
 from robustcvx.estimators.regression.auto.clusters import separate_groups
 from robustcvx.estimators.regression.auto.noise import Noise
@@ -26,6 +27,7 @@ _EMPTIED = 0.05  # of a column's variance
 _DEEPER = 1.3  # times eps
 _SPENT = 0.95  # of eps
 _TRACE = 1e-12
+_ROOM = 1.5  # a sloping fit leaves some residuals longer than the step between two responses
 _STRAY = 4.0  # times a row's former leverage
 
 
@@ -43,12 +45,32 @@ def auto(problem: RegressionProblem) -> LinearEstimate:
     Small data starts from the best of many random subsets. All this is a heuristic, and removes at
     most 2·eps of the rows. A round's value is the noise level that it found.
     """
+    result = _trimmed(problem, least_cut=0.0)
+    step = _step_from_constant(problem, result)
+    return _trimmed(problem, least_cut=_ROOM * step) if step else result
+
+
+def _step_from_constant(problem: RegressionProblem, result: LinearEstimate) -> float:
+    """If the kept responses are all equal but too many others differ, how far inliers' must go.
+
+    Counts and indicators are often mostly one value, which a constant fits with no noise at all.
+    """
+    assert result.weights is not None
+    kept = problem.design.responses[result.weights > 0.5 * result.weights.max()]
+    if np.ptp(kept):
+        return 0.0
+    distances = np.abs(problem.design.responses - kept[0])[problem.design.near]
+    return float(lower_quantile(distances, min(1, (1 - problem.eps) / problem.design.near.mean())))
+
+
+def _trimmed(problem: RegressionProblem, least_cut: float) -> LinearEstimate:
+    """Steps 1 to 4."""
     n, near = len(problem.y), problem.design.near
     fit = problem.fit(near)
     least_kept = math.ceil(max((1 - problem.wide_budget) * n, (n + fit.parameters + 1) / 2) - 1e-9)
     if least_kept >= near.sum():
         return problem.estimate(fit)
-    trimming = Trimming(problem, near, least_kept, problem.eps, fit.leverages)
+    trimming = Trimming(problem, near, least_kept, problem.eps, fit.leverages, least_cut)
     if n < _FEW_ROWS * fit.parameters:
         fit = fit.reweighted(plain_responses(fit.design, trimming.trusted))
     subset = best_subset(fit.design, trimming.trusted, problem.rng)

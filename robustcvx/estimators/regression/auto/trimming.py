@@ -27,6 +27,7 @@ class Trimming:
         least_kept: How many rows must be.
         doubt: The share of the eligible rows that may be outliers.
         leverages: Those of a recent fit. For kept rows, they stand in for the current ones.
+        least_cut: A residual of this size is ordinary, however small most of them are.
     """
 
     problem: RegressionProblem
@@ -34,6 +35,7 @@ class Trimming:
     least_kept: int
     doubt: float
     leverages: Array
+    least_cut: float
 
     @property
     def trusted(self) -> int:
@@ -92,4 +94,7 @@ class Trimming:
     def noise(self, fit: Fit, sizes: Array) -> Noise:
         """A ridge's bias adds to the residuals, so with one a known sigma says too little."""
         sigma = None if self.problem.ridge else self.problem.noise
-        return Noise.of(sizes[self.eligible], self.trusted, fit.parameters, sigma)
+        noise = Noise.of(sizes[self.eligible], self.trusted, fit.parameters, sigma)
+        if noise.cut >= self.least_cut:
+            return noise
+        return Noise(self.least_cut / _WIDE, self.least_cut, noise.freedom)
