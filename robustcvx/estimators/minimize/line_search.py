@@ -32,6 +32,16 @@ def line_search(
     alone prove that a step over a kink went down. The step has length 0 if there is no way down,
     and an infinite decrease if the loss falls without end.
     """
+    step = _search(gradient, here, direction, length, flat, is_convex=False)
+    if step.decrease == math.inf:  # or it leapt a pole, as 1/x has, and the minimum is before that
+        return _search(gradient, here, direction, length, flat, is_convex=True)
+    return step
+
+
+def _search(
+    gradient: Gradient, here: Step, direction: Array, length: float, flat: float, *, is_convex: bool
+) -> Step:
+    """If the loss `is_convex`, a slope steeper than the first lies outside its domain."""
     first = float(here.gradient @ direction)
     low, low_slope, rise = Step(here.x, here.gradient), first, 0.0
     high, high_slope, shrink = math.inf, math.inf, 0.5
@@ -42,7 +52,8 @@ def line_search(
             x = here.x + length * direction
             found = gradient(x)
             slope = float(found @ direction)
-        slope = slope if math.isfinite(slope) else math.inf
+        if not math.isfinite(slope) or (is_convex and slope < first * (1 + 1e-9)):
+            slope = math.inf
         width = length - low.length
         step = Step(x, found, length, low.decrease - width * (low_slope + slope) / 2)
         if abs(slope) <= -flat * first or (slope > 0 and rise + width * slope <= 0):
@@ -62,7 +73,8 @@ def line_search(
         else:
             share = min(max(low_slope / (low_slope - high_slope), 0.2), 0.8)
             length = low.length + share * (high - low.length)
-    return Step(here.x, here.gradient, 0.0, math.inf) if high == math.inf else low
+    is_endless = high == math.inf or (is_convex and high_slope == math.inf)
+    return Step(here.x, here.gradient, 0.0, math.inf) if is_endless else low
 
 
 def _growth(remaining: float) -> float:

@@ -37,6 +37,8 @@ class Descent:
         else:
             step = line_search(gradient, here, -self._times(self._guess, here.gradient))
         move, change = step.x - here.x, step.gradient - here.gradient
+        if step.length and not move.any():  # lost in rounding, so it would be taken for ever
+            return Step(here.x, here.gradient)
         curvature = float(move @ change)
         if curvature > 0:
             self._pairs.append((move / math.sqrt(curvature), change / math.sqrt(curvature)))

@@ -12,8 +12,8 @@ _CONVERGED = (
     "the distance to the inliers' minimiser."
 )
 _NOT_CONVERGED = (
-    "Not converged: the gradient was still not zero when the steps ran out. Check that the loss "
-    "has a minimum (a ridge penalty gives it one), or start again from this value."
+    "Not converged: the loss fell without end, or the steps ran out. Check that it has a minimum "
+    "(a ridge penalty gives it one). If it has, start again from this value."
 )
 
 

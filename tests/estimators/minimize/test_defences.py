@@ -97,3 +97,24 @@ def test_enron(attack):
         X, y = sparse.vstack([X, poison["X_attack"]]), np.vstack([y, poison["y_attack"]])
     model = rcx.robust_classification(X, y, 0.01, loss="hinge", ridge=0.09 * len(y))
     assert np.mean(np.sign(model.predict(mail["X_test"])) != mail["y_test"].ravel()) < 0.04
+
+
+@pytest.mark.parametrize(
+    ("n", "d", "noise", "width", "residual", "scatter", "seed"),
+    [
+        pytest.param(500, 3, 0, 0, -16, 0, 0, id="no noise"),
+        pytest.param(3000, 20, 0, 1, -16, 0, 0, id="no noise, a wide cluster"),
+        pytest.param(3000, 20, 0.1, 1, -16, 4, 2, id="part of it is dropped first"),
+        pytest.param(2000, 10, 0.1, 0, -5, 4, 0, id="residuals of both signs"),
+    ],
+)
+def test_a_leverage_cluster_beside_little_noise(
+    squared, n, d, noise, width, residual, scatter, seed
+):
+    rng, bad = np.random.default_rng(seed), n // 10
+    X, beta = rng.standard_normal((n, d)), rng.standard_normal(d)
+    y = X @ beta + noise * rng.standard_normal(n)
+    X[:bad] = 14 / d**0.5 + width * X[:bad]
+    y[:bad] = X[:bad].mean(axis=0) @ beta + residual + scatter * rng.standard_normal(bad)
+    found = rcx.robust_minimize(squared(X, y), np.zeros(d), 0.1)
+    assert np.linalg.norm(found.value - beta) < 0.2 * noise + 1e-9

@@ -1,5 +1,7 @@
 """Awkward and wrong inputs."""
 
+import itertools
+
 import numpy as np
 import pytest
 from scipy import sparse
@@ -93,3 +95,34 @@ def test_wrong_gradients(gradients, message):
 def test_wrong_options(data, options, message):
     with pytest.raises(rcx.InputError, match=message):
         rcx.robust_minimize(lambda x: x - data.X, np.zeros(8), 0.1, **options)
+
+
+@pytest.mark.parametrize("method", ["auto", "undefended"])
+def test_a_step_past_a_pole_is_not_taken_for_an_unbounded_loss(method):
+    waits = np.random.default_rng(0).uniform(1, 3, 500)
+    found = rcx.robust_minimize(lambda rate: waits - 1 / rate, 3.0, 0.05, method=method)
+    assert found.status == "uncertified"
+    assert found.value == pytest.approx(1 / waits.mean(), rel=0.01)
+
+
+@pytest.mark.parametrize("slope", [0, -1])
+def test_an_unbounded_loss_is_reported(data, slope):
+    found = rcx.robust_minimize(lambda x: data.X + 1 + slope * x, np.zeros(8), 0.1)
+    assert found.status == "round_limit" and "without end" in found.message
+
+
+def test_steps_that_are_lost_in_rounding_end_the_search():
+    X = np.random.default_rng(0).standard_normal((500, 3))
+    labels, calls = X @ [1, -2, 3] > 0, itertools.count()
+
+    def gradients(w):
+        assert next(calls) < 30_000
+        return X * (1 / (1 + np.exp(-X @ w)) - labels)[:, None]
+
+    found = rcx.robust_minimize(gradients, np.zeros(3), 0.1)
+    assert np.mean((X @ found.value > 0) == labels) > 0.98
+
+
+def test_fit_intercept_is_true_or_false(data):
+    with pytest.raises(rcx.InputError, match="True or False"):
+        rcx.robust_classification(data.X, data.signs, 0.1, fit_intercept="no")

@@ -57,10 +57,14 @@ def _judge(trial: Trial) -> None:
         before = trial.kept
         if trial.start.is_full:
             _repeat(trial.set_levers_aside, 3)
+        if trial.keep_exact_fits():  # with no noise, nothing gives the later steps a scale
+            return
         if trial.drop_long_rows(before):
             _repeat(lambda: trial.drop_long_rows(trial.kept), 4)
         trial.set_suspects_aside()
         _repeat(trial.narrow_suspects, 2)
+        if trial.keep_exact_fits():
+            return
         _repeat(trial.readmit, 4)
         if np.sum(before & ~trial.kept) <= 0.1 * trial.most:
             break

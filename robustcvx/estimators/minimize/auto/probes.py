@@ -30,7 +30,10 @@ class Probes:
         squares = np.zeros(len(self._kept))
         with np.errstate(all="ignore"):
             for change in self._changes:
-                squares[self._kept] += squared_lengths(scale_columns(change, self._spread.per_unit))
+                rates = squared_lengths(scale_columns(change, self._spread.per_unit))
+                # Each move counts alike: the longest are those that avoid a cluster's direction.
+                if (rates > 0).any():
+                    squares[self._kept] += rates / np.median(rates[rates > 0])
         return np.asarray(np.sqrt(np.fmin(squares, 1e100)))
 
     def is_location(self) -> bool:

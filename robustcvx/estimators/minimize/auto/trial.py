@@ -11,6 +11,7 @@ from robustcvx.estimators.minimize.auto.excess import excess
 from robustcvx.estimators.minimize.auto.probes import Probes
 from robustcvx.estimators.minimize.auto.view import View
 from robustcvx.estimators.minimize.objective import Fit, MinimizeProblem
+from robustcvx.estimators.minimize.rows import squared_lengths
 
 _LARGEST_GROUP = 1.2  # times eps
 _MOST_CONVICTED = 1.5  # times eps
@@ -18,6 +19,7 @@ _MOST_SUSPECTED, _FEWEST_SUSPECTS = 4.0, 0.1  # times eps, but at least this sha
 _LEVER = 4.0  # times the typical curvature
 _NARROWED = 3  # groups
 _BACK = 0.2  # of the way from the fit to the start
+_EXACT = 1e-16  # of a squared gradient as far beyond the fit as the start is before it
 
 
 class Trial:
@@ -101,6 +103,22 @@ class Trial:
         kept = self._without(groups, self.near, _MOST_CONVICTED * self._eps)
         return self._keep(kept) > 0.02 * self.most
 
+    def keep_exact_fits(self) -> bool:
+        """If there is no noise, keep just the samples whose gradients vanish, and say so.
+
+        Theirs must vanish only here: a classifier's also do all round a separating point.
+        """
+        x, start = self.fit.x, self._objective.start
+        with np.errstate(all="ignore"):
+            here = squared_lengths(self._objective.gradients(self.fit))
+            beyond = squared_lengths(self._objective.gradients(Fit(2 * x - start)))
+            is_exact = self.near & (here <= _EXACT * beyond)
+        is_clear = np.mean(is_exact & (beyond > 0)) > 0.5
+        if not (is_clear and np.mean(~is_exact) <= _MOST_CONVICTED * self._eps):
+            return False
+        self._keep(is_exact)
+        return True
+
     def _suspects(self, view: View, *, or_heaviest: bool = False) -> list[Indices]:
         return view.aligned_groups(self.kept, self._rng, needs_gap=False, or_heaviest=or_heaviest)
 
@@ -114,7 +132,7 @@ class Trial:
             missing = np.sum(~kept) + np.sum(kept[group])
             is_affordable = missing <= min(share, 0.5) * len(kept) + 0.5
             if is_affordable and kept[group].any():
-                kept[self.start.without_twins(group)] = False
+                kept[self.start.without_twins(group, self.near)] = False
         return kept
 
     def _keep(self, kept: Mask) -> int:

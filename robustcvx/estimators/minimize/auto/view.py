@@ -85,8 +85,8 @@ class View:
             return groups
         return sorted(groups, key=lambda group: -np.linalg.norm(self._rows[group].sum(axis=0)))
 
-    def without_twins(self, group: Indices) -> Indices:
-        """The group less those that are part of a larger cluster, like one label of a category."""
+    def without_twins(self, group: Indices, among: Mask) -> Indices:
+        """The group less those with twins `among` the others, like one label of a category."""
         per_length = (self._lengths > 0) / np.maximum(self._lengths, 1e-100)
         for _ in range(_MOST_CATEGORIES):
             if not len(group):
@@ -101,7 +101,7 @@ class View:
                 break
             is_core = along[group] > 2 / 3 * level
             along[group] = 0
-            between, twins = np.histogram(along, level * np.array([1 / 3, 2 / 3, 3 / 2]))[0]
+            between, twins = np.histogram(along[among], level * np.array([1 / 3, 2 / 3, 3 / 2]))[0]
             if 4 * twins < is_core.sum() or 2 * between >= twins:
                 break
             group = group[~is_core]
