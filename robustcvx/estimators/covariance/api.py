@@ -6,7 +6,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from robustcvx.core.arrays import Seed
-from robustcvx.core.checks import as_eps, as_generator, as_samples, option_names, require_known
+from robustcvx.core.checks import as_eps, as_generator, as_samples, chosen_method
 from robustcvx.core.errors import TooLargeError
 from robustcvx.estimators.covariance import baselines
 from robustcvx.estimators.covariance.auto import auto
@@ -54,9 +54,7 @@ def robust_covariance(
         >>> str(result.status), bool(np.allclose(result.value, np.cov(X[500:].T), atol=0.01))
         ('certified', True)
     """
-    require_known("method", [method], COVARIANCE_METHODS)
-    estimator = COVARIANCE_METHODS[method]
-    require_known(f"{method} option", options, option_names(estimator))
+    estimator = chosen_method(COVARIANCE_METHODS, method, options)
     samples, eps = as_samples(X), as_eps(eps)
     if samples.shape[1] > MAX_COLUMNS:
         raise TooLargeError(

@@ -13,8 +13,7 @@ from robustcvx.core.checks import (
     as_eps,
     as_generator,
     as_samples,
-    option_names,
-    require_known,
+    chosen_method,
 )
 from robustcvx.core.errors import InputError
 from robustcvx.core.moments import principal_axes, squared_norms, weighted_mean
@@ -126,12 +125,11 @@ def robust_pca(
         >>> bool(robust_pca(X, 0.1, 1).value[0, 0] > 0.99)
         True
     """
-    require_known("method", [method], PCA_METHODS)
-    require_known(f"{method} option", options, option_names(PCA_METHODS[method]))
+    estimator = chosen_method(PCA_METHODS, method, options)
     samples, k = as_samples(X), as_count(n_components, "n_components")
     if k > samples.shape[1]:
         raise InputError(f"n_components may be at most the {samples.shape[1]} columns; got {k}.")
-    return PCA_METHODS[method](samples, as_eps(eps), k, as_generator(rng), **options)
+    return estimator(samples, as_eps(eps), k, as_generator(rng), **options)
 
 
 def _far_from_the_axes(rows: Array, k: int, spare: int) -> Mask:
