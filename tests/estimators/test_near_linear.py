@@ -33,9 +33,7 @@ def sparse_rows(n=1500, d=250):
 def test_lanczos_brackets_the_top_eigenvalue(d, rank, decay):
     spectrum = np.exp(-decay * np.arange(d) / d) * (np.arange(d) <= rank * d)
     pairs = lanczos(lambda vectors: spectrum[:, None] * vectors, d, seed=0, enough=np.inf)
-    assert (
-        pairs.values[0] - 1e-9 <= 1 <= pairs.slack * pairs.values[0] + 1e-6
-    )  # residuals below 1e-7 count as zero <= 1.12
+    assert pairs.values[0] - 1e-9 <= 1 <= pairs.slack * pairs.values[0] + 1e-6 <= 1.12
     np.testing.assert_allclose(spectrum @ pairs.axes**2, pairs.values, atol=1e-8)
 
 

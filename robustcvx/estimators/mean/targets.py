@@ -70,7 +70,7 @@ def top_inlier_variance(
         white = (axes[:, leading] / np.sqrt(variances[leading])).astype(centered.dtype)
         squares = [squared_norms(centered[part] @ white) for part in row_blocks(*centered.shape)]
         middle = np.median(_plain_sample(np.concatenate(squares), weights, draws))
-        joint = middle / chi_square_quantile(0.5, len(leading))
+        joint = float(middle) / chi_square_quantile(0.5, len(leading))
 
     top = 0.0
     for rank, variance in enumerate(variances[:_MAX_AXES]):
