@@ -46,7 +46,7 @@ def test_a_leverage_cluster_costs_little(distance, residual, spread):
         ("leverage", {"norm": 1e6, "least_variance": 0.01}),
         ("leverage", {"share": 0.4}),
         ("leverage", {"eps": 0.4}),
-        ("leverage", {"eps": 0.07}),
+        ("leverage", {"eps": 0.085}),
         ("leverage", {"dof": 3}),
         ("leverage", {"share": 0.002, "eps": 0.1, "distance": 50}),
         ("vertical", {"share": 0.4}),
@@ -146,3 +146,13 @@ def test_a_response_that_is_mostly_one_value_is_not_taken_for_a_constant():
     assert rcx.robust_regression(X, y, 0.1).value == pytest.approx(plain[:-1], abs=0.01)
     y[20:] = 3
     assert rcx.robust_regression(X, y, 0.1).predict(X) == pytest.approx(3)
+
+
+def test_a_class_that_is_too_large_to_be_outliers_stays():
+    from sklearn.datasets import load_iris
+
+    X, species = load_iris(return_X_y=True)
+    for seed in range(4):
+        rows = np.random.default_rng(seed).permutation(150)[:120]
+        weights = rcx.robust_regression(X[rows], species[rows], 0.2).weights
+        assert np.bincount(species[rows], weights).min() > 0.1

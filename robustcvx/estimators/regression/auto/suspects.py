@@ -38,13 +38,14 @@ def suspects(
         return [group]
 
     idle = _IDLE * np.median(np.abs(fit.residuals))
-    measured = [(*_measure(fit, group), group) for group in clusters if group.sum() <= 2 * room]
+    # A group that is too large to be outliers is one of the inliers' own classes.
+    measured = [(*_measure(fit, group), group) for group in clusters if group.sum() <= room]
     measured.sort(key=lambda each: -each[0] * min(0.1 + each[1], 3 * _BROAD))
     narrow: list[Mask] = []
     broad: list[Mask] = []
     for discord, breadth, group in measured[:_MAX_CLUSTERS]:
         size, is_broad = np.sum(group & free), breadth > _BROAD
-        fits = size <= room or (is_broad and not broad)  # eps may be a little too low
+        fits = size <= room or (is_broad and not broad)  # even if categories took the room
         if discord > idle and size > _NEW * group.sum() and fits and (claimed := claim(group)):
             room -= size
             (broad if is_broad else narrow).extend(claimed)
