@@ -23,9 +23,11 @@ def on_islands(problem: ListProblem, method: str, decode: Callable[[Array, float
         for origin, rows in _islands(problem, _RADIUS * sigma * math.sqrt(problem.X.shape[1]))
     ]
     if not sum(map(len, found)):
+        d = problem.X.shape[1]
+        advice = f"It needs more inliers than the {d} columns. " if problem.inliers < d else ""
         raise InputError(
             f"method={method!r} found no {problem.alpha:.3g} share of the rows with a spread of "
-            f"sigma={sigma:g}. Raise sigma, lower alpha, or use method='auto'."
+            f"sigma={sigma:g}. {advice}Raise sigma, lower alpha, or use method='auto'."
         )
     return np.vstack(found)
 
