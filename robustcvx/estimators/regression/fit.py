@@ -31,6 +31,10 @@ class Fit:
         self.products = _products(design, self.weights) if products is None else products
         self.hessian = self.products[:-1, :-1] + np.diag(design.penalty)
         self.whitener, self._undetermined = inverse_root(self.hessian)
+        if design.span is not None and self._undetermined.size:
+            # Removed rows leave directions free. Move along them to the slopes of least norm.
+            free, width = np.linalg.qr(self._undetermined)[0], design.span.shape[1]
+            self.whitener -= free @ np.linalg.lstsq(free[:width], self.whitener[:width])[0]
         self.coefficients = self.solve(self.products[:-1, -1])
 
     def reweighted(self, weights: Array | Mask) -> Self:

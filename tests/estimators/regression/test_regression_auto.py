@@ -156,3 +156,13 @@ def test_a_class_that_is_too_large_to_be_outliers_stays():
         rows = np.random.default_rng(seed).permutation(150)[:120]
         weights = rcx.robust_regression(X[rows], species[rows], 0.2).weights
         assert np.bincount(species[rows], weights).min() > 0.1
+
+
+@pytest.mark.parametrize("method", ["filter", "sever"])
+def test_wide_data_gets_the_short_solution_after_rows_are_removed(method):
+    data = contaminated("linear", n=60, d=400, eps=0.1, attack="leverage")
+    result = rcx.robust_regression(data.X, data.y, 0.1, method=method)
+    X, y = data.X[result.weights > 0], data.y[result.weights > 0]
+    shortest = np.linalg.lstsq(X - X.mean(axis=0), y - y.mean())[0]
+    assert len(y) < 60 and result.predict(X) == pytest.approx(y, abs=1e-6)
+    assert np.linalg.norm(result.value) < 1.2 * np.linalg.norm(shortest)
