@@ -20,6 +20,11 @@ def squared_norms(rows: Array) -> Array:
     return np.asarray(np.einsum("ij,ij->i", rows, rows))
 
 
+def unit_rows(rows: Array) -> Array:
+    """Each row scaled to length 1, in its own precision. A zero row stays zero."""
+    return np.asarray(rows / (np.sqrt(squared_norms(rows))[:, None] + 1e-30))
+
+
 def weighted_mean(X: Array, weights: Array) -> Array:
     """Σ wᵢ xᵢ, summed about a heavy row so that a large offset costs no precision."""
     origin = X[weights.argmax()]

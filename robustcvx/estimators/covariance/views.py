@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from robustcvx.core.arrays import Array, Indices
-from robustcvx.core.moments import squared_norms
+from robustcvx.core.moments import squared_norms, unit_rows
 from robustcvx.core.univariate import chi_square_quantile, weighted_quantile
 from robustcvx.relaxations.covariance_whitening import invariant_rows
 
@@ -96,9 +96,9 @@ def toward_ripples(Z: Array, weights: Array, basis: Array) -> Array:
 
     left, gains, axes = np.linalg.svd(basis, full_matrices=False)
     extreme = axes if d <= _STARTS else np.roll(axes, _STARTS // 2, axis=0)[:_STARTS]
-    V = starts = _unit(np.vstack([left / gains @ axes, extreme])).astype(Z.dtype)
+    V = starts = unit_rows(np.vstack([left / gains @ axes, extreme])).astype(Z.dtype)
     if d <= _WIDEST_FOR_ROWS:
-        V = np.vstack([V, _unit(pilot[pilot_of(len(pilot), min(_WAVE_STARTS, d * d // 2))])])
+        V = np.vstack([V, unit_rows(pilot[pilot_of(len(pilot), min(_WAVE_STARTS, d * d // 2))])])
     else:
         V = starts = most_uneven(starts, _PROMISING)
     for _ in range(_WAVE_STEPS):
@@ -114,7 +114,7 @@ def _along_the_wave(V: Array, Z: Array, shares: Array) -> Array:
     slopes = _FREQUENCY * (np.cos(T) @ shares)
     np.sin(T, out=T)
     T *= shares
-    return _unit(T @ Z - slopes[:, None] * V)
+    return unit_rows(T @ Z - slopes[:, None] * V)
 
 
 def with_gaussian_lengths(Z: Array, weights: Array) -> Array:
@@ -137,7 +137,3 @@ def _chi_squares(k: int) -> Array:
     tails = ndtr(-np.abs(_SCORES))
     halves = np.where(_SCORES < 0, gammaincinv(k / 2, tails), gammainccinv(k / 2, tails))
     return np.asarray(2 * halves)
-
-
-def _unit(V: Array) -> Array:
-    return np.asarray(V / (np.sqrt(squared_norms(V))[:, None] + 1e-30))

@@ -5,8 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from robustcvx.core.arrays import Array
-from robustcvx.core.checks import is_sparse
-from robustcvx.core.errors import InputError
+from robustcvx.core.checks import as_flag, is_sparse
 from robustcvx.core.streamed import median_row
 from robustcvx.estimators.columns import column_scales, some_rows, standardize
 from robustcvx.estimators.minimize.rows import (
@@ -33,10 +32,8 @@ class Design:
     """
 
     def __init__(self, X: Rows, ridge: float | None, has_intercept: bool) -> None:
-        if not isinstance(has_intercept, bool | np.bool_):
-            raise InputError(f"fit_intercept must be True or False; got {has_intercept!r}.")
         n, d = X.shape
-        self._X, self.has_intercept = X, bool(has_intercept)
+        self._X, self.has_intercept = X, as_flag(has_intercept, "fit_intercept")
         if is_sparse(X):
             self._origin = median_row(X, np.arange(n)) if has_intercept else np.zeros(d)
             offsets = _minus(X, self._origin)

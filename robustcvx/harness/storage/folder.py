@@ -47,11 +47,11 @@ class ResultFolder:
 
         Records only accumulate, so going back to an earlier config runs nothing again.
         """
-        archive = None
-        if (self.path / MANIFEST).exists() or any(self._reports()) or self._record_bytes():
+        archive, whole_bytes = None, len(self._record_bytes())
+        if (self.path / MANIFEST).exists() or any(self._reports()) or whole_bytes:
             earlier = self._own_manifest()
             (self.path / RECORDS).touch()
-            os.truncate(self.path / RECORDS, len(self._record_bytes()))
+            os.truncate(self.path / RECORDS, whole_bytes)
             if _plan(earlier) != _plan(manifest):
                 archive = self._set_aside()
         self._write(manifest)

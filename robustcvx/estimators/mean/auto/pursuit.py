@@ -3,7 +3,7 @@
 import numpy as np
 
 from robustcvx.core.arrays import Array
-from robustcvx.core.moments import squared_norms
+from robustcvx.core.moments import squared_norms, unit_rows
 
 _STEPS = 12
 _AXIS_STARTS = 3
@@ -23,7 +23,7 @@ def pursue(Z: Array, weights: Array) -> Array:
     extremes = Z[np.argsort(-norms * (weights > 0.5))[:_ROW_STARTS]]
     starts = {_skew: [axes, lean], _tail: [axes, -axes, lean, extremes], _humps: [axes, lean]}
     ends = np.cumsum([len(np.vstack(group)) for group in starts.values()])[:-1]
-    V = _unit(np.vstack([start for group in starts.values() for start in group]))
+    V = unit_rows(np.vstack([start for group in starts.values() for start in group]))
     for _ in range(_STEPS):
         T = V @ Z.T
         slopes = np.concatenate(
@@ -33,7 +33,7 @@ def pursue(Z: Array, weights: Array) -> Array:
             ]
         )
         T *= shares
-        V, before = _unit(T @ Z - slopes[:, None] * V), V
+        V, before = unit_rows(T @ Z - slopes[:, None] * V), V
         if np.abs(np.vecdot(V, before)).min() > 0.999:
             break
     return np.asarray(V[squared_norms(V) > 0.5])
@@ -58,7 +58,3 @@ def _tail(T: Array, shares: Array) -> Array:
 def _humps(T: Array, shares: Array) -> Array:
     np.tanh(T, out=T)
     return np.asarray(1 - (T * T) @ shares)
-
-
-def _unit(V: Array) -> Array:
-    return np.asarray(V / (np.sqrt(squared_norms(V))[:, None] + np.float32(1e-30)))
