@@ -24,6 +24,8 @@ class Outcome(Stored):
         history: Each round's value and removed share. Only a setting's first trial stores it.
         threshold: The value that the rounds had to get below.
         picture: See `Task.picture`.
+        found_attack: What `attack = "search"` found, as a line of a config. The other figures
+            are then averages over fresh data sets under that attack.
     """
 
     status: TrialStatus
@@ -42,6 +44,7 @@ class Outcome(Stored):
     history: list[tuple[float, float]] = []
     threshold: float | None = None
     picture: dict[str, Any] | None = None
+    found_attack: str | None = None
 
 
 class Record(Stored):
