@@ -17,7 +17,8 @@ from robustcvx.datasets import (
     contaminated,
 )
 
-CHOOSY = {"none", "other_class", "hidden_bump"}  # no rows, labelled data, a majority of outliers
+# These need, in turn: no budget, labelled data, a majority of outliers, and two columns.
+CHOOSY = {"none", "other_class", "hidden_bump", "swapped_columns"}
 
 
 @given(

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from robustcvx.datasets.attacks import (
     clusters,
     covariance,
+    everyday,
     hard,
     labels,
     mimics,
@@ -45,6 +46,11 @@ ADDITIVE_ATTACKS: dict[str, Callable[..., Corruption]] = {
     "background": background,
     "smear": smear,
     "hidden_bump": hidden_bump,
+    "wrong_unit": everyday.wrong_unit,
+    "sentinel": everyday.sentinel,
+    "shifted_column": everyday.shifted_column,
+    "zero_rows": everyday.zero_rows,
+    "swapped_columns": everyday.swapped_columns,
 }
 SUBTRACTIVE_ATTACKS: dict[str, Callable[..., Corruption]] = {"tail_removal": tails.tail_removal}
 SUPERVISED_ATTACKS: dict[str, Callable[..., Corruption]] = {
