@@ -136,6 +136,8 @@ def _process_context() -> Any:
 def _serve(connection: Connection, conditions: Conditions) -> None:
     """The worker's own side."""
     _die_with_parent()
+    if sys.platform != "win32":  # a second reply would be taken for the next trial's outcome
+        os.register_at_fork(after_in_child=connection.close)
     with suppress(OSError):
         os.chdir(conditions.directory)
     os.environ.update(

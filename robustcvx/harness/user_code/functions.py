@@ -15,6 +15,7 @@ from robustcvx.core.errors import InputError, RobustcvxError, unknown_name
 from robustcvx.datasets import Recipe
 from robustcvx.harness.user_code.ambience import Ambience
 from robustcvx.harness.user_code.fingerprint import Fingerprint, fingerprint, hash_of_files
+from robustcvx.harness.user_code.forks import ending_forks
 from robustcvx.harness.user_code.importing import Imported, import_source
 from robustcvx.relaxations import Relaxation
 
@@ -54,7 +55,7 @@ class UserFunction:
         return found
 
     def __call__(self, *inputs: Any, **options: Any) -> Any:
-        with _import_file(self.path, self.source).ambience.entered():
+        with _import_file(self.path, self.source).ambience.entered(), ending_forks():
             return self.load()(*inputs, **options)
 
     def __str__(self) -> str:
@@ -161,6 +162,7 @@ def _function_in(path: Path, source: bytes, name: str) -> Callable[..., Any]:
 @cache
 def _import_file(path: Path, source: bytes) -> Imported:
     try:
-        return import_source(path, source)
+        with ending_forks():
+            return import_source(path, source)
     except (Exception, SystemExit) as error:
         raise InputError(f"Can't import {path.name}. {_describe(error, {path})}") from None
