@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from robustcvx.datasets import ADDITIVE_ATTACKS, SUBTRACTIVE_ATTACKS
+from robustcvx.datasets import ADDITIVE_ATTACKS, MODELS, SUBTRACTIVE_ATTACKS
 from robustcvx.estimators.diagnostics import error_floor
 
 
@@ -19,24 +19,31 @@ class Floor(NamedTuple):
 def mean_floor(points: list[dict[str, Any]], is_worst_attack: bool) -> Floor | None:
     """The floor for a column that shows the worst of these settings.
 
-    A floor bounds the worst case, so beside any single attack but the one that attains it, it
-    would mislead. So would the floor of a stronger model than the attacks make use of.
+    A floor bounds the worst case, so it would mislead beside a single attack, unless that is the
+    search for the worst or the one that attains the floor.
     """
     attacks = {point["attack"] for point in points}
-    if not (is_worst_attack or attacks == {"indistinguishable"}):
+    if not (is_worst_attack or attacks <= {"search", "indistinguishable"}):
         return None
-    if attacks <= ADDITIVE_ATTACKS.keys():
-        contamination = "additive"
-    elif attacks <= {"none", *SUBTRACTIVE_ATTACKS}:
-        contamination = "subtractive"
-    else:
-        contamination = "strong"
-    floors = [_floor(point, contamination) for point in points if point["eps"] < 0.5]
+    floors = [
+        _floor(point, _model_in_use(point["contamination"], attacks))
+        for point in points
+        if point["eps"] < 0.5
+    ]
     return max((floor for floor in floors if floor and floor.value > 0), default=None)
 
 
+def _model_in_use(contamination: str, attacks: set[str]) -> str:
+    """The data's own model, or a weaker one if these attacks are known to keep to that."""
+    if MODELS[contamination].adds and attacks <= ADDITIVE_ATTACKS.keys():
+        return "additive"
+    if MODELS[contamination].removes and attacks <= {"none", *SUBTRACTIVE_ATTACKS}:
+        return "subtractive"
+    return contamination
+
+
 def _floor(point: dict[str, Any], contamination: str) -> Floor | None:
-    eps, under = point["eps"], f"under {contamination} contamination"
+    eps, under = point["eps"], f"under {contamination.replace('_', ' ')} contamination"
     if point["inliers"] == "gaussian":
         sigma = math.sqrt(np.linalg.eigvalsh(point.get("covariance", [[1]]))[-1])
         floor = sigma * error_floor(eps, contamination=contamination)
