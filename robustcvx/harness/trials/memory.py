@@ -1,5 +1,7 @@
 """Refusing data sets that can't be drawn in the memory at hand."""
 
+import os
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -7,7 +9,8 @@ from robustcvx.core.errors import TooLargeError
 
 COPIES = 3  # the clean rows, those with the outliers, and those shuffled
 LARGEST_MACHINE = 4 * 10**12  # stands in for a cluster's memory, which isn't known here
-CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+OWN_CGROUPS = Path("/proc/self/cgroup")
+CGROUP_ROOT = Path("/sys/fs/cgroup")
 
 
 def machine_memory() -> int:
@@ -17,10 +20,26 @@ def machine_memory() -> int:
     limits = [psutil.virtual_memory().total]
     with suppress(AttributeError):  # only some systems have this cap
         limits.append(psutil.Process().rlimit(psutil.RLIMIT_AS)[0])
-    for file in CONTAINER_LIMITS:
-        with suppress(OSError, ValueError):
-            limits.append(int(Path(file).read_text()))
+    for file in _cgroup_limit_files():
+        with suppress(OSError, ValueError):  # absent, or "max"
+            limits.append(int(file.read_text()))
     return int(min(limit for limit in limits if limit > 0))
+
+
+def _cgroup_limit_files() -> Iterator[Path]:
+    """Of this process's control group and all above it.
+
+    SLURM limits the job's group, a few levels up. A container sees its own group as the root.
+    """
+    with suppress(OSError):
+        for line in os.fsdecode(OWN_CGROUPS.read_bytes()).splitlines():
+            _, controllers, name = line.split(":", 2)
+            own = Path(name.lstrip("/"))
+            for group in (own, *own.parents):
+                if not controllers:  # version 2
+                    yield CGROUP_ROOT / group / "memory.max"
+                elif "memory" in controllers.split(","):
+                    yield CGROUP_ROOT / "memory" / group / "memory.limit_in_bytes"
 
 
 def drawing_bytes(n: int, d: int) -> int:
