@@ -62,3 +62,41 @@ def test_a_neighbours_neighbour_counts(hashed, tmp_path):
 def test_a_function_that_can_be_reached_without_its_name_counts(hashed, old, new):
     source = SOURCE.replace(old, new)
     assert hashed(source.replace("X[0]", "X[1]")) != hashed(source)
+
+
+@pytest.mark.parametrize(
+    ("call", "counted"),
+    [
+        ("importlib.import_module('model_a')", "model_a deeper"),
+        ("load(name='model_a')", "model_a deeper"),
+        ("__import__('model_b')", "model_b"),
+        ("load('.inner', 'package')", "inner"),
+        ("load(f'package.{X}')", "inner"),
+        ("load(f'model_{X}')", "model_a deeper model_b"),
+        ("load('model_' + X)", "model_a deeper model_b"),
+        ("load('json')", ""),
+        ("load(X)", "model_a deeper model_b inner"),
+        ("map(load, X)", "model_a deeper model_b inner"),
+        ("importlib.util.spec_from_file_location('m', X)", "model_a deeper model_b inner"),
+    ],
+)
+def test_every_file_that_importlib_may_load_counts(tmp_path, call, counted):
+    source = f"import importlib\nfrom importlib import import_module as load\ndef idea(X): {call}"
+    files = {"ideas": source, "model_a": "import deeper", "model_b": "", "deeper": ""}
+    (tmp_path / "package").mkdir()
+    for name, text in (files | {"package/inner": ""}).items():
+        (tmp_path / f"{name}.py").write_text(text)
+    found = set()
+    for path in tmp_path.rglob("*.py"):
+        before = fingerprint(source.encode(), "idea", tmp_path).digest
+        if path.stem != "ideas":
+            path.write_text(path.read_text() + "\nA = 2")
+        if fingerprint(source.encode(), "idea", tmp_path).digest != before:
+            found.add(path.stem)
+    assert found == set(counted.split())
+
+
+def test_a_file_that_is_only_a_candidate_is_never_imported_ahead(tmp_path):
+    (tmp_path / "script.py").write_text("import deeper")
+    source = b"def idea(X): __import__(X), __import__('json')"
+    assert fingerprint(source, "idea", tmp_path).modules == ("json",)

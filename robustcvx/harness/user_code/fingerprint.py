@@ -6,8 +6,10 @@ a second idea to a file keeps the first one's results.
 """
 
 import ast
+import fnmatch
 import re
 import sys
+from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from importlib.util import find_spec
@@ -18,6 +20,9 @@ from robustcvx.harness.config.grid import digest
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _IMPORTS = (ast.Import, ast.ImportFrom)
+_IMPORTERS = {"import_module", "__import__"}
+# These run a file that we don't work out, so any neighbour may be the one.
+_LOADERS = {"spec_from_file_location", "SourceFileLoader", "run_path", "run_module"}
 # Code that uses these can reach a function without naming it.
 _REFLECTION = {"globals", "vars", "locals", "eval", "exec", "modules", "__subclasses__"}
 # Calls that only build a value, and so can't change what another function does.
@@ -31,7 +36,7 @@ class Fingerprint(NamedTuple):
     Attributes:
         code: A hash of the part of its own file that it needs.
         modules: What it imports, perhaps only once it is called.
-        files: The user's own among those.
+        files: The user's own among those, and any that it may import by a computed name.
         imported: Their `hash_of_files`.
     """
 
@@ -48,16 +53,24 @@ class Fingerprint(NamedTuple):
 def fingerprint(source: bytes, name: str, folder: Path) -> Fingerprint:
     """For the function of this name in a file with this source, whose neighbours are in folder."""
     statements = _needed(_statements(source), name)
-    pending = list(statements)
     modules: dict[str, None] = {}
     files: dict[Path, None] = {}
+
+    # Each piece of code, whether it is in the folder, and whether it is sure to be imported.
+    pending = deque([(statements, True, True)])
     while pending:
-        for module in _imported(pending.pop()):
-            modules[module] = None
-            for path in _files_of(module.partition(".")[0], folder):
+        part, is_local, is_certain = pending.popleft()
+        for pattern in _imported(part):
+            is_named = is_certain and "*" not in pattern
+            if is_named:
+                modules[pattern] = None
+            tops = [top := pattern.partition(".")[0]]
+            if "*" in top:  # an editable library's computed names are for its own modules
+                tops = _neighbours(top, folder, source) if is_local else []
+            for path in (path for one in tops for path in _files_of(one, folder)):
                 if path not in files:
                     files[path] = None
-                    pending += _parsed(path)
+                    pending.append((_parsed(path), path.is_relative_to(folder), is_named))
     code = digest([ast.dump(statement) for statement in statements])
     return Fingerprint(code, tuple(modules), tuple(files), hash_of_files(files))
 
@@ -125,12 +138,50 @@ def _names_in(statement: ast.stmt) -> Iterator[str]:
             yield node.attr
 
 
-def _imported(statement: ast.stmt) -> Iterator[str]:
-    for node in ast.walk(statement):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
-            yield node.module
+def _imported(statements: list[ast.stmt]) -> Iterator[str]:
+    """The modules' names, with a * for each part that is computed."""
+    nodes = [node for statement in statements for node in ast.walk(statement)]
+    aliases = {node.asname: node.name for node in nodes if isinstance(node, ast.alias)}
+    calls: dict[ast.AST, ast.Call] = {one.func: one for one in nodes if isinstance(one, ast.Call)}
+    for node in nodes:
+        match node:
+            case ast.Import(names):
+                yield from (alias.name for alias in names)
+            case ast.ImportFrom(str(module), _, 0):
+                yield module
+            case ast.Name(name) | ast.Attribute(_, name):
+                function = aliases.get(name, name)
+                if function in _IMPORTERS and (call := calls.get(node)):
+                    arguments = [*call.args, *(keyword.value for keyword in call.keywords)]
+                    module, package, *_ = [*map(_pattern, arguments), "*", "*"]
+                    yield package + module if module.startswith(".") else module
+                elif function in _IMPORTERS | _LOADERS:
+                    yield "*"
+
+
+def _pattern(text: ast.expr) -> str:
+    """What an expression is known to spell, with a * for each unknown part."""
+    match text:
+        case ast.Constant(str(known)) if re.fullmatch(r"[\w.-]+", known):
+            return known
+        case ast.JoinedStr(parts):
+            return "".join(map(_pattern, parts))
+        case ast.BinOp(left, ast.Add(), right):
+            return _pattern(left) + _pattern(right)
+    return "*"
+
+
+def _neighbours(pattern: str, folder: Path, source: bytes) -> list[str]:
+    """The folder's modules and packages whose names fit, but for the file with this source."""
+    names = {path.stem for path in folder.glob("*.py") if not _holds(path, source)}
+    names |= {path.parent.name for path in folder.glob("[!.]*/*.py")}
+    return sorted(fnmatch.filter(names, pattern))
+
+
+def _holds(path: Path, source: bytes) -> bool:
+    with suppress(OSError):
+        return path.read_bytes() == source
+    return False
 
 
 def _files_of(module: str, folder: Path) -> list[Path]:
