@@ -1,5 +1,7 @@
 """How the commands talk to the user."""
 
+import io
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -7,6 +9,12 @@ import typer
 from rich.console import Console
 
 from robustcvx.core.errors import RobustcvxError
+
+
+def escape_unencodable() -> None:
+    """Print a character that the output's encoding lacks as an escape, as standard error does."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def console(*, stderr: bool = False) -> Console:
