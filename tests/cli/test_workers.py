@@ -1,15 +1,19 @@
 """What a method may do to its worker process: fork it, and start threads and processes."""
 
+import os
 import sys
+from contextlib import suppress
 
+import psutil
 import pytest
 
 from robustcvx.harness import load_experiment, run_sweep
+from robustcvx.harness.running import worker
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="forks, and reads /proc")
 
 IDEAS = '''
-import os, sys
+import os, subprocess, sys, time
 from pathlib import Path
 import numpy as np
 
@@ -34,6 +38,31 @@ def forking_result(X, eps):
                 os.waitpid(pid, 0)
             return answer(20 if pid else 99)
     return Lazy()
+
+def clarabel_threads(X, eps):
+    """Its error is the number of threads that the solve adds."""
+    import cvxpy as cp
+    before = len(os.listdir("/proc/self/task"))
+    H, A = cp.Variable((25, 25), PSD=True), np.random.rand(25, 25)
+    problem = cp.Problem(cp.Maximize(cp.trace(A @ H)), [cp.trace(H) <= 1])
+    problem.solve(solver="CLARABEL", direct_solve_method="faer")
+    return answer(len(os.listdir("/proc/self/task")) - before)
+
+def accelerate_threads(X, eps):
+    """Its error is the limit that its process had from the start, before NumPy was loaded."""
+    entries = Path("/proc/self/environ").read_text().split("\\0")
+    return answer(int(dict(one.partition("=")[::2] for one in entries)["VECLIB_MAXIMUM_THREADS"]))
+
+def detaches(X, eps):
+    """Its child is outside its process group, as every child is on Windows."""
+    child = subprocess.Popen(["sleep", "60"], start_new_session=True)
+    Path(__file__).with_name("child").write_text(str(child.pid))
+    child.wait()
+
+def kills_dask_worker(X, eps):
+    import multiprocessing
+    os.kill(multiprocessing.parent_process().pid, 9)
+    time.sleep(60)
 '''
 CONFIG = """
 trials = 1
@@ -72,3 +101,45 @@ def test_a_forked_child_ends_as_in_a_script_and_each_outcome_is_its_trials_own(o
 
 def test_a_fork_outside_the_methods_call_sends_no_outcome(outcomes):
     assert errors(outcomes([own("forking_result"), own("constant", error=[1, 2])])) == [20, 1, 2]
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_clarabels_pool_has_the_configs_threads(outcomes, threads):
+    assert errors(outcomes([own("clarabel_threads")], f"threads={threads}")) == [threads]
+
+
+def test_a_spawned_worker_has_its_thread_limit_from_the_start(outcomes, monkeypatch):
+    monkeypatch.setattr(worker, "START_METHOD", "spawn")  # as on macOS and Windows
+    before = dict(os.environ)
+    assert errors(outcomes([own("accelerate_threads")], "threads=3")) == [3]
+    assert os.environ == before
+
+
+def test_a_timeout_kills_a_child_outside_the_process_group(outcomes, tmp_path):
+    assert outcomes([own("detaches")], "timeout=1")[0].status == "timeout"
+    with suppress(psutil.NoSuchProcess):
+        child = psutil.Process(int((tmp_path / "child").read_text()))
+        psutil.wait_procs([child], timeout=3)
+        assert child.status() == psutil.STATUS_ZOMBIE
+
+
+def test_on_dask_a_fork_or_a_lost_worker_spoils_no_other_trial(outcomes):
+    distributed = pytest.importorskip("distributed")
+    import dask
+
+    # All three are sent to the one worker at once, and Dask gives up on them at its first death.
+    settings = {"allowed-failures": 0, "worker-saturation": float("inf")}
+    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with (
+        dask.config.set({f"distributed.scheduler.{key}": one for key, one in settings.items()}),
+        distributed.LocalCluster(n_workers=1, threads_per_worker=1, **local) as cluster,
+    ):
+        methods = [
+            own("forks", child="returns"),
+            own("kills_dask_worker"),
+            own("constant", error=1),
+        ]
+        forked, killer, waiting = outcomes(methods, scheduler=cluster.scheduler_address)
+    assert errors([forked, waiting]) == [10, 1]
+    assert killer.status == "failed"
+    assert "even when it ran alone" in killer.reason

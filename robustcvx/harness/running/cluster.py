@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from multiprocessing import current_process
 from typing import Any
+from uuid import uuid4
 
 from robustcvx.core.errors import InputError, RobustcvxError
 from robustcvx.harness.running.worker import Conditions, Worker
@@ -29,7 +30,7 @@ def on_cluster(conditions: Conditions, address: str) -> Iterator[Callable[[Trial
 
         def submit(trial: Trial) -> Any:
             task = partial(_run, trial, conditions, versions())  # opaque, so Dask won't search it
-            return client.submit(task, key=f"trial-{conditions.sweep}{trial.key}")
+            return client.submit(task, key=f"trial-{uuid4().hex}")  # new, also on a second try
 
         try:
             yield submit
@@ -39,9 +40,10 @@ def on_cluster(conditions: Conditions, address: str) -> Iterator[Callable[[Trial
                     client.run(_end_sweep, conditions.sweep, on_error="ignore")
 
 
-def remote_outcome(future: Any) -> Outcome:
-    """A fault of the cluster is no trial's outcome, so it stops the sweep.
+def remote_outcome(future: Any) -> Outcome | None:
+    """None if Dask gave up on the trial, having lost the workers that it was sent to.
 
+    Any other fault of the cluster is no trial's outcome, so it stops the sweep.
     Not for Dask's callback thread, which would wait for ever on a client that has closed.
     """
     from distributed import KilledWorker
@@ -49,8 +51,7 @@ def remote_outcome(future: Any) -> Outcome:
     try:
         outcome: Outcome = future.result()
     except KilledWorker:
-        reason = "Dask lost one worker after another to it: out of memory, most likely."
-        return Outcome(status="failed", reason=reason)
+        return None
     except RobustcvxError:
         raise
     except (Exception, CancelledError) as error:

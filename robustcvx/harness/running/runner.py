@@ -23,6 +23,11 @@ from robustcvx.harness.trials.trial import Trial
 
 MOST_DEFAULT_JOBS = 4  # more would compete for memory and its bandwidth, and spoil the timing
 QUEUED_ON_A_CLUSTER = 2_000
+KILLS_DASK_WORKERS = Outcome(
+    status="failed",
+    reason="Dask lost one worker after another to it, even when it ran alone: out of memory, "
+    "most likely.",
+)
 
 Submit: TypeAlias = Callable[[Trial], Future[Outcome]]
 
@@ -44,19 +49,36 @@ def run_trials(
     else:
         capacity = jobs or max(1, min(usable_cores() // config.threads, MOST_DEFAULT_JOBS))
         crew = _in_threads(conditions, capacity)
+    # Dask blames a worker's death on every trial sent to it, even those that only waited there.
+    # So lost trials run again in ever smaller batches, and only one that is lost alone has failed.
+    batches = [trials]
+    with crew as submit:
+        while batches:
+            batch, lost = batches.pop(), []
+            for trial, future in _as_they_end(batch, submit, capacity):
+                outcome = outcome_of(future)
+                if outcome is not None or len(batch) == 1:
+                    yield trial.record(outcome or KILLS_DASK_WORKERS, config.timeout)
+                else:
+                    lost.append(trial)
+            batches += filter(None, [lost[::2], lost[1::2]])
+
+
+def _as_they_end(
+    trials: Sequence[Trial], submit: Submit, capacity: int
+) -> Iterator[tuple[Trial, Future[Outcome]]]:
     waiting = iter(trials)
     running: dict[Future[Outcome], Trial] = {}
     ended: SimpleQueue[Future[Outcome]] = SimpleQueue()
-    with crew as submit:
-        while True:
-            for trial in islice(waiting, capacity - len(running)):
-                future = submit(trial)
-                running[future] = trial
-                future.add_done_callback(ended.put)
-            if not running:
-                return
-            future = ended.get()
-            yield running.pop(future).record(outcome_of(future), config.timeout)
+    while True:
+        for trial in islice(waiting, capacity - len(running)):
+            future = submit(trial)
+            running[future] = trial
+            future.add_done_callback(ended.put)
+        if not running:
+            return
+        future = ended.get()
+        yield running.pop(future), future
 
 
 @contextmanager

@@ -10,12 +10,14 @@ import os
 import signal
 import sys
 import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection, wait
 from typing import Any
 
+import psutil
 from threadpoolctl import ThreadpoolController
 
 from robustcvx.harness.storage.records import Outcome
@@ -24,9 +26,19 @@ from robustcvx.harness.trials.trial import Stage, Trial
 
 # Methods import these on first use. The fork server does it once, for every worker to come.
 SLOW_IMPORTS = [__name__, "scipy.linalg", "cvxpy", "sklearn.datasets"]
-THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+THREAD_VARIABLES = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",  # Apple's Accelerate
+    "RAYON_NUM_THREADS",  # Clarabel
+)
+# Accelerate takes its limit only from the environment, so on macOS each worker loads it afresh.
+START_METHOD = "spawn" if sys.platform in ("win32", "darwin") else "forkserver"
 LEAST_PATIENCE = 60  # seconds to draw the data or measure an answer, however short the timeout
 LONGEST_WAIT = 2_000_000  # seconds: the system counts milliseconds in 32 bits
+
+_starting = threading.Lock()  # held while this process has a worker's environment
 
 
 @dataclass(frozen=True)
@@ -36,7 +48,7 @@ class Conditions:
     Attributes:
         sweep: Tells this run of the sweep from any other.
         timeout: Seconds for a method's call.
-        threads: For BLAS and OpenMP.
+        threads: For BLAS, OpenMP and the solvers.
         directory: The working directory, where the machine has it.
         variables: Environment variables to set.
     """
@@ -46,6 +58,11 @@ class Conditions:
     threads: int
     directory: str
     variables: dict[str, str]
+
+    @property
+    def environment(self) -> dict[str, str]:
+        """All the variables that a worker sets."""
+        return self.variables | dict.fromkeys(THREAD_VARIABLES, str(self.threads))
 
 
 class Worker:
@@ -90,17 +107,48 @@ class Worker:
         context = _process_context()
         self._connection, theirs = context.Pipe()
         process = context.Process(target=_serve, args=(theirs, self.conditions), daemon=True)
-        with theirs:
+        # A spawned process loads NumPy before it reaches `_serve`, which would be too late.
+        with theirs, _inherited(self.conditions.environment if START_METHOD == "spawn" else {}):
             process.start()
         self._process = process
 
     def _kill(self) -> None:
         if process := self._process:
-            if sys.platform != "win32":
+            # They are listed while it lives, and killed once it can start no others.
+            descendants = _descendants(process.pid) if process.is_alive() else []
+            if sys.platform != "win32":  # the group also has those whose parents have ended
                 with suppress(ProcessLookupError, PermissionError):
                     os.killpg(process.pid, signal.SIGKILL)
             process.kill()
+            _kill_all(descendants)
             process.join()
+
+
+def _descendants(pid: int) -> list[psutil.Process]:
+    """Windows has no process groups, and elsewhere a child may leave its own."""
+    with suppress(psutil.Error):
+        return list(psutil.Process(pid).children(recursive=True))
+    return []
+
+
+def _kill_all(processes: list[psutil.Process]) -> None:
+    for process in processes:
+        with suppress(psutil.Error):
+            process.kill()
+
+
+@contextmanager
+def _inherited(variables: dict[str, str]) -> Iterator[None]:
+    """Set environment variables for the processes that the block starts."""
+    with _starting:
+        before = {name: os.environ[name] for name in variables if name in os.environ}
+        os.environ.update(variables)
+        try:
+            yield
+        finally:
+            for name in variables.keys() - before.keys():
+                del os.environ[name]
+            os.environ.update(before)
 
 
 def _waitable(limit: float | None) -> float | None:
@@ -122,15 +170,13 @@ def _cause_of_death(code: int, stage: Stage) -> str:
 
 
 def _process_context() -> Any:
-    if sys.platform == "win32":
-        return multiprocessing.get_context("spawn")
-    # The fork server inherits this thread's mask, so a Ctrl-C can't break into its imports.
-    resource_tracker.ensure_running()  # first, since it clears the mask
-    if threading.current_thread() is not threading.main_thread():
-        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-    context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(SLOW_IMPORTS)
-    return context
+    if sys.platform != "win32":
+        # A new process inherits this thread's mask, so a Ctrl-C can't break into its imports.
+        resource_tracker.ensure_running()  # first, since it clears the mask
+        if threading.current_thread() is not threading.main_thread():
+            signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        multiprocessing.set_forkserver_preload(SLOW_IMPORTS)
+    return multiprocessing.get_context(START_METHOD)
 
 
 def _serve(connection: Connection, conditions: Conditions) -> None:
@@ -140,9 +186,7 @@ def _serve(connection: Connection, conditions: Conditions) -> None:
         os.register_at_fork(after_in_child=connection.close)
     with suppress(OSError):
         os.chdir(conditions.directory)
-    os.environ.update(
-        conditions.variables | dict.fromkeys(THREAD_VARIABLES, f"{conditions.threads}")
-    )
+    os.environ.update(conditions.environment)
     for module in SLOW_IMPORTS:
         importlib.import_module(module)
     # It is a daemon only so that no parent waits for it. A method's pools start as in a script.
@@ -173,4 +217,10 @@ def _die_with_parent() -> None:
         fcntl.fcntl(parent.sentinel, fcntl.F_SETSIG, signal.SIGKILL)
         fcntl.fcntl(parent.sentinel, fcntl.F_SETFL, os.O_ASYNC)
     else:
-        threading.Thread(target=lambda: (parent.join(), os._exit(1)), daemon=True).start()
+
+        def follow() -> None:
+            parent.join()
+            _kill_all(_descendants(os.getpid()))
+            os._exit(1)
+
+        threading.Thread(target=follow, daemon=True).start()
