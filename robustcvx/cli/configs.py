@@ -44,3 +44,5 @@ def print_plan(experiment: "Experiment", out: Path) -> None:
     }
     for heading, value in lines.items():
         typer.echo(f"{heading + ':':<20}{value}")
+    if changes := ResultFolder(out).changes_to(experiment.manifest):
+        typer.echo(changes, err=True)

@@ -7,6 +7,7 @@ import typer
 
 from robustcvx.cli.configs import print_plan
 from robustcvx.cli.terminal import console, plain_errors
+from robustcvx.core.errors import InputError
 
 
 @plain_errors()
@@ -69,7 +70,15 @@ def report(
     """Rebuild the tables and the plot from a run's records."""
     from robustcvx.harness import ResultFolder, write_report
 
-    written = write_report(ResultFolder(folder))
+    results = ResultFolder(folder)
+    try:
+        written = write_report(results)
+    except InputError as error:
+        archive = results.last_archive()
+        if not archive or results.present_run()[1]:
+            raise
+        typer.echo(f"{error} This is the report of the earlier run, in {archive}.", err=True)
+        written = write_report(ResultFolder(archive))
     console().print(written)
     if not written.any_succeeded:
         raise typer.Exit(1)

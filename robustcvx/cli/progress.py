@@ -5,7 +5,7 @@ from pathlib import Path
 from rich.progress import MofNCompleteColumn, Progress
 
 from robustcvx.cli.terminal import console
-from robustcvx.harness import Experiment, Watcher
+from robustcvx.harness import Experiment, ResultFolder, Watcher
 from robustcvx.harness.config.grid import spell
 from robustcvx.harness.storage.records import Record
 
@@ -25,7 +25,8 @@ class ProgressBar(Watcher):
         self._labels = {slot.key: slot.method for slot in experiment.manifest.slots}
         total = len(experiment.trials)
         if archive:
-            self._say(f"The experiment has changed. Its earlier run is now in {archive}.")
+            changes = ResultFolder(archive).changes_to(experiment.manifest)
+            self._say(f"{changes} The earlier run is now in {archive}.")
         if pending < total:
             self._say(f"Resuming: {total - pending:,} of {total:,} trials are done already.")
         self._trials = self.bar.add_task("Trials", total=total, completed=total - pending)

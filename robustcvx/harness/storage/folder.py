@@ -4,23 +4,24 @@ import json
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 from typing import TypeVar
 
-from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
 from robustcvx.core.errors import InputError
 from robustcvx.datasets.located import located
+from robustcvx.harness.storage.lock import locked
 from robustcvx.harness.storage.records import FORMAT, Manifest, Record
 
 MANIFEST = "manifest.json"
 RECORDS = "records.jsonl"
-LOCK = ".lock"
+EARLIER = "earlier"
 REPORT_FILES = ("report.html", "results.csv", "table.md", "table.tex", "tables", "figures")
+REPORT_KEYS = ("title", "figure", "tables", "figures")  # of a config; they decide no result
 
 Content = TypeVar("Content", Manifest, Record)
 
@@ -31,16 +32,10 @@ class ResultFolder:
 
     path: Path
 
-    @contextmanager
-    def claimed(self) -> Iterator[None]:
-        """Keep other runs out. The system frees the lock however this process ends."""
+    def claimed(self) -> AbstractContextManager[None]:
+        """Make the folder if need be, and keep other runs out."""
         self.path.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = FileLock(self.path / LOCK).acquire(blocking=False)
-        except Timeout:
-            raise InputError(f"Another run is writing to {self.path}.") from None
-        with lock:
-            yield
+        return locked(self.path)
 
     def begin(self, manifest: Manifest) -> Path | None:
         """Start or resume a run. Another experiment's is first set aside in the folder returned.
@@ -87,6 +82,33 @@ class ResultFolder:
         records = self.records().items()
         return manifest, {k: one for k, one in records if k in keys and one.holds_under(timeout)}
 
+    def last_archive(self) -> Path | None:
+        """The folder of the run that was set aside last, if any was."""
+        numbered = (path for path in self.path.glob(f"{EARLIER}/*") if path.name.isdecimal())
+        return max(numbered, key=lambda path: int(path.name), default=None)
+
+    def changes_to(self, manifest: Manifest) -> str | None:
+        """In words, why the folder's run is not this one. None if it is, or there is none."""
+        if not (self.path / MANIFEST).is_file():
+            return None
+        earlier = self.manifest()
+        if _plan(earlier) == _plan(manifest):
+            return None
+        upgrades = [
+            f"{package} from {earlier.versions.get(package, 'none')} to {version}"
+            for package, version in manifest.versions.items()
+            if version != earlier.versions.get(package)
+        ]
+        config = json.loads(manifest.model_dump_json(include={"config"}))["config"]  # as stored
+        keys = [key for key, old in earlier.config.items() if config.get(key, old) != old]
+        keys = [key for key in keys if key not in REPORT_KEYS]
+        changes = []
+        if upgrades:
+            changes.append(f"The software has changed: {', '.join(upgrades)}.")
+        if keys:
+            changes.append(f"The config has changed in: {', '.join(keys)}.")
+        return " ".join(changes) or "Your code or a data file has changed."
+
     def _record_bytes(self) -> bytes:
         """Without a last line that a kill cut short."""
         path = self.path / RECORDS
@@ -121,7 +143,7 @@ class ResultFolder:
         manifest, records = self.present_run()
         if not records:
             return None
-        earlier = self.path / "earlier"
+        earlier = self.path / EARLIER
         draft = ResultFolder(earlier / ".draft")
         draft.path.mkdir(parents=True, exist_ok=True)
         lines = "".join(record.model_dump_json() + "\n" for record in records.values())
