@@ -119,11 +119,27 @@ def data_file(name: str, folder: str | Path | None = None) -> Path:
     source, folder = SOURCES[name], folder or os.environ.get(DATA_VARIABLE)
     if not folder:
         return _downloaded(name, source)
+    return _in_folder(folder, source.collection, name, f"Save it there from {source.url}.")
+
+
+def table_file(dataset: str, folder: str | Path | None = None) -> Path:
+    """The path of a real table. It is looked for as in `data_file`, but is never downloaded."""
+    advice = "The repository's `python experiments/write_tables.py FOLDER` writes the tables."
+    folder = folder or os.environ.get(DATA_VARIABLE)
+    if not folder:
+        raise InputError(
+            f"No folder is given for the table {dataset}. {advice} Then give that folder as "
+            f"`folder`, or in {DATA_VARIABLE}."
+        )
+    return _in_folder(folder, "tables", f"{dataset}.csv.gz", advice)
+
+
+def _in_folder(folder: str | Path, collection: str, name: str, advice: str) -> Path:
     root = Path(folder).expanduser()
-    for path in (root / name, root / source.collection / name):
+    for path in (root / name, root / collection / name):
         if path.is_file():
             return path
-    raise InputError(f"{root} has no {name}. Save it there from {source.url}.")
+    raise InputError(f"{root} has no {name}. {advice}")
 
 
 def _downloaded(name: str, source: Source) -> Path:

@@ -1,6 +1,7 @@
 """Every bundled config loads at each of its sizes, and runs to a report at a tiny one."""
 
 import tomllib
+from typing import get_args
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from scipy.io import savemat
 from scipy.sparse import csc_array
 
 from robustcvx import load_results
+from robustcvx.datasets.laws.real_tables import AnyTable, ClassificationTable
 from robustcvx.datasets.sources import DATA_VARIABLE, EUROPE_STEM
 from robustcvx.harness import ResultFolder, load_experiment, write_report
 from robustcvx.harness.config.bundled import bundled_configs
@@ -36,6 +38,10 @@ def stand_ins(tmp_path_factory):
         savemat(
             folder / f"{name}.mat", {"X_train": rows, "y_train": y, "X_test": rows, "y_test": y}
         )
+    for name in get_args(AnyTable):
+        y = labels if name in get_args(ClassificationTable) else X[:, :1] + X[:, 1:2] ** 2
+        header = {"header": "hr,StoreID,c,d,y", "comments": ""}
+        np.savetxt(folder / f"{name}.csv.gz", np.c_[X, y], "%g", ",", **header)
     for number in (8, 13, 36):
         attack = {"X_attack": csc_array(5 * X[:2]), "y_attack": -labels[:2]}
         savemat(folder / f"enron_attack_eps0.01_grad_{number}.mat", attack)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from robustcvx.datasets.laws import axes, non_gaussian, real, sparse, supervised
+from robustcvx.datasets.laws import axes, non_gaussian, real, real_tables, sparse, supervised
 from robustcvx.datasets.laws.base import Inliers
 from robustcvx.datasets.laws.mixture import mixture
 from robustcvx.datasets.laws.normal import gaussian
@@ -22,12 +22,15 @@ INLIER_LAWS: dict[str, Callable[..., Inliers]] = {
     "embeddings": real.embeddings,
     "odds": real.odds,
     "europe": axes.europe,
+    "table": real_tables.table,
 }
 SUPERVISED_LAWS: dict[str, Callable[..., Inliers]] = {
     "linear": supervised.linear,
     "halfspace": supervised.halfspace,
     "qsar": supervised.qsar,
     "enron": supervised.enron,
+    "regression_table": real_tables.regression_table,
+    "classification_table": real_tables.classification_table,
 }
 LAWS = INLIER_LAWS | SUPERVISED_LAWS | {"file": file_rows}
 

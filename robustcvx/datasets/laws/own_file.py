@@ -22,6 +22,32 @@ Column: TypeAlias = str | int  # a name, or a position from 1
 READING_OPTIONS = ("path", "response", "classes", *(field.name for field in fields(Dialect)))
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class FileInliers(Inliers):
+    """Rows of a file, whose columns may each have a unit of their own.
+
+    Attributes:
+        deviations: Each column's standard deviation over the whole file; 0 if it is constant.
+    """
+
+    deviations: Array
+
+    def in_deviations(self, gaps: Array) -> Array:
+        """Each |gᵢ|/σᵢ, or of a matrix |gᵢⱼ|/σᵢσⱼ, over the columns that vary."""
+        varies = self.deviations > 0
+        units = self.deviations[varies]
+        if gaps.ndim == 1:
+            return np.abs(gaps[varies]) / units
+        return np.asarray(np.abs(gaps[np.ix_(varies, varies)]) / units / units[:, None])
+
+    def column_errors(self, gaps: Array) -> dict[str, float]:
+        """The median and the largest of the columns' gaps, each in its column's deviations."""
+        errors = self.in_deviations(gaps)
+        if not errors.size:
+            return {}
+        return {"typical_column": float(np.median(errors)), "worst_column": float(errors.max())}
+
+
 @dataclass(frozen=True, eq=False)
 class Contents:
     """A file's features, the columns set apart from them, and notes on what was left out."""
@@ -32,8 +58,9 @@ class Contents:
     notes: tuple[str, ...]
 
     @cached_property
-    def law(self) -> Inliers:
-        return empirical_law(self.X)
+    def law(self) -> FileInliers:
+        varies = np.ptp(self.X, axis=0) > 0  # rounding can give a constant column a deviation
+        return FileInliers(**vars(empirical_law(self.X)), deviations=self.X.std(axis=0) * varies)
 
     @cached_property
     def digest(self) -> str:

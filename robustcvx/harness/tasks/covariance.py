@@ -8,6 +8,7 @@ from robustcvx.core.arrays import Array
 from robustcvx.core.estimate import Estimate
 from robustcvx.datasets import INLIER_LAWS, Dataset
 from robustcvx.datasets.laws.axes import nearest_turn
+from robustcvx.datasets.laws.own_file import FileInliers
 from robustcvx.estimators.covariance import (
     COVARIANCE_METHODS,
     PCA_METHODS,
@@ -41,11 +42,17 @@ def _inliers_covariance(data: Dataset) -> Array:
 
 
 def _measure_covariance(estimate: Estimate, data: Dataset) -> dict[str, float]:
-    frobenius, spectral = relative_errors(estimate.value, data.law.covariance())
-    return with_outlier_weight(frobenius, estimate, data) | {
+    law, found, truth = data.law, estimate.value, data.law.covariance()
+    frobenius, spectral = relative_errors(found, truth)
+    metrics = with_outlier_weight(frobenius, estimate, data) | {
         "spectral_error": spectral,
-        "from_inliers": relative_errors(estimate.value, _inliers_covariance(data))[0],
+        "from_inliers": relative_errors(found, _inliers_covariance(data))[0],
     }
+    if isinstance(law, FileInliers):
+        deviations = np.sqrt(found.diagonal().clip(min=0))
+        metrics |= law.column_errors(deviations - law.deviations)
+        metrics["worst_entry"] = float(law.in_deviations(found - truth).max(initial=0.0))
+    return metrics
 
 
 def _axes(data: Dataset) -> Array:

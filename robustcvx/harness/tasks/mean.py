@@ -5,6 +5,7 @@ import numpy as np
 from robustcvx.core.arrays import Array
 from robustcvx.core.estimate import Estimate
 from robustcvx.datasets import INLIER_LAWS, Dataset
+from robustcvx.datasets.laws.own_file import FileInliers
 from robustcvx.estimators.mean import MEAN_METHODS, robust_mean
 from robustcvx.harness.tasks.base import Task, with_outlier_weight
 from robustcvx.harness.tasks.floors import mean_floor
@@ -16,10 +17,12 @@ def inliers_mean(data: Dataset) -> Array:
 
 
 def measure_mean(estimate: Estimate, data: Dataset) -> dict[str, float]:
-    """The Euclidean error."""
-    return with_outlier_weight(
-        np.hypot.reduce(estimate.value - data.mean, initial=0.0), estimate, data
-    )
+    """The Euclidean error and, for a file, the errors in each column's own deviations."""
+    gap = estimate.value - data.mean
+    metrics = with_outlier_weight(np.hypot.reduce(gap, initial=0.0), estimate, data)
+    if isinstance(data.law, FileInliers):
+        metrics |= data.law.column_errors(gap)
+    return metrics
 
 
 MEAN = Task(

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -12,6 +13,7 @@ from robustcvx.core.errors import InputError
 from robustcvx.core.estimate import Estimate
 from robustcvx.core.linear import LinearEstimate
 from robustcvx.datasets import SUPERVISED_LAWS, Dataset, Inliers
+from robustcvx.datasets.laws.own_file import FileInliers
 from robustcvx.estimators.halfspace import HALFSPACE_METHODS, robust_halfspace
 from robustcvx.estimators.minimize import CLASSIFICATION_METHODS, robust_classification
 from robustcvx.estimators.regression import REGRESSION_METHODS, robust_regression
@@ -22,9 +24,12 @@ def measure_regression(estimate: Estimate, data: Dataset) -> dict[str, float]:
     """The root mean squared gap from the true model's predictions, or from a test set's y."""
     law, found = data.law, _as_linear(estimate)
     if law.model is None:
-        X, y = _test_set(law)
-        error = np.hypot.reduce(found.predict(X) - y) / math.sqrt(len(y))
-        return with_outlier_weight(error, estimate, data) | {"test_mse": error * error}
+        error = _test_rms(found, law)
+        metrics = with_outlier_weight(error, estimate, data) | {"test_mse": error * error}
+        plain = _plain_fit(robust_regression, "least_squares", data)
+        if plain and (plain_error := _test_rms(plain, law)):
+            metrics["loss_ratio"] = (error / plain_error) * (error / plain_error)
+        return metrics
     gap = LinearEstimate(found.value - law.model.value)
     offset, deviation = _center_and_deviation(gap, law)
     error = math.hypot(offset + found.intercept - law.model.intercept, deviation)
@@ -41,6 +46,17 @@ def measure_classifier(estimate: Estimate, data: Dataset) -> dict[str, float]:
         return with_outlier_weight(gaussian_disagreement(found, law.model, law), estimate, data)
     X, y = _test_set(law)
     return with_outlier_weight(np.mean((found.predict(X) > 0) != (y > 0)), estimate, data)
+
+
+def measure_classification(estimate: Estimate, data: Dataset) -> dict[str, float]:
+    """As `measure_classifier` and, for a file, the log-loss of the margins as log-odds."""
+    metrics = measure_classifier(estimate, data)
+    if isinstance(data.law, FileInliers):
+        metrics["test_log_loss"] = _test_log_loss(_as_linear(estimate), data.law)
+        plain = _plain_fit(robust_classification, "undefended", data)
+        if plain and (plain_loss := _test_log_loss(plain, data.law)):
+            metrics["loss_ratio"] = metrics["test_log_loss"] / plain_loss
+    return metrics
 
 
 def gaussian_disagreement(first: LinearEstimate, second: LinearEstimate, law: Inliers) -> float:
@@ -83,6 +99,26 @@ def _test_set(law: Inliers) -> tuple[Any, Any]:
     if law.test is None:
         raise InputError("This law has neither a true model nor a test set to judge a fit by.")
     return law.test
+
+
+def _test_rms(model: LinearEstimate, law: Inliers) -> float:
+    X, y = _test_set(law)
+    return float(np.hypot.reduce(model.predict(X) - y) / math.sqrt(len(y)))
+
+
+def _test_log_loss(model: LinearEstimate, law: Inliers) -> float:
+    X, y = _test_set(law)
+    return float(np.logaddexp(0, -y * model.predict(X)).mean())
+
+
+def _plain_fit(
+    estimate: Callable[..., LinearEstimate], method: str, data: Dataset
+) -> LinearEstimate | None:
+    """To a file's inliers alone. None if it refuses them, as when they are all of one class."""
+    if isinstance(data.law, FileInliers):
+        with suppress(InputError):
+            return estimate(*(part[data.is_inlier] for part in data.inputs), 0, method=method)
+    return None
 
 
 def _regress(
@@ -134,7 +170,7 @@ def _task(
 REGRESSION = _task(
     _regress,
     REGRESSION_METHODS,
-    ["linear", "qsar"],
+    ["linear", "qsar", "regression_table"],
     measure_regression,
     "Prediction error (RMS)",
 )
@@ -144,7 +180,7 @@ HALFSPACE = _task(
 CLASSIFICATION = _task(
     robust_classification,
     CLASSIFICATION_METHODS,
-    ["halfspace", "enron"],
-    measure_classifier,
+    ["halfspace", "enron", "classification_table"],
+    measure_classification,
     "Test error",
 )
