@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple, Self, TypeVar
 
 from robustcvx.harness.config.grid import merged, varying
@@ -54,6 +55,11 @@ class Method:
     is_oracle: bool = False
     options: dict[str, Any] = field(default_factory=dict)
     details: list[str] = field(default_factory=list)
+
+    @property
+    def names(self) -> list[str]:
+        """What a table or a figure may call it."""
+        return [self.label, self.family]
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,6 +114,14 @@ class Run:
     @property
     def trials(self) -> int:
         return int(self.config["trials"])
+
+    def peers(self, case: Case) -> list[Case]:
+        """Every method's case on the same data sets."""
+        return self._by_setting[case.setting]
+
+    @cached_property
+    def _by_setting(self) -> dict[Setting, list[Case]]:
+        return {cases[0].setting: cases for cases in grouped(self.cases, lambda one: one.setting)}
 
     def is_labelled(self, block: str | None) -> bool:
         return block is not None and bool(

@@ -8,6 +8,8 @@ from robustcvx.core.errors import InputError
 from robustcvx.datasets.located import located
 from robustcvx.harness.reports.cases import Run
 from robustcvx.harness.reports.figures import make_chart
+from robustcvx.harness.reports.maths import require_valid
+from robustcvx.harness.reports.selection import axes_of
 from robustcvx.harness.reports.specs import FigureSpec, TableSpec, read_specs
 from robustcvx.harness.reports.summary import OUTCOME_METRICS
 from robustcvx.harness.reports.tables import make_table
@@ -40,6 +42,10 @@ def check_report(
     run = Run.of(config | {"trials": 1}, slots, records)
     for place, spec in specs.items():
         with located(place):
+            require_known("key of labels", spec.labels, [*axes_of(run), *metrics, *OUTCOME_METRICS])
             made = make_table(run, spec) if isinstance(spec, TableSpec) else make_chart(run, spec)
             if made.strays:
                 raise InputError(made.strays[0])
+            cells = [cell for panel in made.panels for cell in panel.cells] * spec.maths
+            for label in {cell.at.get(key, "") for cell in cells for key in ("method", "block")}:
+                require_valid(label)

@@ -12,6 +12,7 @@ from robustcvx.harness.reports.references import with_references
 from robustcvx.harness.reports.selection import (
     Point,
     by_axes,
+    common,
     hidden_axes,
     is_text,
     require_numeric,
@@ -40,6 +41,11 @@ class Chart:
     left_out: int = 0
     strays: list[str] = field(default_factory=list)
 
+    @property
+    def shared(self) -> dict[str, Any]:
+        """The settings that no panel varies."""
+        return common([panel.shared for panel in self.panels])
+
     def across(self, panel: Panel) -> list[str]:
         return panel.shown[len(self.spec.lines) :]
 
@@ -57,6 +63,8 @@ def make_chart(run: Run, spec: FigureSpec) -> Chart:
     """Raises an InputError if the spec doesn't fit the run."""
     if spec.kind == "curves":
         panels, strays = with_references(run, spec, _curves(run, spec))
+    elif spec.kind == "heatmap":
+        panels, strays = _heatmaps(run, spec), []
     else:
         panels, strays = _by_setting(run, spec), []
     return replace(_capped(spec, panels, MOST_PANELS), strays=strays)
@@ -96,6 +104,20 @@ def _curves(run: Run, spec: FigureSpec) -> list[Panel]:
     return [
         with_floors(run, spec, panel) for group in groups for panel in _of_block(run, spec, group)
     ]
+
+
+def _heatmaps(run: Run, spec: FigureSpec) -> list[Panel]:
+    """Each shows y and x. Blocks that sweep only one of them are left out, if others sweep both."""
+    shown = list(filter(None, [spec.y, spec.x]))
+    points = [p for p in select(run, spec, shown) if None not in map(p.at.get, shown)]
+    if "metric" in shown:
+        raise InputError("Metrics share no scale of colours, so metric can't be a heatmap's axis.")
+    if not points:
+        raise InputError(f"No trial has both {spec.x} and {spec.y}.")
+    taken = shown + (spec.worst_over or [])
+    groups = by_axes(points, [key for key in ("metric", "block") if key not in taken])
+    swept = [one for one in groups if all(len(by_axes(one, [key])) > 1 for key in shown)]
+    return [panel for group in swept or groups for panel in make_panels(run, spec, group, shown)]
 
 
 def _of_block(run: Run, spec: FigureSpec, points: list[Point]) -> list[Panel]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 
 from rich import box
 from rich.cells import cell_len
@@ -10,6 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from robustcvx.harness.reports.grids import Column, Grid, TextTable
+from robustcvx.harness.reports.maths import as_plain, typeset
 from robustcvx.harness.reports.numbers import Entry
 
 MOST_ENTRIES_ON_SCREEN = 1500
@@ -26,30 +28,37 @@ def one_line(text: str) -> str:
 
 def for_terminal(table: TextTable, width: int) -> Iterator[RenderableType]:
     """The table between its title and its note, in as many parts as the width needs."""
-    for title in filter(None, [table.caption, table.setting]):
-        yield Text(one_line(title), style="bold")
+    plain = partial(as_plain, has_maths=table.spec.maths)
+    for title in filter(None, [table.spec.title, table.spec.caption, table.setting]):
+        yield Text(one_line(plain(title)), style="bold")
     entries = sum(len(grid.rows) * len(grid.columns) for grid in table.grids)
     if entries > MOST_ENTRIES_ON_SCREEN:
         yield Text(f"Its {entries:,} cells are in tables/{table.name}.md and report.html.\n")
         return
-    for grid in table.grids:
+    for grid in (grid.reworded(plain) for grid in table.grids):
         if grid.title:
             yield Text(one_line(grid.title))
         yield from map(_rich_table, grid.split(width - grid.label_width - 1, _width))
-    yield Text(one_line(table.note) + "\n", style="dim")
+    yield Text(one_line(plain(table.note)) + "\n", style="dim")
 
 
 def as_markdown(table: TextTable) -> str:
     """GitHub-flavoured tables between their title and their note."""
-    title, *more = filter(None, [table.caption, table.setting, table.name])
-    blocks = [f"### {_escape(title)}", *map(_escape, more[:-1])]
-    for grid in table.grids:
-        blocks += [f"#### {_escape(grid.title)}"] * bool(grid.title) + [_markdown_grid(grid)]
-    return "\n\n".join([*blocks, _escape(table.note)]) + "\n"
+    escape = partial(_escape, has_maths=table.spec.maths)
+    title, *more = map(escape, table.headings)
+    blocks = [f"### {title}", *more]
+    for grid in (grid.reworded(escape) for grid in table.grids):
+        blocks += [f"#### {grid.title}"] * bool(grid.title) + [_markdown_grid(grid)]
+    return "\n\n".join([*blocks, escape(table.note)]) + "\n"
 
 
-def _escape(text: str) -> str:
-    escaped = MARKDOWN_SPECIALS.sub(r"\\\g<0>", one_line(text)).translate(HTML_ESCAPES)
+def _escape(text: str, has_maths: bool) -> str:
+    escaped = typeset(
+        one_line(text),
+        has_maths,
+        lambda words: MARKDOWN_SPECIALS.sub(r"\\\g<0>", words).translate(HTML_ESCAPES),
+        lambda formula: f"${formula.tex.replace('_', ' _ ')}$",  # spaced, it starts no emphasis
+    )
     return re.sub(r"^(\d+)([.)] )", r"\1\\\2", escaped)  # which would start a list
 
 
@@ -58,11 +67,11 @@ def _markdown_grid(grid: Grid) -> str:
         return (f"**{entry.value}**" if entry.best else entry.value) + entry.rest
 
     rows = [
-        list(map(_escape, [*grid.corner, *(" ".join(one.heading) for one in grid.columns)])),
+        [*grid.corner, *(" ".join(one.heading) for one in grid.columns)],
         [":--"] * len(grid.corner) + ["--:"] * len(grid.columns),
     ]
     for index, row in enumerate(grid.rows):
-        rows.append([*map(_escape, row.labels), *(write(c.entries[index]) for c in grid.columns)])
+        rows.append([*row.labels, *(write(c.entries[index]) for c in grid.columns)])
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 

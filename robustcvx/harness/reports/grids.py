@@ -7,6 +7,7 @@ from itertools import groupby
 from typing import NamedTuple, Self
 
 from robustcvx.harness.reports.numbers import Entry
+from robustcvx.harness.reports.specs import TableSpec
 
 
 class Row(NamedTuple):
@@ -57,6 +58,12 @@ class Grid:
         least = bisect_left(range(room), True, key=lambda less: len(_packed(units, less)) <= count)
         return [replace(self, columns=columns) for columns in _packed(units, least)]
 
+    def reworded(self, write: Callable[[str], str]) -> Self:
+        """With its title, headings and labels written another way."""
+        rows = [Row(list(map(write, labels)), is_ruled) for labels, is_ruled in self.rows]
+        columns = [Column(list(map(write, heading)), entries) for heading, entries in self.columns]
+        return type(self)(write(self.title), list(map(write, self.corner)), rows, columns)
+
     def pages(self, most: int) -> Iterator[Self]:
         """With at most this many rows each, of which the first has all its labels."""
         labels = self.rows[0].labels
@@ -76,14 +83,22 @@ class Grid:
 
 @dataclass(frozen=True)
 class TextTable:
-    """`setting` has what all the grids share, `note` how to read them, `inches` a page's width."""
+    """`setting` has what all the grids share, and `note` how to read them."""
 
-    name: str
-    caption: str
+    spec: TableSpec
     setting: str
     note: str
     grids: list[Grid]
-    inches: float
+
+    @property
+    def name(self) -> str:
+        return self.spec.name
+
+    @property
+    def headings(self) -> list[str]:
+        """What stands above it in a paper. With no words of its own, its settings name it."""
+        texts = [self.spec.title, self.spec.caption, self.setting * self.spec.settings]
+        return [text.strip() for text in texts if text.strip()] or [self.setting or self.name]
 
 
 def _packed(units: list[tuple[int, list[Column]]], room: int) -> list[list[Column]]:

@@ -3,9 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 
 from robustcvx.harness.reports.grids import Column, Grid, TextTable
 from robustcvx.harness.reports.latex_text import escape
+from robustcvx.harness.reports.maths import as_plain
 from robustcvx.harness.reports.numbers import Entry
 
 CHARACTERS_AN_INCH = 16.6
@@ -15,20 +17,21 @@ MOST_WAITING_FLOATS = 12
 
 def as_latex(table: TextTable) -> str:
     """A `table` environment, continued in more of them if it is too long for a page."""
-    room = int(CHARACTERS_AN_INCH * table.inches)
-    sentences = list(filter(None, [table.caption.strip(), table.setting]))
-    caption = " ".join(text + "." * (text[-1] not in ".?!") for text in sentences)
-    pages = [[rf"\caption{{{escape(caption)}}}\label{{tab:{table.name}}}"]]
+    room = int(CHARACTERS_AN_INCH * table.spec.width)
+    write = partial(escape, has_maths=table.spec.maths)
+    caption = " ".join(text + "." * (text[-1] not in ".?!") for text in table.headings)
+    short = f"[{{{write(table.spec.title)}}}]" * bool(table.spec.title)  # for the list of tables
+    pages = [[rf"\caption{short}{{{write(caption)}}}\label{{tab:{table.name}}}"]]
     lines = (len(caption) + len(table.note)) // room + 2
     for index, grid in enumerate(piece for whole in table.grids for piece in _pieces(whole, room)):
-        tabular = _tabular(grid)
+        tabular = _tabular(grid.reworded(write))
         height = tabular.count(r"\\") + 3
         if index and lines + height > LINES_A_PAGE:
             pages.append([r"\tablename~\thetable, continued."])
             lines = 0
         pages[-1].append(tabular)
         lines += height
-    note = escape(re.sub("(?<=[†‡]) ", "\N{NO-BREAK SPACE}", table.note))
+    note = write(re.sub("(?<=[†‡]) ", "\N{NO-BREAK SPACE}", table.note))
     pages[0].append(rf"\parbox{{\linewidth}}{{\scriptsize {note}}}")
     return "".join(
         _float(page) + "\\clearpage\n" * (number % MOST_WAITING_FLOATS == 0)
@@ -68,25 +71,29 @@ def _starts(column: Column) -> list[tuple[str, tuple[str, ...]]]:
 
 def _length(text: str) -> float:
     """In digits' widths."""
+    text = as_plain(text, has_maths=True)  # dollar signs that are text make little difference
     return len(text) - 0.4 * sum(map(text.count, " .,[]()il")) + 0.5 * sum(map(text.count, "±=-mw"))
 
 
 def _tabular(grid: Grid) -> str:
-    """A column is two of LaTeX's, so that values line up whatever follows them."""
+    """A column is two of LaTeX's, so that values line up whatever follows them.
+
+    The grid's title, headings and labels are LaTeX already.
+    """
     blank = [""] * len(grid.corner)
-    lines = [rf"{escape(grid.title)}\par\smallskip"] * bool(grid.title)
+    lines = [rf"{grid.title}\par\smallskip"] * bool(grid.title)
     lines += [rf"\begin{{tabular}}{{{'l' * len(blank)}{' r@{}l' * len(grid.columns)}}}"]
     lines += [r"\toprule"]
     have_spreads = [any(entry.spread for entry in column.entries) for column in grid.columns]
     *spanning, last = grid.heading_rows()
     for spans in spanning:
-        lines.append(_line(blank + [_across(escape(text), count) for text, count in spans]))
+        lines.append(_line(blank + [_across(text, count) for text, count in spans]))
         lines += _underlines(spans, len(blank))
-    lines.append(_line([*map(escape, grid.corner), *(_across(escape(text)) for text, _ in last)]))
+    lines.append(_line([*grid.corner, *(_across(text) for text, _ in last)]))
     for index, row in enumerate(grid.rows):
         lines += [r"\midrule"] * (index == 0 or row.is_ruled)
         entries = [column.entries[index] for column in grid.columns]
-        lines.append(_line([*map(escape, row.labels), *map(_entry, entries, have_spreads)]))
+        lines.append(_line([*row.labels, *map(_entry, entries, have_spreads)]))
         if any(asides := [entry.aside for entry in entries]):
             lines.append(_line(blank + [_across(rf"\scriptsize {_signed(t)}") for t in asides]))
     return "\n".join([*lines, r"\bottomrule", r"\end{tabular}"])

@@ -5,21 +5,8 @@ import unicodedata
 from functools import cache
 
 from robustcvx.harness.reports.formats import one_line
+from robustcvx.harness.reports.maths import GREEK, SIGNS, typeset
 
-# TeX has no command for the letters that look like Latin ones.
-_GREEK = {
-    "α": "alpha", "β": "beta", "γ": "gamma", "δ": "delta", "ε": "varepsilon", "ϵ": "epsilon",
-    "ζ": "zeta", "η": "eta", "θ": "theta", "ι": "iota", "κ": "kappa", "λ": "lambda", "μ": "mu",
-    "ν": "nu", "ξ": "xi", "π": "pi", "ρ": "rho", "σ": "sigma", "ς": "varsigma", "τ": "tau",
-    "υ": "upsilon", "φ": "varphi", "ϕ": "phi", "χ": "chi", "ψ": "psi", "ω": "omega", "Γ": "Gamma",
-    "Δ": "Delta", "Θ": "Theta", "Λ": "Lambda", "Ξ": "Xi", "Π": "Pi", "Σ": "Sigma", "Υ": "Upsilon",
-    "Φ": "Phi", "Ψ": "Psi", "Ω": "Omega",
-}  # fmt: skip
-_MATHS = {
-    "±": "pm", "√": "surd", "ℓ": "ell", "×": "times", "·": "cdot", "≤": "leq", "≥": "geq",
-    "≈": "approx", "≠": "neq", "∞": "infty", "→": "to", "←": "gets", "∈": "in", "‖": "|",
-    "⪯": "preceq", "⪰": "succeq", "∝": "propto", "∇": "nabla", "∂": "partial", "⊗": "otimes",
-}  # fmt: skip
 _LETTERS = {
     "ß": "ss", "ø": "o", "Ø": "O", "æ": "ae", "Æ": "AE", "œ": "oe", "Œ": "OE", "ł": "l", "Ł": "L",
     "ı": "i", "§": "S", "…": "ldots", "\\": "textbackslash", "~": "textasciitilde",
@@ -29,7 +16,7 @@ _ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030
 _COMMANDS = (
     {character: "\\" + character for character in "&%$#_{}"}
     | {character: "{" + character + "}" for character in "[]*"}  # \\ would take them as arguments
-    | {character: rf"$\{name}$" for character, name in (_GREEK | _MATHS).items()}
+    | {character: rf"$\{name}$" for character, name in (GREEK | SIGNS | {"√": "surd"}).items()}
     | {character: rf"\{name}{{}}" for character, name in _LETTERS.items()}
     | dict(zip("ΑΒΕΖΗΙΚΜΝΟΡΤΧο‘’", "ABEZHIKMNOPTXo`'", strict=True))
     | {"†": r"$^\dagger$", "‡": r"$^\ddagger$", "°": r"$^\circ$", "−": "$-$", "`": r"\`{}"}
@@ -44,9 +31,13 @@ _COMMANDS = (
 )
 
 
-def escape(text: str) -> str:
+def escape(text: str, has_maths: bool = False) -> str:
     """A character that pdfLaTeX lacks becomes its code, so that labels still differ."""
-    apart = re.sub("-(?=-)", "-\0", unicodedata.normalize("NFC", one_line(text)))  # no dash
+    return typeset(one_line(text), has_maths, _words, lambda formula: f"${formula.tex}$")
+
+
+def _words(text: str) -> str:
+    apart = re.sub("-(?=-)", "-\0", unicodedata.normalize("NFC", text))  # no dash
     return "".join(map(_character, apart)).replace("\0", "{}")
 
 

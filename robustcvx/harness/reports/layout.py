@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from robustcvx.harness.config.grid import spell, varying
+from robustcvx.harness.config.grid import varying
 from robustcvx.harness.reports.cases import Run, grouped
 from robustcvx.harness.reports.grids import Column, Grid, Row, TextTable
 from robustcvx.harness.reports.notes import table_note
@@ -34,8 +34,7 @@ def lay_out(run: Run, table: Table) -> TextTable:
     shared = common([panel.shared for panel in table.panels])
     grids = [_grid(run, table.spec, panel, shared) for panel in table.panels]
     shared.pop(EXPONENT, None)
-    spec, note = table.spec, table_note(run, table)
-    return TextTable(spec.name, spec.caption, in_words(run, shared), note, grids, spec.width)
+    return TextTable(table.spec, in_words(run, table.spec, shared), table_note(run, table), grids)
 
 
 def _grid(run: Run, spec: TableSpec, panel: Panel, stated: dict[str, Any]) -> Grid:
@@ -48,15 +47,16 @@ def _grid(run: Run, spec: TableSpec, panel: Panel, stated: dict[str, Any]) -> Gr
     laid = []
     for column in columns:
         found = {place[cell]: entries[cell] for cell in column}
-        heading = [text for key in column_keys if (text := _heading(key, column[0]))]
-        lone = [spec.label or _heading("metric", column[0])]
+        heading = [text for key in column_keys if (text := _heading(spec, key, column[0]))]
+        lone = [spec.label or _heading(spec, "metric", column[0])]
         laid.append(Column(heading or lone, [found.get(row, Entry()) for row in range(len(rows))]))
     if spec.time:
         times = [median_seconds(row) for row in rows]
         milliseconds = [entry(replace(one, value=1000 * one.value), 1) for one in times]
         laid.append(Column(["time (ms)"], milliseconds))
     title = {k: v for k, v in panel.shared.items() if k not in stated and k not in panel.shown}
-    return Grid(in_words(run, title), row_keys, _labelled(rows, row_keys), laid)
+    corner = list(map(spec.name_of, row_keys))
+    return Grid(in_words(run, spec, title), corner, _labelled(spec, rows, row_keys), laid)
 
 
 def _entries(run: Run, spec: TableSpec, panel: Panel) -> dict[Cell, Entry]:
@@ -112,12 +112,12 @@ def _with_riders(run: Run, axes: list[str], lines: list[list[Cell]], taken: list
     return blocks + kinds + [key for key in axes if key not in inner] + sizes + inner
 
 
-def _labelled(rows: list[list[Cell]], keys: list[str]) -> list[Row]:
+def _labelled(spec: TableSpec, rows: list[list[Cell]], keys: list[str]) -> list[Row]:
     labelled: list[Row] = []
     above: list[str] = []
-    is_nested = len({_label(keys[0], row[0]) for row in rows}) < len(rows)
+    is_nested = len({_label(spec, keys[0], row[0]) for row in rows}) < len(rows)
     for index, (cell, *_) in enumerate(rows):
-        labels = [_label(key, cell) for key in keys]
+        labels = [_label(spec, key, cell) for key in keys]
         same = next((at for at, text in enumerate(above) if text != labels[at]), 0)
         ends_ours = cell.role != "method" == rows[index - 1][0].role and keys[0] == "method"
         is_ruled = index > 0 and (same == 0 if is_nested else ends_ours)
@@ -126,24 +126,22 @@ def _labelled(rows: list[list[Cell]], keys: list[str]) -> list[Row]:
     return labelled
 
 
-def _label(key: str, cell: Cell) -> str:
+def _label(spec: TableSpec, key: str, cell: Cell) -> str:
     """A value alone, as it stands under its axis's name."""
     value = cell.at.get(key, ABSENT)
     if key == "method":
         return method_name(cell)
     if key == "metric":
-        return (
-            OUTCOME_METRICS[value].lower().replace("mb", "MB")
-            if value in OUTCOME_METRICS
-            else value
-        )
+        name = OUTCOME_METRICS.get(value, "").lower().replace("mb", "MB")
+        return spec.labels.get(value, name or str(value))
     return f"{value:.12g}" if isinstance(value, float) else str(ABSENT if value is None else value)
 
 
-def _heading(key: str, cell: Cell) -> str:
+def _heading(spec: TableSpec, key: str, cell: Cell) -> str:
     """A value with its axis's name, if it needs that."""
     if cell.at.get(key) is None:
         return ""
     if key == EXPONENT:
-        return f"exponent in {cell.at[key]}"
-    return _label(key, cell) if key in ("method", "metric", "block") else spell(key, cell.at[key])
+        return f"exponent in {spec.name_of(cell.at[key])}"
+    is_name = key in ("method", "metric", "block")
+    return _label(spec, key, cell) if is_name else spec.spell(key, cell.at[key])

@@ -13,25 +13,56 @@ KINDS = {"stored": "Stored: the saved results of", "rerun": "Rerun: from running
 def table_note(run: Run, table: Table) -> str:
     """What the numbers are, and what the marks mean."""
     spec, panels = table.spec, table.panels
-    hidden = dict.fromkeys(key for panel in panels for key in panel.hidden)
-    names = "; ".join(metric_name(run, spec, metric, hidden) for metric in metrics_of(run, spec))
+    names = _quantities(run, spec, panels)
     if spec.exponent:
-        over = f"the {spec.statistic} of {run.trials} trials" if run.trials > 1 else "one trial"
+        over = f"the {_centre(spec)} of {run.trials} trials" if run.trials > 1 else "one trial"
         lead = f"{names}: log-log slope ± standard error, through {over} at each point."
-        settings = {case.setting: None for p in panels for c in p.cells for case in c.cases}
-        formulas = {f"{key} = {one}": None for s in settings for key, one in s.derived.items()}
-        lead += f" Derived sizes move along: {', '.join(formulas)}." * bool(formulas)
+        lead = " ".join([lead, *_derived(panels)])
     else:
-        ranking = f"; the {spec.best} is bold" * (spec.best != "none")
+        best = "lowest" if spec.needed or spec.sign > 0 else "highest"
+        bold = "bold if the interval excludes zero" if spec.minus else f"the {best} is bold"
+        ranking = f"; {bold}" * (spec.best != "none")
         lead = f"{names}: {statistic_in_words(run, spec)}{ranking}."
-    return " ".join([lead, *["Time is the median."] * spec.time, *remarks(run, panels)])
+    times = ["Time is the median."] * spec.time
+    return " ".join([lead, *times, *_on_targets(spec, panels), *remarks(run, panels)])
 
 
 def statistic_in_words(run: Run, spec: Spec) -> str:
-    if run.trials == 1:
+    if run.trials == 1 and spec.target is None:
         return "one trial"
-    summary = "mean ± standard error" if spec.statistic == "mean" else "median [quartiles]"
-    return f"{summary} of {run.trials} trials"
+    spread = "± standard error" if spec.statistic == "mean" else "[quartiles]"
+    if spec.level:
+        of_chance = "Newcombe" if spec.minus else "Wilson"
+        kind = {"mean": "t", "median": "sign-test", "success": of_chance}[spec.statistic]
+        spread = f"[{100 * spec.level:g}% {kind} interval]"
+    trials = f"{run.trials} {'paired ' * bool(spec.minus)}trial{'s' * (run.trials > 1)}"
+    return "interpolated from the " * bool(spec.needed) + f"{_centre(spec)} {spread} of {trials}"
+
+
+def _centre(spec: Spec) -> str:
+    return "share" if spec.statistic == "success" else spec.statistic
+
+
+def _on_targets(spec: Spec, panels: list[Panel]) -> list[str]:
+    failures = "A trial that failed or timed out misses the target."
+    meanings = {
+        "≤": "≤ marks a target that is met already at the start of the grid.",
+        ">": "> marks a target that is still missed at the end of the grid.",
+    }
+    shown = {cell.summary.relation for panel in panels for cell in panel.cells}
+    marks = [meaning for mark, meaning in meanings.items() if mark in shown]
+    return [failures] * (spec.statistic == "success") + marks
+
+
+def _quantities(run: Run, spec: Spec, panels: list[Panel]) -> str:
+    hidden = dict.fromkeys(key for panel in panels for key in panel.hidden)
+    return "; ".join(metric_name(run, spec, metric, hidden) for metric in metrics_of(run, spec))
+
+
+def _derived(panels: list[Panel]) -> list[str]:
+    settings = {case.setting: None for p in panels for c in p.cells for case in c.cases}
+    formulas = {f"{key} = {one}": None for s in settings for key, one in s.derived.items()}
+    return [f"Derived sizes move along: {', '.join(formulas)}."] * bool(formulas)
 
 
 def remarks(run: Run, panels: list[Panel]) -> list[str]:
@@ -57,10 +88,12 @@ def remarks(run: Run, panels: list[Panel]) -> list[str]:
 def figure_note(run: Run, chart: Chart) -> str:
     """What is drawn, and what the marks mean."""
     spec = chart.spec
-    spread = statistic_in_words(run, spec).replace("median [quartiles]", "median and quartiles")
+    shown = f"{_quantities(run, spec, chart.panels)}: {statistic_in_words(run, spec)}"
+    differences = ["Blue is better, and bold if the interval excludes zero."] * bool(spec.minus)
     lead = {
-        "curves": f"Each point shows {'the ' * (run.trials > 1)}{spread}.",
-        "tradeoff": f"Each point shows {'the ' * (run.trials > 1)}{spread}, at the median time. "
+        "curves": " ".join([f"{shown}.", *_derived(chart.panels)]),
+        "heatmap": " ".join([f"{shown}.", *differences, *_derived(chart.panels)]),
+        "tradeoff": f"{shown}, at the median time. "
         "No method is both faster and better than one on the grey line.",
         "convergence": "The relaxation's value in each round of the first trial. "
         "To be certified, it must end below the threshold.",
@@ -69,9 +102,8 @@ def figure_note(run: Run, chart: Chart) -> str:
     }[spec.kind]
     fits = ["The legends give each log-log slope ± its standard error."] * spec.exponents
     more = [f"{chart.left_out} more panels are left out; choose some with `where`."]
-    return " ".join(
-        [lead, *fits, *_gaps(chart), *remarks(run, chart.panels), *more * bool(chart.left_out)]
-    )
+    marks = [*_on_targets(spec, chart.panels), *_gaps(chart), *remarks(run, chart.panels)]
+    return " ".join([lead, *fits, *marks, *more * bool(chart.left_out)])
 
 
 def _gaps(chart: Chart) -> list[str]:

@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from robustcvx.harness.reports.panels import Cell
-from robustcvx.harness.reports.specs import TableSpec
+from robustcvx.harness.reports.specs import Spec, TableSpec
 from robustcvx.harness.reports.summary import Summary
 
 ABSENT = "–"
@@ -34,12 +34,20 @@ class Entry(NamedTuple):
 
 def compared(cells: list[Cell], spec: TableSpec, decimals: int) -> list[Entry]:
     """The entries of cells that have the same data and metric."""
-    sign = -1 if spec.best == "highest" else 1
+    sign = 1 if spec.needed else spec.sign
     ours = [cell for cell in cells if cell.role == "method"]
     # A mean that leaves out unfinished trials can't win.
     rivals = [cell for cell in ours if cell.summary.count and not cell.summary.setbacks]
+    rivals = [cell for cell in rivals if cell.summary.relation != ">"]
     entries = [entry(cell.summary, decimals, spec.decimals is not None) for cell in cells]
-    if len(ours) < 2 or not rivals or spec.best == "none" or spec.exponent:
+    if spec.best == "none" or spec.exponent:
+        return entries
+    if spec.minus:  # the least difference may still be a loss
+        return [
+            one._replace(best=cell in rivals and cell.summary.excludes_zero)
+            for cell, one in zip(cells, entries, strict=True)
+        ]
+    if len(ours) < 2 or not rivals:
         return entries
     best = entries[cells.index(min(rivals, key=lambda cell: sign * cell.summary.value))]
     return [
@@ -49,12 +57,20 @@ def compared(cells: list[Cell], spec: TableSpec, decimals: int) -> list[Entry]:
 
 
 def decimals_for(cells: list[Cell], spec: TableSpec) -> int:
-    """Enough to give a metric's least value two or three digits, unless it is only noise."""
     if spec.decimals is not None or spec.exponent:
         return 2 if spec.decimals is None else spec.decimals
+    return enough_decimals(cells, spec)
+
+
+def enough_decimals(cells: list[Cell], spec: Spec) -> int:
+    """Enough to give a metric's least value two or three digits, unless it is only noise."""
+    if spec.is_chance:
+        return 2
     sizes = [size for cell in cells if 0 < (size := abs(cell.summary.value)) < math.inf] or [0.1]
-    # The best excess is often zero but for rounding.
-    least = min(max(sizes), 1) / 10 if spec.excess else min(sizes)
+    if spec.needed:
+        return max(0, 1 - math.floor(math.log10(min(sizes))))
+    # The least difference is often zero but for rounding.
+    least = min(max(sizes), 1) / 10 if spec.excess or spec.minus else min(sizes)
     return 2 if least >= 1 else min(max(3, 1 - math.floor(math.log10(least))), MOST_DECIMALS)
 
 
@@ -71,11 +87,12 @@ def entry(summary: Summary, decimals: int, is_fixed: bool = False) -> Entry:
         decimals = min(decimals, max(0, 3 - math.floor(math.log10(abs(value)))))
     places = None if is_tiny or abs(value) >= 1e6 else decimals
     spread = ""
-    if summary.quartiles:
-        spread = f"[{', '.join(_rounded(one, places) for one in summary.quartiles)}]"
+    if (summary.interval or summary.quartiles) and not summary.relation:
+        spread = f"[{', '.join(_rounded(one, places) for one in summary.band)}]"
+        spread = spread.replace("inf", "∞") if summary.interval else spread
     elif not math.isnan(summary.standard_error):
         spread = f"± {_rounded(summary.standard_error, places)}"
-    return Entry(_rounded(value, places), spread, remark)
+    return Entry(f"{summary.relation} {_rounded(value, places)}".lstrip(), spread, remark)
 
 
 def as_published(value: float) -> str:

@@ -1,19 +1,21 @@
 """report.html: one page that needs no other file."""
 
 import base64
+import html
 import json
 from collections.abc import Iterator
 from importlib.resources import files
 from typing import Any, NamedTuple
 
-from robustcvx.harness.reports.specs import FILE_NAME
+from robustcvx.harness.reports.maths import as_plain, typeset
+from robustcvx.harness.reports.specs import FILE_NAME, FigureSpec
 
 
 class Picture(NamedTuple):
     """A figure, as the page shows it."""
 
-    name: str
-    caption: str
+    spec: FigureSpec
+    setting: str
     note: str
     png: bytes
     inches: float
@@ -30,8 +32,14 @@ def as_html(config: dict[str, Any], **content: Any) -> str:
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
+    environment.filters |= {"as_markup": _as_markup, "as_plain": as_plain}
     template = files(__package__).joinpath("page.html").read_text(encoding="utf-8")
     return environment.from_string(template).render(config="\n".join(as_toml(config)), **content)
+
+
+def _as_markup(text: str, has_maths: bool) -> str:
+    """Browsers set MathML with no script and no download."""
+    return typeset(text, has_maths, html.escape, lambda formula: f"<math>{formula.mathml}</math>")
 
 
 def as_toml(config: dict[str, Any]) -> Iterator[str]:

@@ -5,14 +5,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeAlias, get_args
 
-from robustcvx.core.errors import InputError
 from robustcvx.datasets import DEFAULT_MODEL
-from robustcvx.harness.config.grid import spell
-from robustcvx.harness.reports.cases import Case, Run, Setting, grouped
+from robustcvx.harness.reports.cases import Case, Run, grouped
+from robustcvx.harness.reports.needed import size_needed
+from robustcvx.harness.reports.samples import summed_up
 from robustcvx.harness.reports.selection import Point, by_axes, common, hidden_axes, split
 from robustcvx.harness.reports.specs import Spec
-from robustcvx.harness.reports.summary import OUTCOME_METRICS, Summary, summed_up
-from robustcvx.harness.storage.records import Outcome
+from robustcvx.harness.reports.summary import OUTCOME_METRICS, Summary
 
 ORACLE_MARK = "†"
 FLOOR_LABEL = "floor‡"
@@ -76,19 +75,17 @@ def make_panels(
 ) -> list[Panel]:
     """The points summed up, in as many panels as it takes to average over nothing but trials."""
     hidden = hidden_axes(run, spec, points, shown)
-    oracles = grouped((case for case in run.cases if case.method.is_oracle), lambda c: c.setting)
-    baselines = {cases[0].setting: cases for cases in oracles}
-    sign = -1 if spec.best == "highest" else 1
 
-    def summary(point: Point) -> Summary:
-        baseline = _baseline(point.case, baselines) if spec.excess else None
-        outcomes = point.case.outcomes
-        return summed_up(outcomes, run.trials, point.at["metric"], spec.statistic, baseline)
+    def summary(group: list[Point]) -> Summary:
+        return summed_up(run, spec, group[0].at["metric"], [point.case for point in group])
 
     def cell(group: list[Point]) -> Cell:
         at, cases = common([point.at for point in group]), [point.case for point in group]
         role: Role = "oracle" if cases[0].method.is_oracle else "method"
-        return Cell(at, Summary.worst(list(map(summary, group)), sign), role, cases)
+        if not spec.needed:
+            return Cell(at, summary(group), role, cases)
+        curve = [(alike[0].size, summary(alike)) for alike in grouped(group, lambda p: p.size)]
+        return Cell(at, size_needed(spec, curve), role, cases)
 
     parts, _ = split(points, shown, hidden, along)
     return [Panel([cell(group) for group in by_axes(part, shown)], shown, hidden) for part in parts]
@@ -96,7 +93,8 @@ def make_panels(
 
 def with_floors(run: Run, spec: Spec, panel: Panel) -> Panel:
     """The panel with the information-theoretic floor, as one more method, where one applies."""
-    if run.task.floor is None or spec.excess or "method" not in panel.shown:
+    is_plain = not (spec.excess or spec.minus) and spec.target is None
+    if run.task.floor is None or not is_plain or "method" not in panel.shown:
         return panel
     floors = []
     errors = [cell for cell in panel.cells if cell.at["metric"] == "error"]
@@ -123,18 +121,26 @@ def method_name(cell: Cell) -> str:
 def metric_name(run: Run, spec: Spec, metric: str, hidden: Iterable[str] = ()) -> str:
     """What a note or a figure's axis calls the metric."""
     name = run.task.error_name if metric == "error" else OUTCOME_METRICS.get(metric, metric)
-    worst = " and ".join(hidden)
-    name = spec.label or name + " minus the oracle's" * spec.excess
-    return name + f", worst over {worst}" * bool(worst)
+    name = spec.label or spec.labels.get(metric, name) + " minus the oracle's" * spec.excess
+    if spec.target is not None and not spec.label:
+        name += f" {'≥' if spec.best == 'highest' else '≤'} {spec.target:.12g}"
+        if spec.needed:
+            how = f" with chance {spec.chance:.12g}" * (spec.statistic == "success")
+            name = f"{spec.name_of(spec.needed)} needed for {name}{how}"
+        else:
+            name = f"Chance of {name}"
+    worst = " and ".join(map(spec.name_of, hidden))
+    less = f", minus that of {spec.minus}" * bool(spec.minus)
+    return name + f", worst over {worst}" * bool(worst) + less
 
 
-def in_words(run: Run, settings: dict[str, Any]) -> str:
+def in_words(run: Run, spec: Spec, settings: dict[str, Any]) -> str:
     """Settings as a title has them: the block, and then the rest."""
     block = settings.get("block", "")
     is_named = block and (len(run.blocks) > 1 or run.is_labelled(block))
-    given = {key for table in run.config["data"] for key in _given_keys(table)}
+    given = {key for table in run.config["data"] for key in _given_keys(table)} - {*spec.labels}
     rest = ", ".join(
-        str(value) if key == "method" else "given " * (key in given) + spell(key, value)
+        str(value) if key == "method" else "given " * (key in given) + spec.spell(key, value)
         for key, value in settings.items()
         if key not in ("block", "metric") and (key, value) != ("contamination", DEFAULT_MODEL)
     )
@@ -146,20 +152,3 @@ def _given_keys(block: dict[str, Any]) -> list[str]:
     given = block.get("given", {})
     tables = given if isinstance(given, list) else [given]
     return [key for table in tables for key in table if key not in block]
-
-
-def _baseline(case: Case, oracles: dict[Setting, list[Case]]) -> dict[int, Outcome]:
-    """The outcomes of the oracle on the same data; of several, the one with the case's options."""
-    found = oracles.get(case.setting, [])
-    if len(found) > 1:
-        own = case.method.options
-        found = [
-            one
-            for one in found
-            if all(own.get(key) == one.method.options.get(key) for key in one.method.details)
-        ]
-    if len(found) != 1:
-        raise InputError(
-            f'excess needs one method with name = "oracle" to subtract from {case.method.label!r}.'
-        )
-    return found[0].outcomes

@@ -1,5 +1,6 @@
 """Everything that is rebuilt from a folder's records."""
 
+import math
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -22,7 +23,7 @@ from robustcvx.harness.reports.notes import figure_note
 from robustcvx.harness.reports.page import Picture, as_html
 from robustcvx.harness.reports.panels import in_words
 from robustcvx.harness.reports.selection import common
-from robustcvx.harness.reports.specs import AnySpec, FigureSpec, TableSpec, read_specs
+from robustcvx.harness.reports.specs import AnySpec, FigureSpec, Spec, TableSpec, read_specs
 from robustcvx.harness.reports.spreadsheet import as_csv, result_columns, table_columns
 from robustcvx.harness.reports.tables import Table, automatic_tables, make_table
 from robustcvx.harness.storage.folder import REPORT_FILES, ResultFolder
@@ -39,6 +40,14 @@ class Setback(NamedTuple):
     reason: str
     trials: int
     where: str
+
+
+class FoundAttack(NamedTuple):
+    """What a search found against a method, as a line of a config, and the error under it."""
+
+    method: str
+    error: float
+    line: str
 
 
 @dataclass(frozen=True)
@@ -92,6 +101,7 @@ def write_report(folder: ResultFolder) -> Report:
         summary=f"A robustcvx experiment on the task {manifest.config['task']}. Trials: {counts}.",
         environment={"Versions": manifest.versions, "Hardware": manifest.hardware},
         pictures=pictures,
+        attacks=_worst_attacks(run),
         **vars(report),
     )
     (folder.path / "report.html").write_bytes(_encoded(page))
@@ -117,15 +127,17 @@ def _write_tables(folder: ResultFolder, run: Run, notices: list[str]) -> list[Te
 
 def _write_figures(folder: ResultFolder, run: Run, notices: list[str]) -> list[Picture]:
     from robustcvx.harness.reports.drawing.canvas import render
+    from robustcvx.harness.reports.drawing.styles import Palette
 
     specs = read_specs(FigureSpec, "figures", run.config.get("figures", []))
     charts = _those_that_fit(run, specs, make_chart, notices) or automatic_charts(run)
-    pictures = []
+    pictures, palette = [], Palette.of(run)
     files: dict[str, bytes] = {}
     for chart in charts:
-        name, (png, pdf, inches) = chart.spec.name, render(run, chart)
+        name, (png, pdf, inches) = chart.spec.name, render(run, chart, palette)
         files |= {f"{name}.png": png, f"{name}.pdf": pdf}
-        pictures.append(Picture(name, chart.spec.caption, figure_note(run, chart), png, inches))
+        setting = in_words(run, chart.spec, chart.shared)
+        pictures.append(Picture(chart.spec, setting, figure_note(run, chart), png, inches))
     _replace(folder, "figures", files, notices)
     return pictures
 
@@ -165,9 +177,27 @@ def _setbacks(run: Run) -> list[Setback]:
         if outcome.status != "ok"
     ]
     return [
-        Setback(*alike[0][0], len(alike), in_words(run, common([axes for _, axes in alike])))
+        Setback(
+            *alike[0][0], len(alike), in_words(run, Spec(), common([axes for _, axes in alike]))
+        )
         for alike in grouped(trials, lambda trial: trial[0])
     ]
+
+
+def _worst_attacks(run: Run) -> list[tuple[str, list[FoundAttack]]]:
+    """Each searched setting in words, with each method's attack from its worst trial."""
+    listed = []
+    for cases in grouped(run.cases, lambda case: case.setting):
+        found = [
+            FoundAttack(case.method.label, outcome.metrics.get("error", math.nan), line)
+            for case in cases
+            for outcome in case.outcomes.values()
+            if (line := outcome.found_attack)
+        ]
+        by_method = grouped(found, lambda one: one.method)
+        if worst := [max(trials, key=lambda one: one.error) for trials in by_method]:
+            listed.append((in_words(run, Spec(), cases[0].setting.axes), worst))
+    return listed
 
 
 def _encoded(text: str) -> bytes:

@@ -1,5 +1,6 @@
 """Which cases a table or a figure shows, and where each lies on its axes."""
 
+import math
 from collections.abc import Iterable
 from itertools import product
 from typing import Any, NamedTuple
@@ -13,10 +14,11 @@ from robustcvx.harness.reports.specs import Spec
 
 
 class Point(NamedTuple):
-    """One metric of one case. `at` has its value on each axis."""
+    """One metric of one case. `at` has its value on each axis but the `needed`, which is `size`."""
 
     at: dict[str, Any]
     case: Case
+    size: float = math.nan
 
 
 def axes_of(run: Run) -> list[str]:
@@ -50,7 +52,7 @@ def select(run: Run, spec: Spec, used: list[str]) -> list[Point]:
     Raises:
         InputError: An axis or a value is unknown, or nothing is left.
     """
-    used = [*used, *(spec.worst_over or [])]
+    used = [*used, *(spec.worst_over or []), *filter(None, [spec.needed])]
     require_known("axis", used, axes_of(run))
     require_known("axis in where", spec.where, [key for key in axes_of(run) if key != "metric"])
     if twice := [key for key in used if used.count(key) > 1]:
@@ -63,16 +65,21 @@ def select(run: Run, spec: Spec, used: list[str]) -> list[Point]:
         _require_values(run, key, values)
         cases = _filtered(cases, key, values, is_option=key in known)
     cases = [case for case in cases if not (spec.excess and case.method.is_oracle)]
+    if spec.minus:
+        names = (name for case in run.cases for name in case.method.names)
+        require_known("method in minus", [spec.minus], dict.fromkeys(names))
+        cases = [case for case in cases if spec.minus not in case.method.names]
     if not cases:
         raise InputError("No trial is left to show. Loosen `where`.")
     options = [key for key in used if key in known]
     methods = list(dict.fromkeys(case.method for case in cases))
     places = {method: _places(method, options, methods) for method in methods}
-    return [
+    points = [
         Point(case.setting.axes | place | {"metric": metric}, case)
         for metric, case in product(metrics_of(run, spec), cases)
         for place in places[case.method]
     ]
+    return _along(points, spec.needed) if spec.needed else points
 
 
 def hidden_axes(run: Run, spec: Spec, points: list[Point], shown: list[str]) -> list[str]:
@@ -82,7 +89,7 @@ def hidden_axes(run: Run, spec: Spec, points: list[Point], shown: list[str]) -> 
     blocks = dict.fromkeys(point.case.setting.block for point in points)
     names = (name for block in blocks for name in worst_over(run.config["data"][block]))
     pinned = [key for key, values in spec.where.items() if len(listed(values)) == 1]
-    return [name for name in dict.fromkeys(names) if name not in shown + pinned]
+    return [name for name in dict.fromkeys(names) if name not in [*shown, *pinned, spec.needed]]
 
 
 def split(
@@ -118,9 +125,9 @@ def split(
     return parts, axes
 
 
-def require_numeric(points: list[Point], axis: str) -> None:
+def require_numeric(points: list[Point], axis: str, purpose: str = "An exponent") -> None:
     if is_text(points, axis):
-        raise InputError(f"An exponent needs an axis of numbers, and {axis} is not one.")
+        raise InputError(f"{purpose} needs an axis of numbers, and {axis} is not one.")
 
 
 def by_axes(points: list[Point], axes: list[str]) -> list[list[Point]]:
@@ -147,6 +154,24 @@ def changing(places: list[dict[str, Any]]) -> list[str]:
     ]
 
 
+def _along(points: list[Point], axis: str) -> list[Point]:
+    """The points of the blocks that sweep the axis, without it: a cell then has all its sizes."""
+    require_numeric(points, axis, "The key needed")
+    moved = [
+        Point({key: at[key] for key in at if key != axis}, case, at[axis])
+        for at, case, _ in points
+        if at.get(axis) is not None
+    ]
+    curves = grouped(moved, lambda point: tuple(point.at.items()))
+    blocks = {curve[0].at["block"] for curve in curves if len(curve) > 1}
+    if not blocks:
+        raise InputError(
+            f"The key needed takes two or more values of {axis} in a block, "
+            "with no other setting that changes along with it."
+        )
+    return [point for point in moved if point.at["block"] in blocks]
+
+
 def _loose(points: list[Point], axes: list[str], taken: set[str]) -> list[str]:
     """The keys that differ between points which agree on the axes."""
     loose: set[str] = set()
@@ -164,7 +189,7 @@ def is_text(points: list[Point], key: str) -> bool:
 
 def _values(case: Case, key: str) -> list[Any]:
     if key == "method":
-        return [case.method.label, case.method.family]
+        return case.method.names
     return [one[key] for one in (case.setting.axes, case.method.options) if key in one]
 
 

@@ -9,15 +9,22 @@ from robustcvx.core.checks import require_known
 from robustcvx.core.errors import InputError
 from robustcvx.datasets.located import located
 from robustcvx.datasets.options import Finite, explain
-from robustcvx.harness.config.grid import listed
+from robustcvx.harness.config.grid import listed, spell
+from robustcvx.harness.reports.maths import require_valid
 
 FILE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,59}")
 # The keys of a figure that only some kinds take.
-_OF_SUMMARIES = ("metric", "label", "statistic", "excess", "worst_over", "best", "xscale", "yscale")
+_OF_ALL = ("kind", "name", "title", "caption", "labels", "maths", "settings", "where")
+_OF_SUMMARIES = (
+    *("metric", "label", "statistic", "target", "confidence"),
+    *("excess", "minus", "worst_over", "best"),
+)
+_OF_SWEEPS = (*_OF_SUMMARIES, "needed", "chance", "x")
 KEYS_OF_KIND = {
-    "curves": (*_OF_SUMMARIES, "x", "lines", "exponents", "references"),
-    "tradeoff": _OF_SUMMARIES,
-    "convergence": ("yscale",),
+    "curves": (*_OF_SWEEPS, "lines", "exponents", "references", "xscale", "yscale"),
+    "heatmap": (*_OF_SWEEPS, "y", "scale"),
+    "tradeoff": (*_OF_SUMMARIES, "xscale", "yscale"),
+    "convergence": ("label", "yscale"),
     "map": (),
 }
 
@@ -81,12 +88,21 @@ class Spec(Written):
     """What tables and figures share: which trials they show, and how those are summed up."""
 
     name: str = ""
+    title: str = ""
     caption: str = ""
+    labels: dict[str, str] = {}
+    maths: bool = False
+    settings: bool = False
     where: dict[str, Any] = {}
     metric: Names = []
     label: str = ""
-    statistic: Literal["mean", "median"] = "mean"
+    statistic: Literal["mean", "median", "success"] = "mean"
+    target: Finite | None = None
+    needed: str = ""
+    chance: Annotated[float, Field(gt=0, le=1)] = 0.9
+    confidence: Annotated[float, Field(gt=0, lt=1)] | None = None
     excess: bool = False
+    minus: str = ""
     worst_over: Names | None = None
     best: Literal["lowest", "highest", "none"] = "lowest"
     references: list[Reference] = []
@@ -106,7 +122,38 @@ class Spec(Written):
             )
         if spec.label and len(spec.metric) > 1:
             raise InputError(f"label names one metric, and there are {len(spec.metric)}.")
+        if (spec.statistic == "success" or bool(spec.needed)) != (spec.target is not None):
+            raise InputError('target goes with statistic = "success" or needed, and they with it.')
+        if "chance" in table and not (spec.needed and spec.statistic == "success"):
+            raise InputError('chance goes with needed and statistic = "success".')
+        if spec.needed and spec.minus:
+            raise InputError("A size needed comes from all the trials, so minus has none to pair.")
+        for text in [spec.title, spec.caption, spec.label, *spec.labels.values()] * spec.maths:
+            require_valid(text)
         return spec
+
+    @property
+    def sign(self) -> int:
+        """1 if a lower statistic is better, and -1 if a higher one is."""
+        return -1 if self.best == "highest" or self.statistic == "success" else 1
+
+    @property
+    def is_chance(self) -> bool:
+        return self.statistic == "success" and not self.needed
+
+    @property
+    def level(self) -> float | None:
+        """That of the confidence intervals, if they take the place of the usual spread."""
+        return self.confidence or (0.95 if self.minus or self.target is not None else None)
+
+    def name_of(self, axis: str) -> str:
+        return self.labels.get(axis, axis)
+
+    def spell(self, axis: str, value: Any) -> str:
+        """A setting as a heading shows it, under its label if it has one."""
+        if axis not in self.labels or type(value) not in (int, float):
+            return spell(axis, value)
+        return f"{self.labels[axis]} = {value:.12g}"
 
 
 class TableSpec(Spec):
@@ -123,18 +170,28 @@ class TableSpec(Spec):
 class FigureSpec(Spec):
     """One of `[[figures]]`."""
 
-    kind: Literal["curves", "tradeoff", "convergence", "map"] = "curves"
+    kind: Literal["curves", "heatmap", "tradeoff", "convergence", "map"] = "curves"
     x: str | None = None
+    y: str | None = None
     lines: Annotated[Names, Field(min_length=1)] = ["method"]
     exponents: bool = False
     xscale: Scale = "auto"
     yscale: Scale = "auto"
+    scale: Scale = "auto"
+
+    def metric_scale(self, asked: Scale) -> Scale:
+        """A difference or a chance is read against zero, which a logarithmic axis lacks."""
+        return "linear" if asked == "auto" and (self.minus or self.is_chance) else asked
 
     @classmethod
     def read(cls, table: Any) -> Self:
         spec = super().read(table)
-        valid = ["kind", "name", "caption", "where", *KEYS_OF_KIND[spec.kind]]
+        valid = [*_OF_ALL, *KEYS_OF_KIND[spec.kind]]
         require_known(f"key of a {spec.kind} figure", table, valid)
+        if spec.kind == "heatmap" and not (spec.x and spec.y):
+            raise InputError('A heatmap needs two axes, as in x = "n" and y = "d".')
+        if spec.minus and "log" in (spec.yscale, spec.scale):
+            raise InputError("A logarithmic scale would hide the differences below zero.")
         return spec
 
 

@@ -6,11 +6,14 @@ import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from robustcvx.core.checks import require_known
 from robustcvx.datasets.tables.cells import inert
 from robustcvx.harness.config.grid import merged
-from robustcvx.harness.reports.cases import Result, hashable, results_of
+from robustcvx.harness.reports.cases import Result, Run, hashable, results_of
 from robustcvx.harness.reports.panels import Cell
-from robustcvx.harness.reports.tables import Table
+from robustcvx.harness.reports.specs import TableSpec, read_specs
+from robustcvx.harness.reports.summary import OUTCOME_METRICS
+from robustcvx.harness.reports.tables import Table, automatic_tables, make_table
 from robustcvx.harness.storage.folder import ResultFolder
 
 if TYPE_CHECKING:
@@ -26,6 +29,7 @@ OUTCOME_TYPES = {
     "told_eps": "float64",
     "error_bound": "float64",
     "reason": None,
+    "found_attack": None,
 }
 FIXED_COLUMNS = (
     *("method", "method_name", "trial", "block", "n", "d", "status", "seconds", "data_seed"),
@@ -34,18 +38,27 @@ FIXED_COLUMNS = (
 Columns = dict[str, list[Any]]
 
 
-def load_results(folder: str | Path) -> "pd.DataFrame":
+def load_results(folder: str | Path, table: str | dict[str, Any] | None = None) -> "pd.DataFrame":
     """A result folder's trials, with the columns of results.csv and labels as they were written.
 
     It reads the records, so it works on a run that is unfinished.
 
+    Args:
+        folder: Where the run was saved.
+        table: The name of one of the config's `[[tables]]`, or the keys of a new one, such as
+            `{"minus": "filter"}`. A row is then a cell of that table, as in its CSV file.
+
     Raises:
-        InputError: The folder doesn't hold a run.
+        InputError: The folder doesn't hold a run, or the table doesn't fit it.
     """
     import pandas as pd
 
     manifest, records = ResultFolder(Path(folder)).present_run()
-    columns = result_columns(results_of(manifest.slots, records))
+    if table is None:
+        columns = result_columns(results_of(manifest.slots, records))
+    else:
+        run = Run.of(manifest.config, manifest.slots, records)
+        columns = table_columns(make_table(run, _table_spec(run, table)))
     return pd.DataFrame(
         {name: pd.Series(values, dtype=_dtype(name, values)) for name, values in columns.items()}
     )
@@ -60,6 +73,8 @@ def result_columns(results: list[Result]) -> Columns:
     columns["seconds"] = [record.outcome.seconds for _, record in results]
     columns |= _as_columns([record.outcome.metrics for _, record in results])
     columns |= {name: [getattr(r.outcome, name) for _, r in results] for name in OUTCOME_TYPES}
+    if not any(columns["found_attack"]):
+        del columns["found_attack"]
     columns["data_seed"] = [record.data_seed for _, record in results]
     columns["method_name"] = [record.method for _, record in results]
     return merged(columns, "method", _as_columns([record.options for _, record in results]))
@@ -69,7 +84,7 @@ def table_columns(table: Table) -> Columns:
     """Each cell's settings, and then its unrounded numbers."""
     cells = [cell for panel in table.panels for cell in panel.cells]
     settings = _as_columns([{"method": cell.at["method"]} | cell.at for cell in cells])
-    numbers = _as_columns([_numbers(cell, table.spec.statistic) for cell in cells])
+    numbers = _as_columns([_numbers(cell, table.spec) for cell in cells])
     return merged(settings, "cell", numbers)
 
 
@@ -86,6 +101,18 @@ def as_csv(columns: Columns) -> str:
     return text.getvalue()
 
 
+def _table_spec(run: Run, table: str | dict[str, Any]) -> TableSpec:
+    if isinstance(table, str):
+        specs = read_specs(TableSpec, "tables", run.config.get("tables", []))
+        named = {spec.name: spec for spec in specs or automatic_tables(run)}
+        require_known("table", [table], named)
+        return named[table]
+    spec = TableSpec.read({"name": "table"} | table if isinstance(table, dict) else table)
+    measured = {key: None for c in run.cases for one in c.outcomes.values() for key in one.metrics}
+    require_known("metric", spec.metric, {"error": None} | measured | OUTCOME_METRICS)
+    return spec
+
+
 def _as_columns(rows: list[dict[str, Any]]) -> Columns:
     names = dict.fromkeys(name for row in rows for name in row)
     return {name: [hashable(row.get(name)) for row in rows] for name in names}
@@ -97,13 +124,17 @@ def _data_columns(result: Result) -> dict[str, Any]:
     return {"block": result.slot.block, "inliers": data["inliers"]} | sizes | data
 
 
-def _numbers(cell: Cell, statistic: str) -> dict[str, Any]:
+def _numbers(cell: Cell, spec: TableSpec) -> dict[str, Any]:
     summary = cell.summary
     spread = {"standard_error": summary.standard_error}
-    if statistic == "median" and "exponent" not in cell.at:
+    if spec.level and not spec.exponent:
+        spread = dict(zip(("lower", "upper"), summary.band, strict=True))
+    elif spec.statistic == "median" and not spec.exponent:
         spread = dict(zip(("lower_quartile", "upper_quartile"), summary.band, strict=True))
-    numbers = {"value": summary.value, **spread}
+    numbers = {"value": math.nan if summary.relation else summary.value, **spread}
+    beyond = f"{summary.relation} {summary.value:.12g}" * bool(summary.relation)
     return {name: None if math.isnan(one) else one for name, one in numbers.items()} | {
+        **({"beyond_grid": beyond} if spec.needed and not spec.exponent else {}),
         "count": summary.count if cell.cases else None,
         "setbacks": ", ".join(f"{count} {cause}" for cause, count in summary.setbacks.items()),
         "role": cell.role,

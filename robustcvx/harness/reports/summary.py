@@ -3,7 +3,7 @@
 import math
 import statistics
 from collections import Counter
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Self
 
 from robustcvx.harness.storage.records import Outcome
@@ -23,18 +23,22 @@ class Summary:
     """Anything that the trials don't determine is NaN.
 
     Attributes:
-        value: A mean, a median or a fitted exponent.
+        value: A mean, a median, a chance, a size needed or a fitted exponent.
         standard_error: Of a mean or an exponent.
         quartiles: Around a median.
+        interval: A confidence interval, which is shown in place of either.
         count: The trials, or the fit's points, that the value comes from.
         setbacks: How many others failed, timed out, were skipped or are missing.
+        relation: "≤" or ">" if the value is only an end of the grid, and the answer lies beyond.
     """
 
     value: float = math.nan
     standard_error: float = math.nan
     quartiles: tuple[float, float] | None = None
+    interval: tuple[float, float] | None = None
     count: int = 0
     setbacks: Counter[str] = field(default_factory=Counter)
+    relation: str = ""
 
     @classmethod
     def of(cls, values: list[float], statistic: str, setbacks: Counter[str]) -> Self:
@@ -50,21 +54,13 @@ class Summary:
         return cls(mean, error, count=count, setbacks=setbacks)
 
     @classmethod
-    def worst(cls, summaries: list[Self], sign: int) -> Self:
-        """The one of largest `sign` × value. The others' setbacks still count."""
-        if len(summaries) == 1:
-            return summaries[0]
-        worst = max(summaries, key=lambda one: (one.count > 0, sign * one.value))
-        return replace(worst, setbacks=sum((one.setbacks for one in summaries), Counter()))
-
-    @classmethod
     def exponent(cls, curve: list[tuple[float, Self]]) -> Self:
         """The least-squares slope in log-log axes, with its standard error from the residuals.
 
         Points with setbacks are left out: their mean is that of the trials that were lucky.
         """
         usable = [(x, one.value) for x, one in curve if x > 0 and 0 < one.value < math.inf]
-        spoilt = {x for x, one in curve if one.setbacks}
+        spoilt = {x for x, one in curve if one.setbacks or one.relation}
         points = [(math.log(x), math.log(y)) for x, y in usable if x not in spoilt]
         count = len(points)
         setbacks = +Counter({f"of {len(curve)} points left out": len(curve) - count})
@@ -79,39 +75,18 @@ class Summary:
 
     @property
     def band(self) -> tuple[float, float]:
-        """The quartiles, or one standard error to each side."""
+        """The interval, the quartiles, or one standard error to each side."""
         error = self.standard_error
-        return self.quartiles or (self.value - error, self.value + error)
+        return self.interval or self.quartiles or (self.value - error, self.value + error)
+
+    @property
+    def excludes_zero(self) -> bool:
+        return self.band[0] > 0 or self.band[1] < 0
 
 
 def measured(outcome: Outcome, metric: str) -> float | None:
     """A trial's value, if it has one."""
     return getattr(outcome, metric) if metric in OUTCOME_METRICS else outcome.metrics.get(metric)
-
-
-def summed_up(
-    outcomes: dict[int, Outcome],
-    trials: int,
-    metric: str,
-    statistic: str,
-    baseline: dict[int, Outcome] | None = None,
-) -> Summary:
-    """One case's metric, less the baseline's in the same trial if one is given."""
-    values, setbacks = [], []
-    for trial, outcome in outcomes.items():
-        value = measured(outcome, metric)
-        if outcome.status != "ok":
-            setbacks.append(str(outcome.status))
-        elif value is None:
-            continue
-        elif baseline is None:
-            values.append(value)
-        elif trial in baseline and (base := measured(baseline[trial], metric)) is not None:
-            values.append(value - base)
-        else:
-            setbacks.append("unpaired")
-    setbacks += ["missing"] * (trials - len(outcomes))
-    return Summary.of(values, statistic, Counter(setbacks))
 
 
 def _quantile(ordered: list[float], share: float) -> float:

@@ -89,7 +89,7 @@ def _swept(points: list[Point], axis: str, spec: TableSpec) -> list[Point]:
     if not blocks:
         raise InputError(f"An exponent needs two or more values of {axis} in a block.")
     require_numeric(having, axis)
-    return [Point(moved(point.at), point.case) for block in blocks for point in block]
+    return [point._replace(at=moved(point.at)) for block in blocks for point in block]
 
 
 def _fitted(panel: Panel, shown: list[str]) -> Panel:

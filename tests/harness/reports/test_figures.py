@@ -7,12 +7,16 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from matplotlib import colormaps
+from matplotlib.colors import to_rgba_array
+from scipy.spatial.distance import pdist
 from scipy.stats import sem
 
 import robustcvx as rcx
 from robustcvx.datasets import contaminated
 from robustcvx.harness import TASKS, ResultFolder, load_experiment, write_report
 from robustcvx.harness.reports.drawing.canvas import compose, render
+from robustcvx.harness.reports.drawing.colours import next_colour
 from robustcvx.harness.reports.figures import automatic_charts, make_chart
 from robustcvx.harness.reports.specs import FigureSpec
 from robustcvx.harness.storage.records import Outcome
@@ -94,6 +98,86 @@ def test_any_labels_and_errors_can_be_drawn(folder, run_of, errors):
     assert names(drawn(run).legends[0]) == [r"$\oops{$ [U+4E2D]", "_hidden"]
 
 
+def test_a_heatmap_has_each_cell_in_its_place_on_one_scale(folder, run_of):
+    def outcome(method, d, eps, **_):
+        return d + 10 * eps + 20 * (method == "oracle")
+
+    keys = {"kind": "heatmap", "x": "d", "y": "eps", "scale": "linear"}
+    figure = drawn(
+        run_of(folder(outcome=outcome)), where={"attack": "shell", "d": [8, 2, 4]}, **keys
+    )
+    *panels, bar = figure.axes
+    assert [axes.get_title() for axes in panels] == ["sample_mean", "coordinate_median", "oracle†"]
+    assert bar.get_ylim() == pytest.approx((3, 30))
+    assert [label.get_text() for label in panels[0].get_xticklabels()] == ["2", "4", "8"]
+    errors = np.array([[3, 5, 9], [4, 6, 10]])
+    colours = np.asarray(panels[0].collections[0].get_array())
+    assert colours == pytest.approx(colormaps["viridis_r"]((errors - 3) / 27), abs=0.02)
+    written = {text.xy: float(text.get_text()) for text in panels[0].texts}
+    assert written == {(i + 0.5, j + 0.5): errors[j, i] for j, i in np.ndindex(2, 3)}
+
+
+def test_no_line_runs_through_a_size_that_the_grid_does_not_bracket(folder, run_of):
+    run = run_of(folder(outcome=lambda method, d, eps, **_: 40 * eps / d))
+    where = {"attack": "shell", "method": "sample_mean"}
+    figure = drawn(run, needed="d", target=0.8, x="eps", where=where)
+    assert figure.axes[0].lines[0].get_ydata() == pytest.approx([5, np.nan], nan_ok=True)
+    assert names(figure.legends[0]) == ["sample_mean", "above the grid"]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("error", [0.0, np.inf, None])
+@pytest.mark.parametrize(
+    "keys",
+    [{}, {"minus": "oracle"}, {"needed": "eps", "target": 1, "statistic": "success"}],
+    ids=["plain", "minus", "needed"],
+)
+def test_any_errors_make_a_heatmap(folder, run_of, error, keys):
+    run = run_of(
+        folder(outcome=lambda method, **_: Outcome(status="failed") if error is None else error)
+    )
+    where = {"attack": "shell"} | ({} if "needed" in keys else {"eps": 0.1})
+    spec = FigureSpec(kind="heatmap", x="d", y="method", where=where, **keys)
+    assert render(run, make_chart(run, spec)).pdf.startswith(b"%PDF")
+
+
+def test_a_figure_has_its_own_words_and_the_settings_only_if_asked(folder, run_of):
+    run, keys = run_of(folder()), {"where": SHELL, "title": "A", "labels": {"d": "B", "error": "C"}}
+    figure = drawn(run, **keys)
+    [axes] = figure.axes
+    texts = [figure.get_suptitle(), axes.get_xlabel(), axes.get_ylabel(), axes.get_title()]
+    assert texts == ["A", "B", "C", ""]
+    assert "n=50" in drawn(run, settings=True, **keys).get_suptitle()
+
+
+def test_each_method_has_its_own_colour_in_every_figure(folder, run_of):
+    grid = f"""
+    data = {{ n = 50, d = [2, 4], eps = [0.1, 0.2], attack = "shell" }}
+    methods = [{{ name = "filter", max_rounds = {list(range(1, 31))} }}, {{ name = "oracle" }}]
+    """
+    run = run_of(folder(grid=grid))
+
+    def colours(**keys):
+        [legend] = drawn(run, **keys).legends
+        methods = (name.partition(", eps")[0] for name in names(legend))
+        return set(zip(methods, (line.get_color() for line in legend.get_lines()), strict=True))
+
+    everyone = colours(x="d")
+    assert len(everyone) == len({colour for _, colour in everyone}) == 31
+    some = {"method": ["filter (max_rounds=29)", "oracle", "filter (max_rounds=3)"]}
+    for keys in ({"kind": "tradeoff"}, {"x": "d", "lines": ["method", "eps"]}):
+        found = colours(where=some, **keys)
+        assert len(found) == 3
+        assert found < everyone
+
+
+def test_the_colours_never_run_out():
+    taken = []
+    for _ in range(150):
+        taken.append(next_colour(taken))
+    assert pdist(to_rgba_array([*taken, "black", "white"]), "chebyshev").min() > 0.05
+
+
 @needs_europe
 def test_the_map_has_north_up_however_the_components_are_turned():
     data = contaminated("europe", eps=0.1, attack="europe_box")
@@ -123,6 +207,13 @@ def test_the_report_draws_the_map_without_the_data(config, tmp_path, monkeypatch
     monkeypatch.setenv("ROBUSTCVX_DATA", str(tmp_path))
     assert write_report(made).notices == []
     assert (made.path / "figures" / "europe.png").exists()
+
+
+def test_the_documented_questions_are_answered(folder):
+    page = (Path(__file__).parents[3] / "docs" / "reports.md").read_text(encoding="utf-8")
+    made = folder(grid=re.findall("```toml\n(.*?)```", page, re.DOTALL)[1], changes=["trials=2"])
+    assert write_report(made).notices == []
+    assert {path.stem for path in made.path.glob("figures/*.pdf")} == {"success", "difference"}
 
 
 def test_the_documented_example_is_drawn(folder):

@@ -119,6 +119,56 @@ def test_load_results_has_the_columns_of_the_csv_in_their_types(folder):
         assert frame[name].equals(written[name])
 
 
+def test_the_page_lists_each_methods_worst_attack_as_a_line_of_a_config(folder):
+    def line(method, trial, d):
+        return f'attack = {{ name = "<b>{method}", position = {10 * d + trial} }}'
+
+    def outcome(method, trial, d, **_):
+        found = line(method, trial, d) if method != "oracle" else None
+        return Outcome(status="ok", metrics={"error": [1, 3, 2][trial]}, found_attack=found)
+
+    changes = ["data.eps=0.1", "data.attack=shell", "data.d=[2, 4]"]
+    assert "found_attack" not in rcx.load_results(folder(changes=changes).path)
+    made = folder("[[figures]]", outcome=outcome, changes=changes)
+    write_report(made)
+    texts = Page((made.path / "report.html").read_text("utf-8")).texts
+    listed = [text for text in texts if text.startswith("attack = {")]
+    assert listed == [line(m, 1, d) for d in (2, 4) for m in ("sample_mean", "coordinate_median")]
+    for frame in (rcx.load_results(made.path), pd.read_csv(made.path / "results.csv")):
+        rows = frame.dropna(subset="found_attack")
+        assert list(rows.found_attack) == list(map(line, rows.method, rows.trial, rows.d))
+        assert len(rows) == 12
+
+
+@pytest.mark.parametrize("has_maths", [False, True])
+def test_dollar_signs_are_text_unless_maths_is_asked_for(folder, has_maths):
+    keys = rf"""
+    maths = {json.dumps(has_maths)}
+    title = '$a<b$ <i>\input{{x}}'
+    labels = {{ d = '$\delta_1$' }}
+    where = {{ eps = 0.1, attack = "shell" }}
+    """
+    made = folder(f"[[tables]]{keys}[[figures]]{keys}")
+    write_report(made)
+    latex, page = (made.path / "table.tex").read_text(), (made.path / "report.html").read_text()
+    assert ("$a < b$" in latex) == (r"$\delta_{1}$ = 2" in latex) == has_maths
+    assert (r"\$a\textless{}b\$" in latex) != has_maths
+    assert r"\input" not in latex
+    assert ("math" in Page(page).tags) == has_maths
+    assert "i" not in Page(page).tags
+    if shutil.which("pdflatex"):
+        assert "Output written" in compiled(r"\listoftables\input{table}", made.path)
+
+
+@pytest.mark.parametrize("keys", ["", "caption = 'A'", "caption = 'A'\nsettings = true"])
+def test_a_table_with_words_of_its_own_has_the_settings_only_if_asked(folder, keys):
+    made = folder(f"[[tables]]\n{keys}\n[[figures]]", changes=["data.eps=0.1", "data.attack=shell"])
+    write_report(made)
+    for name in ("table.md", "table.tex"):
+        assert ("n=50" in (made.path / name).read_text()) == (keys != "caption = 'A'")
+    assert "n=50" in (made.path / "report.html").read_text()
+
+
 def test_pandas_and_the_harness_load_only_on_first_use():
     code = "import sys, robustcvx; print({'pandas', 'robustcvx.harness'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

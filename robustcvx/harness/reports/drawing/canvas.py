@@ -6,21 +6,20 @@ import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from robustcvx.harness.reports.cases import Run
-from robustcvx.harness.reports.drawing import styles
-from robustcvx.harness.reports.drawing.curves import draw_curves, draw_tradeoff, lines_of
+from robustcvx.harness.reports.cases import Run, grouped
+from robustcvx.harness.reports.drawing import heatmaps, styles
+from robustcvx.harness.reports.drawing.curves import draw_curves, draw_tradeoff
 from robustcvx.harness.reports.drawing.maps import draw_map, extent
 from robustcvx.harness.reports.drawing.rounds import draw_rounds
-from robustcvx.harness.reports.drawing.styles import Legend, Palette, drawable
+from robustcvx.harness.reports.drawing.styles import Legend, Palette, drawable, letters_wide
 from robustcvx.harness.reports.figures import Chart, first_trial
 from robustcvx.harness.reports.panels import Panel, in_words, method_name, metric_name
-from robustcvx.harness.reports.selection import common
+from robustcvx.harness.reports.specs import FigureSpec
 
 DPI = 200
 PANEL_INCHES = (3.2, 2.5)
@@ -41,10 +40,10 @@ class Rendered(NamedTuple):
     inches: float
 
 
-def render(run: Run, chart: Chart) -> Rendered:
+def render(run: Run, chart: Chart, palette: Palette | None = None) -> Rendered:
     """The same records give the same bytes."""
-    with matplotlib.rc_context(styles.PAGE):
-        figure = compose(run, chart)
+    with styles.page(chart.spec.maths):
+        figure = compose(run, chart, palette)
         figure.get_layout_engine().execute(figure)  # type: ignore[union-attr]
         figure.set_layout_engine(None)  # or else each format would be drawn twice
         png, pdf = io.BytesIO(), io.BytesIO()
@@ -53,31 +52,34 @@ def render(run: Run, chart: Chart) -> Rendered:
     return Rendered(png.getvalue(), pdf.getvalue(), figure.get_figwidth())
 
 
-def compose(run: Run, chart: Chart) -> Figure:
+def compose(run: Run, chart: Chart, palette: Palette | None = None) -> Figure:
     """The figure, not yet laid out."""
-    figure = Figure(layout="constrained")
-    if chart.spec.kind == "map":
-        _maps(figure, run, chart)
-    else:
-        _plots(figure, run, chart)
+    with styles.page(chart.spec.maths):
+        figure = Figure(layout="constrained")
+        if chart.spec.kind == "map":
+            _maps(figure, run, chart)
+        elif chart.spec.kind == "heatmap":
+            _heatmaps(figure, run, chart)
+        elif "method" in chart.spec.lines:
+            _plots(figure, run, chart, palette or Palette.of(run))
+        else:
+            _plots(figure, run, chart, Palette())
     return figure
 
 
-def _plots(figure: Figure, run: Run, chart: Chart) -> None:
+def _plots(figure: Figure, run: Run, chart: Chart, palette: Palette) -> None:
     spec, panels = chart.spec, chart.panels
     metrics = {panel.shared.get("metric") for panel in panels}
     across = _across(len(panels) // len(metrics) if len(panels) > len(metrics) else len(panels))
     down, panel_width = math.ceil(len(panels) / across), PANEL_INCHES[0] + 0.8 * (across == 1)
-    palette, shared, below = _palette(run, chart), common([p.shared for p in panels]), 0
+    below = 0
     legend: Legend = {}
     for index, panel in enumerate(panels):
         axes = figure.add_subplot(down, across, index + 1)
         own = DRAW[spec.kind](axes, chart, panel, palette)
         if spec.kind != "convergence":
-            name = metric_name(run, spec, panel.cells[0].at["metric"], panel.hidden)
-            axes.set_ylabel(drawable(name if "metric" not in panel.shown else "", 30))
-        settings = {key: value for key, value in panel.shared.items() if key not in shared}
-        axes.set_title(_title(in_words(run, settings), panel_width))
+            axes.set_ylabel(drawable(_metric_name(run, spec, panel), 30))
+        axes.set_title(_panel_title(run, chart, panel, panel_width))
         if spec.exponents:  # they differ from panel to panel
             place = {"loc": "upper center", "bbox_to_anchor": (0.45, -0.22), "fontsize": 6.5}
             below = max(below, _legend(axes, own, panel_width, columnspacing=1, **place))
@@ -85,15 +87,36 @@ def _plots(figure: Figure, run: Run, chart: Chart) -> None:
             legend |= {name: own[name] for name in own if name not in legend}
     width = across * panel_width
     lines = below * down + _legend(figure, legend, width, loc="outside lower center")
-    lines += _heading(figure, in_words(run, shared), width)
-    is_slanted = any(
-        label.get_rotation() for axes in figure.axes for label in axes.get_xticklabels()[:1]
-    )
-    figure.set_size_inches(width, down * (PANEL_INCHES[1] + 0.7 * is_slanted) + LINE_INCHES * lines)
+    lines += _heading(figure, run, chart, width)
+    height = PANEL_INCHES[1] + 0.7 * _is_slanted(figure)
+    figure.set_size_inches(width, down * height + LINE_INCHES * lines)
+
+
+def _heatmaps(figure: Figure, run: Run, chart: Chart) -> None:
+    """Each metric has rows of its own, and one scale of colours."""
+    by_metric = grouped(chart.panels, lambda panel: panel.cells[0].at["metric"])
+    across, (panel_width, height) = _across(max(map(len, by_metric))), heatmaps.INCHES
+    rows = [math.ceil(len(panels) / across) for panels in by_metric]
+    legend: Legend = {}
+    for index, panels in enumerate(by_metric):
+        first = across * sum(rows[:index]) + 1
+        own = [figure.add_subplot(sum(rows), across, first + at) for at in range(len(panels))]
+        scale = heatmaps.colour_scale(chart.spec, [cell for one in panels for cell in one.cells])
+        heatmaps.add_colour_bar(figure, own, scale, _metric_name(run, chart.spec, panels[0]))
+        texts = heatmaps.cell_texts(chart.spec, panels)
+        for axes, panel in zip(own, panels, strict=True):
+            legend |= heatmaps.draw_heatmap(axes, chart.spec, panel, scale, texts)
+            axes.set_title(_panel_title(run, chart, panel, panel_width + 0.5))
+    names = (label.get_text() for axes in figure.axes for label in axes.get_yticklabels())
+    width = across * (panel_width + max(map(len, names)) / CHARACTERS_AN_INCH) + 0.8
+    lines = _legend(figure, legend, width, loc="outside lower center")
+    lines += _heading(figure, run, chart, width)
+    height += 0.5 * _is_slanted(figure)
+    figure.set_size_inches(width, sum(rows) * height + LINE_INCHES * lines)
 
 
 def _maps(figure: Figure, run: Run, chart: Chart) -> None:
-    shared = common([panel.shared for panel in chart.panels])
+    shared = chart.shared
     cells = [cell for panel in chart.panels for cell in panel.cells]
     low, high = extent(chart)
     width, height = MAP_INCHES * (high - low) / (high - low).max()
@@ -104,23 +127,34 @@ def _maps(figure: Figure, run: Run, chart: Chart) -> None:
         draw_map(axes, chart, cell)
         settings = {key: cell.at[key] for key in cell.at if key not in (*shared, "method")}
         angle = f"{method_name(cell)}: {first_trial(cell).metrics['error']:.1f}° off"
-        titles = [drawable(angle, 32), _title(in_words(run, settings), width)]
+        titles = [drawable(angle, 32), _title(in_words(run, chart.spec, settings), width)]
         axes.set_title("\n".join(filter(None, titles)))
     lines = down * (1 + (len(chart.panels) > 1))
-    lines += _heading(figure, in_words(run, shared), across * width)
+    lines += _heading(figure, run, chart, across * width)
     figure.set_size_inches(across * width, down * height + LINE_INCHES * lines)
+
+
+def _is_slanted(figure: Figure) -> bool:
+    return any(label.get_rotation() for axes in figure.axes for label in axes.get_xticklabels()[:1])
 
 
 def _across(count: int) -> int:
     return 2 if count == 4 else min(count, 3)
 
 
-def _palette(run: Run, chart: Chart) -> Palette:
-    """A method looks the same in every figure, if the run has colours enough for that."""
-    methods = dict.fromkeys(case.method.label for case in run.cases if not case.method.is_oracle)
-    ours = (c for p in chart.panels for c in lines_of(chart, p).items() if c[1][0].role == "method")
-    is_kept = len(methods) <= len(styles.COLOURS) and all(name in methods for name, _ in ours)
-    return Palette(list(methods) if is_kept else [])
+def _metric_name(run: Run, spec: FigureSpec, panel: Panel) -> str:
+    name = metric_name(run, spec, panel.cells[0].at["metric"], panel.hidden)
+    return spec.label or name * ("metric" not in panel.shown)
+
+
+def _panel_title(run: Run, chart: Chart, panel: Panel, inches: float) -> str:
+    """What sets it apart from the other panels. A heat map is always named for its method."""
+    shared = chart.shared
+    settings = {key: value for key, value in panel.shared.items() if key not in shared}
+    if chart.spec.kind == "heatmap" and "method" not in panel.shown:
+        settings.pop("method", None)
+        settings = {"method": method_name(panel.cells[0])} | settings
+    return _title(in_words(run, chart.spec, settings), inches)
 
 
 def _title(settings: str, inches: float) -> str:
@@ -128,11 +162,13 @@ def _title(settings: str, inches: float) -> str:
     return drawable(unbroken, int(CHARACTERS_AN_INCH * inches) - 9)
 
 
-def _heading(figure: Figure, settings: str, inches: float) -> int:
-    """Write what all the panels share above them, and count its lines."""
-    text = _title(settings, inches)
-    if text:
-        figure.suptitle(text, fontsize=7.5)
+def _heading(figure: Figure, run: Run, chart: Chart, inches: float) -> int:
+    """Write the title, and if asked what all the panels share, and count the lines."""
+    spec = chart.spec
+    title = drawable(spec.title, int(0.85 * CHARACTERS_AN_INCH * inches))
+    settings = _title(in_words(run, spec, chart.shared), inches) * spec.settings
+    if text := "\n".join(filter(None, [title, settings])):
+        figure.suptitle(text, fontsize=7.5 if settings else 9)
     return len(text.splitlines())
 
 
@@ -141,12 +177,12 @@ def _legend(owner: Axes | Figure, legend: Legend, inches: float, **place: Any) -
     if not legend:
         return 0
     room = int(CHARACTERS_AN_INCH * inches)
-    last = ("threshold", styles.INCOMPLETE_NAME)
+    last = ("threshold", styles.INCOMPLETE_NAME, *(name for name, _ in styles.BEYOND.values()))
     entries = sorted(legend.items(), key=lambda item: item[0] in last)
     if len(entries) > MOST_IN_LEGEND:
         entries[MOST_IN_LEGEND:] = [(f"and {len(entries) - MOST_IN_LEGEND} more", {"ls": "none"})]
     names = [drawable(name, room - 8) for name, _ in entries]
-    widths = np.array([max(map(len, name.split("\n"))) + 7 for name in names])
+    widths = np.array([min(letters_wide(name), room - 8) + 7 for name, _ in entries])
     counts = range(1, min(len(names), room // 8) + 1)
     fitting = [n for n in counts if sum(map(max, np.array_split(widths, n))) <= 1.1 * room]
     rows, columns = min((math.ceil(len(names) / n), n) for n in [1, *fitting])

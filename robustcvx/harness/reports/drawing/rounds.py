@@ -6,9 +6,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from robustcvx.harness.reports.drawing.curves import MOST_MARKERS, lines_of
+from robustcvx.harness.reports.drawing.curves import lines_of
+from robustcvx.harness.reports.drawing.marks import MOST_MARKERS
 from robustcvx.harness.reports.drawing.scales import fit_scale, plottable
-from robustcvx.harness.reports.drawing.styles import Legend, Palette, Style
+from robustcvx.harness.reports.drawing.styles import Legend, Palette, Style, drawable
 from robustcvx.harness.reports.figures import Chart, first_trial
 from robustcvx.harness.reports.panels import Panel
 
@@ -19,7 +20,7 @@ def draw_rounds(axes: Axes, chart: Chart, panel: Panel, palette: Palette) -> Leg
     """Thresholds take their methods' colours, unless all are the same."""
     legend, heights, thresholds, longest = {}, [], [], 2
     for name, [cell] in lines_of(chart, panel).items():
-        outcome, style = first_trial(cell), palette.style(name, cell)
+        outcome, style = first_trial(cell), palette.style(cell)
         values = plottable(value for value, _ in outcome.history)
         rounds, longest = np.arange(1, len(values) + 1), max(longest, len(values))
         axes.plot(rounds, values, markevery=math.ceil(len(values) / MOST_MARKERS), **style)
@@ -36,5 +37,7 @@ def draw_rounds(axes: Axes, chart: Chart, panel: Panel, palette: Palette) -> Leg
     if axes.get_yscale() == "linear":
         axes.autoscale(axis="y")  # what matters is the distance to the threshold, not to zero
     axes.xaxis.set_major_locator(MaxNLocator(7, integer=True))
-    axes.set(xlabel="Round", ylabel="Relaxation's value", xlim=(0.5, longest + 0.5))
+    axes.set_xlim(0.5, longest + 0.5)
+    axes.set_xlabel(drawable(chart.spec.labels.get("rounds", "Round"), 48))
+    axes.set_ylabel(drawable(chart.spec.label or "Relaxation's value", 30))
     return legend

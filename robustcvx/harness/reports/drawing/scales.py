@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from robustcvx.core.arrays import Array
@@ -26,26 +27,33 @@ def fit_scale(
     """From zero, unless small values would be lost. `reach` has the ends of their bands."""
     values, reach = (one[np.isfinite(one)] for one in (values, np.append(values, reach)))
     axis = axes.xaxis if side == "x" else axes.yaxis
-    positive = values[values > 0]
-    is_spread = len(values) > 0 and 0 < 6 * values.min() < values.max()
-    if len(positive) and (scale == "log" or (scale == "auto" and is_spread)):
-        low = max(reach[reach > 0].min(), positive.min() / 2, 1 / LARGEST)
+    if is_logarithmic(values, scale):
+        low = max(reach[reach > 0].min(), values[values > 0].min() / 2, 1 / LARGEST)
         high = max(reach.max(), low)
         margin = max((high / low) ** 0.05, 1.15)
         axes.set(**{f"{side}lim": (low / margin, high * margin), f"{side}scale": "log"})
-        if high < 4 * low:
-            axis.set_major_locator(MaxNLocator(5))
-        elif high < 100 * low:
-            axis.set_major_locator(
-                LogLocator(subs=(1, 2, 3, 5, 7) if high < 10 * low else (1, 2, 5))
-            )
-        axis.set_minor_locator(NullLocator())
+        log_ticks(axis, low, high)
     else:
         low, high = reach.min(initial=0), reach.max(initial=0)
         margin = 0.05 * (high - low) or 1
         axes.set(**{f"{side}lim": (low - margin * (low < 0), high + margin)})
         axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 2.5, 5, 10]))
     axis.set_major_formatter(FuncFormatter(lambda value, _: number(value)))
+
+
+def is_logarithmic(values: Array, scale: Scale) -> bool:
+    """Whether the finite values get a logarithmic scale."""
+    is_spread = len(values) > 0 and 0 < 6 * values.min() < values.max()
+    return bool((values > 0).any() and (scale == "log" or (scale == "auto" and is_spread)))
+
+
+def log_ticks(axis: Axis, low: float, high: float) -> None:
+    """A short range has too few powers of ten."""
+    if high < 4 * low:
+        axis.set_major_locator(MaxNLocator(5))
+    elif high < 100 * low:
+        axis.set_major_locator(LogLocator(subs=(1, 2, 3, 5, 7) if high < 10 * low else (1, 2, 5)))
+    axis.set_minor_locator(NullLocator())
 
 
 def mark_points(axes: Axes, x: Array, scale: Scale) -> None:
@@ -60,7 +68,7 @@ def mark_points(axes: Axes, x: Array, scale: Scale) -> None:
             axes.minorticks_off()
     ticks = [0]
     for index in range(1, len(x)):
-        if position[index] - position[ticks[-1]] >= np.ptp(position) / MOST_TICKS:
+        if position[index] - position[ticks[-1]] >= 0.999 * np.ptp(position) / MOST_TICKS:
             ticks.append(index)
     axes.set_xticks(x[ticks], [number(value) for value in x[ticks]])
 

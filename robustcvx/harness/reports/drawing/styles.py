@@ -1,25 +1,29 @@
 """How a figure looks, and how its curves are told apart."""
 
+import re
 import textwrap
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from functools import cache
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import matplotlib
+import numpy as np
 from matplotlib import font_manager
 
+from robustcvx.harness.reports.cases import Run
+from robustcvx.harness.reports.drawing.colours import next_colour
 from robustcvx.harness.reports.formats import one_line
-from robustcvx.harness.reports.panels import Cell
+from robustcvx.harness.reports.maths import Formula, as_plain, typeset
+from robustcvx.harness.reports.panels import Cell, method_name
 
 Style: TypeAlias = dict[str, Any]
 Legend: TypeAlias = dict[str, Style]
 
-# Okabe and Ito's colours, then Tol's.
-COLOURS = "#0072B2 #D55E00 #009E73 #CC79A7 #E69F00 #56B4E9 #882255 #999933 #332288".split()  # noqa: SIM905
 MARKERS = "osD^vP<X>d"
 DASHES = [(), (4, 1.5), (1, 1.2), (5, 1.2, 1, 1.2)]
 
 PAGE: dict[Any, Any] = {
-    "text.parse_math": False,  # a label such as $x$ is text
     "text.usetex": False,
     "font.size": 8,
     "axes.titlesize": 7.5,
@@ -39,21 +43,47 @@ FLOOR: Style = {"color": "0.72", "linewidth": 3, "zorder": 1, "solid_capstyle": 
 PUBLISHED: Style = {"ls": "none", "markeredgecolor": "black", "markersize": 5.5, "zorder": 3}
 INCOMPLETE: Style = {"color": "red", "marker": "x", "markersize": 7, "ls": "none", "zorder": 4}
 INCOMPLETE_NAME = "leaves out unfinished trials"
+# An arrow from a point at an end of the grid, towards the answer.
+ARROW: Style = {"markersize": 18, "markeredgewidth": 0.7, "ls": "none", "fillstyle": "none"}
+_UP = np.array([(0, 0.25), (0, 1), (-0.2, 0.7), (0, 1), (0.2, 0.7)])
+BEYOND = {">": ("above the grid", _UP), "≤": ("at or below the grid", -_UP)}
+SLANTED: Style = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
 
 
 class Palette:
-    """Gives each name one style. The given methods come first."""
+    """Gives each name a colour of its own, in the order that they come. The given ones are first.
 
-    def __init__(self, methods: list[str]) -> None:
-        self._places = {name: index for index, name in enumerate(methods)}
+    A report has one for all its figures, so that a method looks the same in each.
+    """
 
-    def style(self, name: str, cell: Cell) -> Style:
-        """Markers are hollow and lines broken, so that a curve shows through one that covers it."""
-        if cell.role in ("oracle", "floor"):
-            return ORACLE if cell.role == "oracle" else FLOOR
-        name = name.removesuffix(f" ({cell.role})") if cell.is_beside else name
-        index = self._places.setdefault(name, len(self._places))
-        colour = COLOURS[index % len(COLOURS)]
+    def __init__(self, names: Iterable[str] = ()) -> None:
+        self._colours: dict[str, str] = {}
+        self._oracle = ""  # only the first is black
+        for name in names:
+            self._place(name)
+
+    @classmethod
+    def of(cls, run: Run) -> Self:
+        return cls(case.method.label for case in run.cases if not case.method.is_oracle)
+
+    def style(self, cell: Cell, name: str = "", variant: int | None = None) -> Style:
+        """Markers are hollow and lines broken, so that a curve shows through one that covers it.
+
+        Curves that share a name, by default their method's, share its colour. Each `variant` of
+        them has its own marker and dashes.
+        """
+        if cell.role == "floor":
+            return FLOOR
+        if not name:
+            is_apart = cell.is_published and not cell.is_beside
+            name = method_name(cell) if is_apart else cell.at["method"]
+            self._oracle = self._oracle or name * (cell.role == "oracle")
+        is_black = name == self._oracle
+        if is_black and variant is None and not cell.is_published:
+            return ORACLE
+        place = 0 if is_black else self._place(name)
+        index = place if variant is None else variant
+        colour = "black" if is_black else self._colours[name]
         style: Style = {
             "color": colour,
             "marker": MARKERS[index % len(MARKERS)],
@@ -65,12 +95,41 @@ class Palette:
         }
         return style | PUBLISHED | {"markerfacecolor": colour} if cell.is_published else style
 
+    def _place(self, name: str) -> int:
+        if name not in self._colours:
+            self._colours[name] = next_colour(list(self._colours.values()))
+        return list(self._colours).index(name)
+
+
+def page(has_maths: bool) -> AbstractContextManager[None]:
+    """The style that figures are made and drawn in. Without maths, a label such as $x$ is text."""
+    return matplotlib.rc_context(PAGE | {"text.parse_math": has_maths})
+
 
 def drawable(text: str, width: int = 1000) -> str:
     """In lines of this width, with its code in place of a character that the fonts lack."""
     known = _characters(tuple(matplotlib.rcParams["font.family"]))
-    spelt = "".join(one if ord(one) in known else f"[U+{ord(one):04X}]" for one in one_line(text))
-    return "\n".join(textwrap.wrap(spelt, width, break_on_hyphens=False))
+    has_maths, formulas = matplotlib.rcParams["text.parse_math"], []
+
+    def spelt(words: str) -> str:
+        words = "".join(one if ord(one) in known else f"[U+{ord(one):04X}]" for one in words)
+        return words.replace("$", "\2") if has_maths else words
+
+    def held(formula: Formula) -> str:
+        """Control codes take its room while the lines are broken."""
+        formulas.append(f"${formula.tex}$")
+        return "\1".ljust(min(len(formula.plain), width), "\0")
+
+    lines = textwrap.wrap(
+        typeset(one_line(text), has_maths, spelt, held), width, break_on_hyphens=False
+    )
+    wrapped = "\n".join(lines).replace("\0", "").replace("\2", r"\$")
+    return re.sub("\1", lambda _: formulas.pop(0), wrapped)
+
+
+def letters_wide(text: str) -> int:
+    """About how much room it takes on one line."""
+    return len(as_plain(text, matplotlib.rcParams["text.parse_math"]))
 
 
 @cache
