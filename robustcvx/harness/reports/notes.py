@@ -89,7 +89,9 @@ def figure_note(run: Run, chart: Chart) -> str:
     """What is drawn, and what the marks mean."""
     spec = chart.spec
     shown = f"{_quantities(run, spec, chart.panels)}: {statistic_in_words(run, spec)}"
-    differences = ["Blue is better, and bold if the interval excludes zero."] * bool(spec.minus)
+    differences = ["Blue is better. Bold, or a dot, marks an interval that excludes zero."] * bool(
+        spec.minus
+    )
     lead = {
         "curves": " ".join([f"{shown}.", *_derived(chart.panels)]),
         "heatmap": " ".join([f"{shown}.", *differences, *_derived(chart.panels)]),

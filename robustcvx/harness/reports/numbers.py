@@ -44,7 +44,7 @@ def compared(cells: list[Cell], spec: TableSpec, decimals: int) -> list[Entry]:
         return entries
     if spec.minus:  # the least difference may still be a loss
         return [
-            one._replace(best=cell in rivals and cell.summary.excludes_zero)
+            one._replace(best=cell in ours and cell.summary.differs)
             for cell, one in zip(cells, entries, strict=True)
         ]
     if len(ours) < 2 or not rivals:

@@ -80,8 +80,9 @@ class Summary:
         return self.interval or self.quartiles or (self.value - error, self.value + error)
 
     @property
-    def excludes_zero(self) -> bool:
-        return self.band[0] > 0 or self.band[1] < 0
+    def differs(self) -> bool:
+        """Whether a difference's interval excludes zero, with no trial left out."""
+        return not self.setbacks and (self.band[0] > 0 or self.band[1] < 0)
 
 
 def measured(outcome: Outcome, metric: str) -> float | None:

@@ -118,6 +118,9 @@ def _fit_metric(axes: Axes, spec: FigureSpec, cells: list[Cell], scale: Scale) -
         axes.axhline(0, color="0.35", linewidth=0.7, zorder=1)
     elif spec.is_chance and scale == "linear":
         axes.set_ylim(-0.03, 1.03)
+    elif any(cell.summary.relation for cell in cells):  # room for the arrows
+        to_data = (axes.transScale + axes.transLimits).inverted()
+        axes.set_ylim(*to_data.transform([(0, -0.04), (0, 1.04)])[:, 1])
 
 
 def _slope(cells: list[Cell], axis: str) -> str:

@@ -78,7 +78,7 @@ def draw_heatmap(
     is_dark = colours[..., :3] @ LUMA < 0.5
     for cell, (i, j) in zip(panel.cells, places, strict=True):
         lines = texts[cell]
-        is_bold = spec.minus and cell.summary.excludes_zero and not cell.summary.setbacks
+        is_bold = spec.minus and cell.summary.differs
         ink: Style = {
             "ha": "center",
             "va": "center",
@@ -109,7 +109,7 @@ def _ticks(panel: Panel, key: str) -> dict[object, str]:
 
 
 def cell_texts(spec: FigureSpec, panels: list[Panel]) -> dict[Cell, list[str]]:
-    """As room allows in all the panels: value and interval, the value, or only a bound's sign."""
+    """As room allows in all the panels: value and interval, the value, or only a mark."""
     cells = [cell for panel in panels for cell in panel.cells]
     rows, columns = (max(len(_ticks(one, one.shown[side])) for one in panels) for side in (0, 1))
     digits, lines, decimals = (
@@ -121,7 +121,9 @@ def cell_texts(spec: FigureSpec, panels: list[Panel]) -> dict[Cell, list[str]]:
     values = [one.value.replace("-", "−") for one in entries]
     spreads = [one.spread.replace("-", "−") for one in entries]
     if lines < 1 or max(map(len, values)) + 0.5 > digits:
-        values = [cell.summary.relation for cell in cells]
+        values = [
+            "•" if spec.minus and cell.summary.differs else cell.summary.relation for cell in cells
+        ]
     if not spec.level or lines < 2 or max(map(len, spreads)) > 1.3 * digits:
         spreads = [""] * len(cells)
     return {

@@ -67,7 +67,7 @@ def draw_arrows(axes: Axes, x: Array, cells: list[Cell], colour: str) -> Legend:
         chosen = np.array([cell.summary.relation == relation for cell in cells])
         if chosen.any():
             style: Style = styles.ARROW | {"marker": Path(arrow)}
-            axes.plot(x[chosen], heights(cells)[chosen], color=colour, clip_on=False, **style)
+            axes.plot(x[chosen], heights(cells)[chosen], color=colour, **style)
             legend[name] = style | {
                 "marker": Path(arrow - arrow[:2].mean(axis=0)),
                 "color": "0.35",
