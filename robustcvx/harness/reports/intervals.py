@@ -39,9 +39,7 @@ def wilson(successes: list[float], level: float) -> Interval:
 def newcombe(pairs: list[tuple[float, float]], level: float) -> Interval:
     """For the first's chance less the second's: two Wilson intervals, joined by their correlation.
 
-    This is method 10 of Newcombe, "Improved confidence intervals for the difference between
-    binomial proportions based on paired data" (1998). Student's would have no width whenever the
-    two agree in every trial.
+    Student's interval would have no width whenever the two agree in every trial.
     """
     first, second = map(list, zip(*pairs, strict=True))
     n = len(pairs)
