@@ -1,1 +1,1 @@
-"""The one door to SCS and Clarabel, and the structured solvers."""
+"""The one door to cvxpy's solvers, and the structured solvers."""

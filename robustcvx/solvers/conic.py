@@ -1,32 +1,34 @@
-"""The one door to SCS and Clarabel: it names the solver, sizes the job and checks the answer.
+"""The one door to cvxpy's solvers: it names the solver, sizes the job and checks the answer.
 
 A solver's `optimal` is a hint. Callers state their problems on data of unit scale (see
 `core.scaling.Frame`), and recompute every bound from the returned points.
 """
 
+import time
 import warnings
 from collections.abc import Iterator
 from enum import StrEnum
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from robustcvx.core.arrays import Array
-from robustcvx.core.checks import as_positive, require_known
+from robustcvx.core.checks import as_positive
 from robustcvx.core.errors import SolverError, TooLargeError
+from robustcvx.solvers.choice import choose_solver, refusal
+from robustcvx.solvers.choice import solver_name as solver_name
 from robustcvx.solvers.cones import Cones
+from robustcvx.solvers.settings import SCS_INTERRUPTED, settings_of, solver_options
 
 if TYPE_CHECKING:
     import cvxpy as cp
 
-SOLVERS = ("CLARABEL", "SCS")
 MAX_COEFFICIENTS = 50_000_000  # cvxpy needs about 150 bytes for each while it compiles
-
-# Clarabel factors a dense block for each PSD cone: 2.7 GB was measured at a side of 120.
-_CLARABEL_BYTES_PER_ENTRY = 52
-_CLARABEL_PREFERRED_BYTES = 2e8
-_CLARABEL_MAX_BYTES = 8e9
-_SCS_INTERRUPTED = -5
+_HANDLED_WARNINGS = (
+    r"Solution may be inaccurate|\s*The problem is either infeasible or unbounded"
+    r"|Unrecognized options detected.*passed to HiGHS verbatim"
+)
 _SCS_STAGES = ((1e-4, 2_000), (1e-5, 2_000), (1e-7, 5_000), (1e-9, 10_000))  # tolerance, iterations
 
 
@@ -55,43 +57,35 @@ def solve(
 ) -> Outcome:
     """Solve a problem in place. After `SOLVED`, its variables hold fresh, finite values.
 
+    A constraint's `dual_value` is fresh too, and has cvxpy's sign. It is None if the solver gives
+    no duals, as for any mixed-integer problem.
+
     Args:
         problem: A DCP problem.
-        solver: "CLARABEL" or "SCS", in any case. By default Clarabel, unless the PSD cones are
-            large enough for SCS to be faster.
-        tol: The solver's tolerance on residuals and gap.
+        solver: Any of `cvxpy.installed_solvers()`, in any case. By default Clarabel, or SCS if the
+            PSD cones are large. A mixed-integer problem goes to HiGHS, or to a solver that can
+            take its cones.
+        tol: The solver's tolerance on residuals and gap. A solver that `settings` doesn't list
+            keeps its own.
         time_limit: Seconds for the solver. Compilation is not covered.
 
     Raises:
-        SolverError: The solver failed or ran out of time.
+        InputError: The solver isn't installed, or can't take this problem or a time limit.
+        SolverError: The solver failed, has no licence, or ran out of time.
         TooLargeError: Clarabel was asked for and would need too much memory.
     """
     import cvxpy as cp
 
     name = choose_solver(problem, solver)
     seconds = None if time_limit is None else as_positive(time_limit, "time_limit")
-    options = _options(name, as_positive(tol, "tol"), seconds)
-    for variable in problem.variables():
-        variable.value = None  # a failure must not leave the previous answer behind
-    data, chain, inverse = problem.get_problem_data(name, solver_opts=dict(options))
-    # A warm Clarabel keeps the previous call's options.
-    try:
-        raw = chain.solve_via_data(problem, data, warm_start=name == "SCS", solver_opts=options)
-    except BaseException as error:
-        # Clarabel's panics derive from BaseException, and their class can't be imported.
-        if type(error).__name__ != "PanicException":
-            raise
-        raise SolverError(f"{name} failed numerically. Try the other solver.") from error
-    if name == "SCS" and raw["info"]["status_val"] == _SCS_INTERRUPTED:
-        raise KeyboardInterrupt
-    try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Solution may be inaccurate")
-            problem.unpack_results(raw, chain, inverse)
-    except cp.SolverError as error:
-        raise SolverError(f"{name} failed numerically. Try the other solver.") from error
-    if problem.status == cp.USER_LIMIT or (name == "SCS" and "time_limit" in raw["info"]["status"]):
-        raise SolverError(f"{name} reached its time or iteration limit before it had an answer.")
+    _run(problem, name, as_positive(tol, "tol"), seconds)
+    if problem.status == cp.settings.INFEASIBLE_OR_UNBOUNDED:
+        # With no objective, only the first is possible.
+        zero = cp.Minimize(sum(0 * cp.sum(variable) for variable in problem.variables()))
+        _run(feasibility := cp.Problem(zero, problem.constraints), name, tol, seconds)
+        _forget_answer(problem)
+        is_feasible = feasibility.status in cp.settings.SOLUTION_PRESENT
+        return Outcome.UNBOUNDED if is_feasible else Outcome.INFEASIBLE
     return _checked_outcome(problem, name)
 
 
@@ -100,8 +94,18 @@ def solve_feasible(problem: "cp.Problem", **options: Any) -> None:
     outcome = solve(problem, **options)
     if outcome != Outcome.SOLVED:
         raise SolverError(
-            f"The solver called a problem {outcome} that has an optimum. Try the other solver."
+            f"The solver called a problem {outcome} that has an optimum. Try another solver."
         )
+
+
+@cache
+def require_semidefinite(solver: str) -> None:
+    """Raise unless the solver can solve an SDP, for callers that outlast its numerical failures."""
+    import cvxpy as cp
+
+    H = cp.Variable((2, 2), symmetric=True)
+    problem = cp.Problem(cp.Minimize(cp.trace(H)), [H >> 0, H[0, 1] == 1])
+    solve_feasible(problem, solver=solver, tol=1e-4)
 
 
 def standard_form(problem: "cp.Problem") -> tuple[Any, Array, Array, Cones]:
@@ -130,7 +134,7 @@ def refine(A: Any, b: Array, c: Array, cones: Cones) -> Iterator[tuple[Array, Ar
     for tol, iterations in _SCS_STAGES:
         options = {"eps_abs": tol / 10, "eps_rel": tol, "max_iters": iterations, "verbose": False}
         raw = scs.SCS(data, sizes | blocks, **options).solve(warm_start=bool(start), **start)
-        if raw["info"]["status_val"] == _SCS_INTERRUPTED:
+        if raw["info"]["status_val"] == SCS_INTERRUPTED:
             raise KeyboardInterrupt
         for outcome in (Outcome.INFEASIBLE, Outcome.UNBOUNDED):
             if raw["info"]["status"].startswith(outcome):
@@ -141,29 +145,13 @@ def refine(A: Any, b: Array, c: Array, cones: Cones) -> Iterator[tuple[Array, Ar
         yield raw["x"] * b_unit, raw["y"] * c_unit
 
 
-def choose_solver(problem: "cp.Problem", solver: str | None = None) -> str:
-    """The solver for a problem, from the sides of its PSD cones unless one is named."""
+def __getattr__(name: str) -> list[str]:
+    """`SOLVERS`, the installed solvers' names. It is found on use, as cvxpy is slow to import."""
+    if name != "SOLVERS":
+        raise AttributeError(name)
     import cvxpy as cp
 
-    sides = [c.shape[0] for c in problem.constraints if isinstance(c, cp.constraints.PSD)]
-    sides += [v.shape[0] for v in problem.variables() if v.attributes["PSD"]]
-    memory = _CLARABEL_BYTES_PER_ENTRY * sum((side * (side + 1) / 2) ** 2 for side in sides)
-    if solver is None:
-        return "CLARABEL" if memory <= _CLARABEL_PREFERRED_BYTES else "SCS"
-    name = solver_name(solver)
-    if name == "CLARABEL" and memory > _CLARABEL_MAX_BYTES:
-        raise TooLargeError(
-            f"Clarabel would need about {memory / 1e9:.0f} GB for a PSD cone of side "
-            f"{max(sides)}; the limit is {_CLARABEL_MAX_BYTES / 1e9:.0f} GB. Use SCS."
-        )
-    return name
-
-
-def solver_name(solver: str) -> str:
-    """The name as cvxpy spells it. Raises for any solver but ours."""
-    name = str(solver).upper()
-    require_known("solver", [name], SOLVERS)
-    return name
+    return list(cp.installed_solvers())
 
 
 def require_compilable(coefficients: int, advice: str) -> None:
@@ -175,11 +163,56 @@ def require_compilable(coefficients: int, advice: str) -> None:
         )
 
 
-def _options(name: str, tol: float, time_limit: float | None) -> dict[str, float]:
-    if name == "SCS":
-        return {"eps_abs": tol, "eps_rel": tol, "time_limit_secs": time_limit or 0.0}
-    tolerances = dict.fromkeys(("tol_gap_abs", "tol_gap_rel", "tol_feas"), tol)
-    return {**tolerances, "time_limit": time_limit or np.inf}
+def _run(problem: "cp.Problem", name: str, tol: float, seconds: float | None) -> None:
+    """`problem.solve` in its three steps, since only the raw answer shows an interrupt."""
+    import cvxpy as cp
+
+    options = solver_options(name, tol, seconds)
+    _forget_answer(problem)
+    try:
+        data, chain, inverse = problem.get_problem_data(name, solver_opts=dict(options))
+    except cp.SolverError as error:
+        raise refusal(problem, name) from error
+    deadline = time.perf_counter() + (seconds or np.inf)
+    at_limit = SolverError(f"{name} reached its time or iteration limit before it had an answer.")
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", _HANDLED_WARNINGS)
+            # A warm Clarabel keeps the previous call's options.
+            raw = chain.solve_via_data(problem, data, warm_start=name == "SCS", solver_opts=options)
+            is_late = time.perf_counter() > deadline
+            if settings_of(name).was_interrupted(raw):
+                raise KeyboardInterrupt
+            problem.unpack_results(raw, chain, inverse)
+    except (KeyboardInterrupt, SystemExit, MemoryError):
+        raise
+    except BaseException as error:  # each solver has its own, and Clarabel's are no Exception
+        if time.perf_counter() > deadline:
+            raise at_limit from error
+        # cvxpy's own message only says that the solver failed.
+        cause = (
+            "" if str(error).startswith(f"Solver '{name}' failed") else f" ({str(error).strip()})"
+        )
+        raise SolverError(f"{name} failed{cause or ' numerically'}. Try another solver.") from error
+    # Some solvers report a time-out as an inaccurate answer, and HiGHS can call it infeasible.
+    if problem.status == cp.USER_LIMIT or (is_late and problem.status != cp.OPTIMAL):
+        _forget_answer(problem)
+        raise at_limit
+    if not settings_of(name).has_duals:
+        _forget_duals(problem)
+
+
+def _forget_answer(problem: "cp.Problem") -> None:
+    """A failure, or a solver that gives no duals, must not leave earlier values behind."""
+    for variable in problem.variables():
+        variable.value = None
+    _forget_duals(problem)
+
+
+def _forget_duals(problem: "cp.Problem") -> None:
+    for constraint in problem.constraints:
+        for dual in constraint.dual_variables:
+            dual.value = None
 
 
 def _checked_outcome(problem: "cp.Problem", name: str) -> Outcome:

@@ -91,7 +91,7 @@ class PackingSDP:
 
         Args:
             tol: The relative gap to reach.
-            solver: "SCS" or "CLARABEL" to solve `primal()`. By default the structured solver.
+            solver: A cvxpy solver's name, to solve `primal()`. By default the structured solver.
         """
         tol = as_positive(tol, "tol")
         if solver is None:

@@ -134,16 +134,15 @@ class ReweightingSDP:
 
         Args:
             tol: The relative gap to reach.
-            solver: "SCS" or "CLARABEL" to solve a cvxpy statement. By default the structured
+            solver: A cvxpy solver's name, to solve a cvxpy statement. By default the structured
                 solver, which is far faster.
-            form: The statement that SCS or Clarabel solves. "packing" and "covering" search
-                over ρ.
+            form: The statement that `solver` solves. "packing" and "covering" search over ρ.
         """
         tol = as_positive(tol, "tol")
         require_known("form", [form], FORMS)
         solver = None if solver is None else conic.solver_name(solver)
         if solver is None and form != "primal":
-            raise InputError(f"form={form!r} needs solver='CLARABEL' or solver='SCS'.")
+            raise InputError(f"form={form!r} needs solver='CLARABEL', or another cvxpy solver.")
         if solver is None or self._is_exact_fit:  # an optimum of 0 has no ρ to search for
             bracket = minimize_top_eigenvalue(self._terms, self.eps, tol)
         else:

@@ -1,4 +1,4 @@
-"""The four cvxpy statements of the reweighting SDP, and their solution by SCS or Clarabel.
+"""The four cvxpy statements of the reweighting SDP, and their solution by a conic solver.
 
 A weight is stated as its share of the cap, wᵢ = cap·shareᵢ. With variables of size 1 and not 1/n,
 SCS is over ten times faster and far more accurate.

@@ -24,7 +24,7 @@ def statement(G: Array, basis: FormBasis) -> cp.Problem:
 
 
 def solve_statement(G: Array, basis: FormBasis, solver: str, tol: float) -> SphereBracket:
-    """Bracket the optimum from the points that SCS or Clarabel returns."""
+    """Bracket the optimum from the points that a conic solver returns."""
     problem = statement(G, basis)
     conic.solve_feasible(problem, solver=solver, tol=tol / 10)
     positive = problem.constraints[0]

@@ -9,7 +9,7 @@ import numpy as np
 
 from robustcvx.core.checks import as_positive
 from robustcvx.core.errors import SolverError, TooLargeError
-from robustcvx.solvers.conic import solver_name
+from robustcvx.solvers.conic import require_semidefinite, solver_name
 from robustcvx.sos.bases import pruned, reduced_blocks, without_leading_monomials
 from robustcvx.sos.certificate import Certificate
 from robustcvx.sos.checking import Verdict, judge
@@ -45,11 +45,12 @@ def minimize(
         degree: The most that a summand may have; even. By default the least that is possible.
         inequalities: The gⱼ.
         equalities: The hₖ.
-        solver: "CLARABEL" or "SCS". By default the size decides.
+        solver: Any installed cvxpy solver of SDPs. By default Clarabel, or SCS if it is large.
         tol: The solver's tolerance. A looser one gives a weaker bound. By default 1e-9, or 1e-7
             for a program that is left to SCS for its size.
 
     Raises:
+        SolverError: The named solver doesn't run, as when it has no licence.
         TooLargeError: The program would not fit in memory.
 
     Example:
@@ -61,7 +62,8 @@ def minimize(
     """
     (target,) = as_known([constant(polynomial)], "the objective")
     statement = Statement.checked(target, degree, inequalities, equalities)
-    solver = None if solver is None else solver_name(solver)
+    if solver is not None:
+        require_semidefinite(solver := solver_name(solver))
     tol = None if tol is None else as_positive(tol, "tol")
     results = []
     for units in _attempts(statement):

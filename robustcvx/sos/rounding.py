@@ -16,6 +16,7 @@ import numpy as np
 from robustcvx.core.arrays import Array
 from robustcvx.core.errors import SolverError
 from robustcvx.solvers import conic
+from robustcvx.solvers.choice import choose_solver
 from robustcvx.sos.checking import Verdict, judge, own_units, repair
 from robustcvx.sos.identity import Identity
 from robustcvx.sos.program import Program
@@ -126,12 +127,12 @@ class Search:
 def solve_patiently(problem: Any, solver: str | None, tol: float | None) -> conic.Outcome:
     """Solve tightly by default, and more loosely if the solver stalls on the way."""
     if tol is None:
-        large = solver is None and conic.choose_solver(problem) == "SCS"
+        large = solver is None and choose_solver(problem) == "SCS"
         tol = _TIGHT_IF_LARGE if large else _TIGHT
     for attempt in (tol, max(1e3 * tol, 1e-6)):
         with suppress(SolverError):
             return conic.solve(problem, solver=solver, tol=attempt)
-    raise SolverError("The solver failed numerically. Try the other solver.")
+    raise SolverError("The solver failed numerically. Try another solver.")
 
 
 def _depth(point: Point) -> float:

@@ -48,6 +48,14 @@ def clarabel_threads(X, eps):
     problem.solve(solver="CLARABEL", direct_solve_method="faer")
     return answer(len(os.listdir("/proc/self/task")) - before)
 
+def highs_threads(X, eps):
+    """Its error is the number of threads that HiGHS has, the caller's among them."""
+    import cvxpy as cp
+    before = len(os.listdir("/proc/self/task"))
+    x = cp.Variable(3)
+    cp.Problem(cp.Minimize(cp.sum(x)), [x >= 1]).solve(solver="HIGHS")
+    return answer(len(os.listdir("/proc/self/task")) - before + 1)
+
 def accelerate_threads(X, eps):
     """Its error is the limit that its process had from the start, before NumPy was loaded."""
     entries = Path("/proc/self/environ").read_text().split("\\0")
@@ -104,8 +112,9 @@ def test_a_fork_outside_the_methods_call_sends_no_outcome(outcomes):
 
 
 @pytest.mark.parametrize("threads", [1, 3])
-def test_clarabels_pool_has_the_configs_threads(outcomes, threads):
-    assert errors(outcomes([own("clarabel_threads")], f"threads={threads}")) == [threads]
+def test_each_solvers_pool_has_the_configs_threads(outcomes, threads):
+    methods = [own("clarabel_threads"), own("highs_threads")]
+    assert errors(outcomes(methods, f"threads={threads}")) == [threads, threads]
 
 
 def test_a_spawned_worker_has_its_thread_limit_from_the_start(outcomes, monkeypatch):

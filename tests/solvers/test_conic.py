@@ -5,6 +5,9 @@ import scs
 
 import robustcvx as rcx
 from robustcvx.solvers import conic
+from robustcvx.solvers.choice import choose_solver
+
+SDP_SOLVERS = ["CLARABEL", "SCS"]
 
 
 def top_eigenvalue_problem(side):
@@ -13,7 +16,7 @@ def top_eigenvalue_problem(side):
     return cp.Problem(cp.Maximize(cp.trace(S @ H)), [H >> 0, cp.trace(H) <= 1]), (S + S.T) / 2
 
 
-@pytest.mark.parametrize("solver", conic.SOLVERS)
+@pytest.mark.parametrize("solver", SDP_SOLVERS)
 def test_a_known_optimum(solver):
     problem, S = top_eigenvalue_problem(5)
     assert conic.solve(problem, solver=solver) == "solved"
@@ -21,13 +24,13 @@ def test_a_known_optimum(solver):
 
 
 def test_the_solver_follows_the_cone_size():
-    assert conic.choose_solver(top_eigenvalue_problem(20)[0]) == "CLARABEL"
-    assert conic.choose_solver(top_eigenvalue_problem(120)[0]) == "SCS"
+    assert choose_solver(top_eigenvalue_problem(20)[0]) == "CLARABEL"
+    assert choose_solver(top_eigenvalue_problem(120)[0]) == "SCS"
     with pytest.raises(rcx.TooLargeError, match="GB"):
         conic.solve(top_eigenvalue_problem(300)[0], solver="CLARABEL")
 
 
-@pytest.mark.parametrize("solver", conic.SOLVERS)
+@pytest.mark.parametrize("solver", [*SDP_SOLVERS, "HIGHS", "SCIPY", "OSQP"])
 def test_infeasible_and_unbounded_problems_leave_no_stale_values(solver):
     x, floor = cp.Variable(), cp.Parameter(value=0.0)
     problem = cp.Problem(cp.Minimize(x), [x >= floor, x <= 1])
@@ -40,7 +43,7 @@ def test_infeasible_and_unbounded_problems_leave_no_stale_values(solver):
     assert conic.solve(cp.Problem(cp.Minimize(x), [x <= 1]), solver=solver) == "unbounded"
 
 
-@pytest.mark.parametrize("solver", conic.SOLVERS)
+@pytest.mark.parametrize("solver", SDP_SOLVERS)
 def test_a_time_out_is_an_error_and_is_not_remembered(solver):
     problem, _ = top_eigenvalue_problem(20)
     with pytest.raises(rcx.SolverError, match="limit"):

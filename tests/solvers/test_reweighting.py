@@ -181,7 +181,7 @@ def test_bounds_beyond_the_range_of_floats_are_rounded_outward(X):
 
 def test_options_are_checked_where_they_would_go_unused(sdp):
     with pytest.raises(rcx.InputError, match="Unknown solver"):
-        rcx.ReweightingSDP(np.zeros((3, 2)), [0, 0], EPS).solve(solver="MOSEK")
+        rcx.ReweightingSDP(np.zeros((3, 2)), [0, 0], EPS).solve(solver="simplex")
     with pytest.raises(rcx.InputError, match="rho"):
         sdp.packing_from_primal(np.full(sdp.n, 1 / sdp.n), -1)
     for shape in [(2, 8), (3, 3)]:

@@ -194,6 +194,7 @@ def _serve(connection: Connection, conditions: Conditions) -> None:
     multiprocessing.set_start_method(None, force=True)
     pools = ThreadpoolController()  # the variables reach only libraries yet to be loaded
     meter_cvxpy()
+    _limit_highs(conditions.threads)
     with suppress(EOFError, ConnectionError):
         while True:
             trial = connection.recv()
@@ -201,6 +202,19 @@ def _serve(connection: Connection, conditions: Conditions) -> None:
             outcome = trial.run(connection.send)
             sys.stdout.flush()  # a kill would lose what the method printed
             connection.send(outcome)
+
+
+def _limit_highs(threads: int) -> None:
+    """HiGHS reads no variable, so each instance starts with the option set."""
+    import highspy
+
+    initialize = highspy.Highs.__init__
+
+    def limited(solver: Any) -> None:
+        initialize(solver)
+        solver.setOptionValue("threads", threads)
+
+    highspy.Highs.__init__ = limited
 
 
 def _die_with_parent() -> None:
