@@ -5,7 +5,9 @@ from functools import partial
 from typing import Any
 
 import robustcvx as rcx
+from robustcvx.core.arrays import Array
 from robustcvx.datasets import Dataset, contaminated
+from robustcvx.estimators.lists import LIST_METHODS, ListProblem
 from robustcvx.harness.tasks import TASKS
 
 SEEDS = range(3)
@@ -21,6 +23,12 @@ MIXTURE_ATTACKS: dict[str, list[dict[str, Any]]] = {
 }
 
 
+def random_rows(problem: ListProblem) -> Array:
+    """The control: a decoder that does no work. A mixture gets 10 rows a component."""
+    count = 10 * problem.n_clusters if hasattr(problem, "n_clusters") else problem.longest_list
+    return problem.rng.choice(problem.X, count, replace=False)
+
+
 def worst(task: str, call: Callable[..., rcx.Estimate], sets: list[Dataset]) -> str:
     """The largest error and list length."""
     found = [(call(data.X), data) for data in sets]
@@ -32,42 +40,50 @@ def worst(task: str, call: Callable[..., rcx.Estimate], sets: list[Dataset]) -> 
 def table(
     task: str,
     estimate: Callable[..., rcx.Estimate],
-    methods: list[tuple[str, float | None]],
+    methods: list[dict[str, Any]],
     attacks: dict[str, list[dict[str, Any]]],
     **law: Any,
 ) -> None:
-    """Print a row for each method and sigma, and a column for each attack."""
+    """Print a row for each method's options, and a column for each attack."""
     print(f"\n{task} {law}\n| method | {' | '.join(attacks)} |")
     columns = [
         [contaminated(attack=name, rng=seed, **law, **one) for one in settings for seed in SEEDS]
         for name, settings in attacks.items()
     ]
-    for method, sigma in methods:
-        call = partial(estimate, method=method, sigma=sigma)
+    for options in methods:
+        call = partial(estimate, **{"sigma": 1.0} | options)
         cells = " | ".join(worst(task, call, sets) for sets in columns)
-        print(f"| `{method}`{'' if sigma else ', no sigma'} | {cells} |", flush=True)
+        print(f"| {options} | {cells} |", flush=True)
+
+
+def named(*methods: str, **options: Any) -> list[dict[str, Any]]:
+    """Each method with these options."""
+    return [{"method": method} | options for method in methods]
+
+
+def mixtures(methods: list[dict[str, Any]], components: int, **law: Any) -> None:
+    """The table for one mixture with 5% outliers."""
+    cluster = partial(rcx.cluster_mixture, n_clusters=components, eps=0.05)
+    law |= {"inliers": "mixture", "components": components, "eps": 0.05}
+    table("mixture", cluster, methods, MIXTURE_ATTACKS, **law)
 
 
 def main() -> None:
-    defaults: list[tuple[str, float | None]] = [("auto", None), ("auto", 1.0)]
+    LIST_METHODS["random_rows"] = random_rows
+    defaults = named("auto", sigma=None) + named("auto")
     lists = partial(table, "list_decode", partial(rcx.list_decode, alpha=ALPHA))
-    law: dict[str, Any] = {"eps": 1 - ALPHA, "contamination": "majority"}
-    lists([*defaults, ("multifilter", 1.0), ("sift", 1.0)], LIST_ATTACKS, n=20_000, d=100, **law)
-    lists([("pair_variance", 1.0), ("pair_sos", 1.0)], LIST_ATTACKS, n=20_000, d=10, **law)
+    law: dict[str, Any] = {"n": 20_000, "eps": 1 - ALPHA, "contamination": "majority"}
+    lists(defaults + named("multifilter", "sift", "random_rows"), LIST_ATTACKS, d=100, **law)
+    lists(named("pair_variance", "pair_sos", "random_rows"), LIST_ATTACKS, d=20, **law)
 
-    baselines = [("list_decoding", 1.0), ("k_means", None), ("em", None)]
-    high_degree = [("pair_filter", 1.0), ("pseudo_expectation", 1.0)]
-    for k, n, d, methods in [(10, 10_000, 50, defaults + baselines), (3, 3000, 5, high_degree)]:
-        cluster = partial(rcx.cluster_mixture, n_clusters=k, eps=0.05)
-        law = {"inliers": "mixture", "n": n, "d": d, "components": k, "eps": 0.05}
-        table("mixture", cluster, methods, MIXTURE_ATTACKS, **law)
-
-    cluster = partial(rcx.cluster_mixture, n_clusters=10, eps=0.05)
-    law = {"inliers": "mixture", "n": 10_000, "d": 50, "components": 10, "eps": 0.05}
-    table("mixture", cluster, [*defaults, baselines[0]], MIXTURE_ATTACKS, imbalance=10.0, **law)
-    for separation in (8.0, 30.0):
-        filtered = partial(cluster, decoder="multifilter")
-        table("mixture", filtered, baselines[:1], MIXTURE_ATTACKS, separation=separation, **law)
+    decoding, by_auto = named("list_decoding"), named("list_decoding", decoder="auto")
+    control = named("list_decoding", decoder="random_rows")
+    baselines = named("k_means", "em", sigma=None)
+    mixtures(defaults + decoding + by_auto + control + baselines, 10, n=10_000, d=50)
+    mixtures(defaults + by_auto, 10, n=10_000, d=50, imbalance=10.0)
+    mixtures(decoding + control, 10, n=10_000, d=400, separation=12.0)
+    mixtures(named("pair_filter") + control, 3, n=3000, d=20, separation=6.0)
+    mixtures(named("pseudo_expectation") + control, 3, n=3000, d=6, separation=6.0)
 
 
 if __name__ == "__main__":

@@ -8,14 +8,15 @@ from scipy.optimize import linprog
 
 import robustcvx as rcx
 from robustcvx.datasets import contaminated
-from robustcvx.estimators.lists import reduce_list, support_problem
-from robustcvx.estimators.lists.multifilter import basic_multifilter
-from robustcvx.estimators.lists.pairs import (
-    filtered_graph,
+from robustcvx.estimators.lists import (
     orthonormal_lift,
-    polynomial_scores,
-    sos_scores,
+    reduce_list,
+    sos_test,
+    support_problem,
+    variance_test,
 )
+from robustcvx.estimators.lists.multifilter import basic_multifilter
+from robustcvx.estimators.lists.pairs import filtered_graph
 from robustcvx.estimators.lists.reduction import _has_support
 from robustcvx.estimators.lists.sift import wide_subspace
 
@@ -27,7 +28,15 @@ def minority(attack, **options):
     return contaminated(attack=attack, contamination="majority", **options)
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize(
+    ("method", "d", "bound"),
+    [
+        ("multifilter", 60, 1.5),
+        ("sift", 60, 1.5),
+        ("pair_variance", 12, 0.6),
+        ("pair_sos", 12, 0.6),
+    ],
+)
 @pytest.mark.parametrize(
     ("attack", "options"),
     [
@@ -37,12 +46,14 @@ def minority(attack, **options):
         ("many_scales", {"farthest": 1e290}),
     ],
 )
-def test_error_is_a_small_multiple_of_the_root_of_one_over_alpha(method, attack, options):
-    data = minority(attack, **options)
-    found = rcx.list_decode(data.X * 1e8, 0.2, sigma=1e8, method=method)
+def test_error_is_a_small_multiple_of_the_root_of_one_over_alpha(method, d, bound, attack, options):
+    data, bound = minority(attack, n=2000, d=d, **options), bound / np.sqrt(0.2)
+    few = {"rows": 200} if method.startswith("pair") else {}
+    found = rcx.list_decode(data.X * 1e8, 0.2, sigma=1e8, method=method, **few)
     error = np.hypot.reduce(found.value / 1e8 - data.mean, axis=1).min()
     assert len(found.value) <= 10
-    assert error <= min(1.5 / np.sqrt(0.2), found.certificate.error_bound / 1e8)
+    assert error <= min(bound, found.certificate.error_bound / 1e8)
+    assert np.hypot.reduce(data.X - data.mean, axis=1).min() > bound  # no list of rows would pass
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -97,10 +108,10 @@ def test_the_lift_is_orthonormal_under_gaussian_quadrature():
     assert lifted.T * mass @ lifted == pytest.approx(np.eye(10), abs=1e-10)
 
 
-@pytest.mark.parametrize("oracle", [polynomial_scores, sos_scores])
-def test_the_graph_has_bounded_moments_and_most_of_the_inliers_pairs(oracle):
+@pytest.mark.parametrize("test", [variance_test, sos_test])
+def test_the_graph_has_bounded_moments_and_most_of_the_inliers_pairs(test):
     data = minority("decoys", n=200, d=2)
-    graph = filtered_graph(data.X, oracle, 4, np.random.default_rng(0))
+    graph = filtered_graph(data.X, test(4, None), np.random.default_rng(0))
     angles = np.linspace(0, np.pi, 90)
     along = (data.X[:, None] - data.X)[graph] @ [np.cos(angles), np.sin(angles)]
     assert (along**4).sum(axis=0).max() <= 2.02 * 12 * 200**2  # E (G - G')⁴ = 12

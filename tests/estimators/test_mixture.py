@@ -9,6 +9,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import robustcvx as rcx
 from robustcvx.datasets import contaminated
+from robustcvx.estimators.lists import LIST_METHODS
 
 
 def mixture(attack="background", *, n=2000, d=20, components=10, eps=0.05, **options):
@@ -89,7 +90,7 @@ def test_components_may_differ_in_scale_and_shape():
     "options",
     [
         {"method": "list_decoding"},
-        {"method": "list_decoding", "decoder": "multifilter"},
+        {"method": "list_decoding", "decoder": "auto", "rounding": "auto", "mean_method": "auto"},
         {"method": "list_decoding", "decoder": "sift"},
         {"method": "pair_filter"},
         {"method": "pair_filter", "sos": True, "degree": 6},
@@ -101,6 +102,72 @@ def test_the_books_methods_cluster_beside_far_rows(options):
     data = mixture("many_scales", n=600, d=3, components=3, separation=10.0, farthest=1e300)
     found = rcx.cluster_mixture(data.X * 1e-8, 3, 0.05, sigma=1e-8, **options)
     assert agreement(found, data) > 0.99
+
+
+@pytest.fixture
+def random_rows(monkeypatch):
+    """A decoder that does no work."""
+    monkeypatch.setitem(LIST_METHODS, "rows", lambda problem: problem.rng.choice(problem.X, 30))
+    return {"method": "list_decoding", "decoder": "rows"}
+
+
+@pytest.mark.parametrize(
+    ("options", "d", "separation", "least"),
+    [
+        ({"method": "list_decoding"}, 200, 8.0, 0.99),
+        ({"method": "list_decoding", "decoder": "sift"}, 200, 8.0, 0.99),
+        ({"method": "pair_filter"}, 20, 6.0, 0.95),
+        ({"method": "pair_filter", "sos": True}, 20, 6.0, 0.95),
+    ],
+    ids=str,
+)
+def test_the_books_methods_succeed_where_random_rows_fail(
+    options, d, separation, least, random_rows
+):
+    data = mixture(d=d, components=3, separation=separation, spread=30.0)
+    found, control = (
+        agreement(rcx.cluster_mixture(data.X, 3, 0.05, sigma=1.0, **given), data)
+        for given in (options, random_rows)
+    )
+    assert control < least < found
+
+
+def test_the_pseudo_expectation_succeeds_where_the_identity_fails(monkeypatch):
+    data = mixture(n=600, d=4, components=4, spread=3.0)
+    options = {"sigma": 1.0, "method": "pseudo_expectation", "rows": 40}
+    assert agreement(rcx.cluster_mixture(data.X, 4, 0.05, **options), data) > 0.99
+    solve = "robustcvx.estimators.mixture.pseudo_expectation._joint_memberships"
+    monkeypatch.setattr(solve, lambda *program: np.eye(40))
+    assert agreement(rcx.cluster_mixture(data.X, 4, 0.05, **options), data) < 0.8
+
+
+def test_a_bad_list_is_repaired_only_on_request(monkeypatch):
+    monkeypatch.setitem(LIST_METHODS, "mean", lambda problem: problem.X.mean(axis=0)[None])
+    data = mixture("none", n=400, d=3, components=2)
+    options = {"sigma": 1.0, "method": "list_decoding", "decoder": "mean"}
+    plain = rcx.cluster_mixture(data.X, 2, **options)
+    assert agreement(plain, data) < 0.1
+    assert plain.status == "above_threshold"
+    assert agreement(rcx.cluster_mixture(data.X, 2, rounding="auto", **options), data) > 0.95
+
+
+def test_a_candidate_among_outliers_takes_no_cluster(monkeypatch):
+    data = mixture("point_mass", distance=1e3, components=3)
+    listed = np.vstack([data.X[~data.is_inlier][0], data.law.centers, data.law.centers + 0.1])
+    monkeypatch.setitem(LIST_METHODS, "fixed", lambda problem: listed)
+    found = rcx.cluster_mixture(data.X, 3, 0.05, sigma=1.0, method="list_decoding", decoder="fixed")
+    assert agreement(found, data) > 0.99
+    assert not found.weights[~data.is_inlier].any()
+
+
+@pytest.mark.parametrize("method", ["list_decoding", "pair_filter", "pseudo_expectation"])
+def test_the_books_methods_take_their_centres_from_the_filter(method):
+    data = mixture(n=300, d=2, components=2, separation=12.0, spread=3.0)
+    found = rcx.cluster_mixture(data.X, 2, 0.05, sigma=1.0, method=method)
+    for rows, center in zip(found.members, found.value, strict=True):
+        eps = 0.05 * 300 / len(rows)
+        filtered = rcx.robust_mean(data.X[rows], eps, sigma=1.0, method="filter")
+        assert center == pytest.approx(filtered.value)
 
 
 @pytest.mark.parametrize("method", ["k_means", "em"])

@@ -5,6 +5,7 @@ import pytest
 
 from robustcvx import Estimate
 from robustcvx.datasets import Recipe
+from robustcvx.harness import load_experiment
 from robustcvx.harness.tasks import TASKS
 from robustcvx.harness.trials.methods import Method
 from robustcvx.harness.trials.trial import Trial
@@ -25,3 +26,20 @@ def test_clusters_are_matched_before_they_are_judged():
     assert task.measure(Estimate(shuffled), data) == pytest.approx({"error": 0, "center_error": 2})
     lumped = task.measure(Estimate(np.zeros((3, 4))), data)["error"]
     assert lumped == pytest.approx(1 - np.bincount(data.law.labels).max() / 540)
+
+
+def test_a_config_gives_a_decoder_its_relaxation(tmp_path):
+    (tmp_path / "sets.py").write_text(
+        "import cvxpy as cp, robustcvx as rcx\n"
+        "@rcx.Relaxation\n"
+        "def first_column(H): return [H >> 0, cp.diag(H)[1:] == 0, H[0, 0] <= 1]\n"
+    )
+    (tmp_path / "lists.toml").write_text(
+        'task = "list_decode"\ntrials = 1\n'
+        '[data]\nn = 600\nd = 30\neps = 0.5\ncontamination = "majority"\n'
+        'attack = { name = "decoys", distance = 20 }\n'
+        '[[methods]]\nname = "multifilter"\nsigma = 1.0\n'
+        'relaxation = ["spectral", "sets.py:first_column"]\n'
+    )
+    spectral, narrow = (trial.run() for trial in load_experiment(tmp_path / "lists.toml").trials)
+    assert spectral.metrics["error"] < 1 < 8 < narrow.metrics["error"]

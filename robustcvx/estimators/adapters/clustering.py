@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 
 from robustcvx.core.arrays import Array, Indices
+from robustcvx.core.geometry import Cloud
 from robustcvx.estimators.adapters.base import Adapter, MethodOptions, RandomState
-from robustcvx.estimators.lists.geometry import Cloud
 from robustcvx.estimators.mean.problem import Assume
 from robustcvx.estimators.mixture import cluster_mixture
 

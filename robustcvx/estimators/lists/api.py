@@ -13,7 +13,7 @@ from robustcvx.estimators.lists.pairs import pair_sos, pair_variance
 from robustcvx.estimators.lists.problem import ListProblem, as_alpha, require_few
 from robustcvx.estimators.lists.result import ListEstimate, listed
 from robustcvx.estimators.lists.sift import sift
-from robustcvx.estimators.mean.problem import Assume, checked_sigma
+from robustcvx.estimators.mean import Assume, checked_sigma
 
 # A method takes a ListProblem and its own keyword-only options, and returns one row a candidate.
 LIST_METHODS: dict[str, Callable[..., Array]] = {

@@ -7,8 +7,9 @@ import numpy as np
 from robustcvx.core.arrays import Array
 from robustcvx.core.scaling import distances_from
 from robustcvx.estimators.lists.modes import Group, modes
-from robustcvx.estimators.lists.problem import ListProblem
+from robustcvx.estimators.lists.problem import ListProblem, MeanMethod, MeanStep
 from robustcvx.estimators.lists.spheres import pieces
+from robustcvx.relaxations import Relaxation
 
 _NARROWEST = 0.5  # of sigma: narrower pieces could only be parts of a cluster, or decoys
 _LEAST_EPS, _MOST_EPS = 0.2, 0.45
@@ -17,14 +18,20 @@ _ROWS_PER_COLUMN = 10  # sampled for the inliers
 _USUAL_PAIRS, _MOST_PAIRS = 4e6, 5e7  # of a sampled row and a cluster
 
 
-def auto(problem: ListProblem) -> Array:
+def auto(
+    problem: ListProblem, *, mean_method: MeanMethod = "auto", relaxation: Relaxation | None = None
+) -> Array:
     """Cut the rows into round pieces, join those that make one hump, and refine each on its rows.
 
     A hump with room for more than the inliers may hide them anywhere, so its pieces are listed
     too, the most outlying first. This is a heuristic that needs no sigma. The certificate depends
     only on the list.
+
+    Args:
+        mean_method: The `method` of `robust_mean` for each candidate: a name, or a driver.
+        relaxation: The witness set of that method.
     """
-    X = problem.X
+    X, step = problem.X, MeanStep(mean_method, relaxation)
     small = round_pieces(problem, problem.alpha / 2)
     humps = sorted(modes(X, small), key=len, reverse=True)
     chosen = [hump for hump in humps if len(hump) >= problem.inliers / 2] or humps
@@ -41,7 +48,7 @@ def auto(problem: ListProblem) -> Array:
         left.remove(best := max(left, key=lambda j: _novelty(spare[j], float(gaps[j]))))
         chosen.append(spare[best])
         gaps = np.minimum(gaps, distances_from(centers, centers[best]))
-    return np.array([_refined(problem, group) for group in chosen])
+    return np.array([_refined(problem, group, step) for group in chosen])
 
 
 def round_pieces(problem: ListProblem, share: float) -> list[Group]:
@@ -60,6 +67,6 @@ def _novelty(piece: Group, gap: float) -> float:
     return math.sqrt(len(piece)) * gap / piece.scale if piece.scale else math.inf
 
 
-def _refined(problem: ListProblem, group: Group) -> Array:
+def _refined(problem: ListProblem, group: Group, step: MeanStep) -> Array:
     eps = min(max(1 - problem.inliers / len(group), _LEAST_EPS), _MOST_EPS)
-    return problem.refined(group.members, eps).value
+    return problem.refined(group.members, eps, step).value

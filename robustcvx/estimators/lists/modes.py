@@ -2,16 +2,16 @@
 
 import heapq
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from robustcvx.core.arrays import Array, Indices
+from robustcvx.core.geometry import shrunk, spread_out
 from robustcvx.core.moments import row_blocks
 from robustcvx.core.scaling import distances_from
-from robustcvx.estimators.lists.geometry import shrunk, spread_out
 
 _NEIGHBOURS = 64  # the partners that a group is tried with
 _PROJECTED_ROWS = 2000  # for the smaller of two groups, enough to see a dip of a fifth
@@ -60,7 +60,17 @@ class Group:
 def joined(
     groups: list[Group], may_join: Callable[[Group, Group], bool], fewest: int = 1
 ) -> list[Group]:
-    """Join the allowed pair that adds least variance (Ward's rule), down to `fewest` groups."""
+    """The groups after Ward's joins, down to `fewest` if so many joins are allowed."""
+    for left in ward_steps(groups, may_join):
+        if len(left) <= fewest:
+            break
+    return left
+
+
+def ward_steps(
+    groups: list[Group], may_join: Callable[[Group, Group], bool]
+) -> Iterator[list[Group]]:
+    """The groups at first, and after each join of the allowed pair that adds least variance."""
     left: dict[int, Group] = {}
     halves, sizes = np.empty((2 * len(groups), len(groups[0].center))), np.empty(2 * len(groups))
     pairs: list[tuple[float, int, int]] = []
@@ -76,11 +86,12 @@ def joined(
 
     for index, group in enumerate(groups):
         add(index, group)
-    while len(left) > fewest and pairs:
+    yield list(groups)
+    while pairs:
         _, i, j = heapq.heappop(pairs)
         if i in left and j in left and may_join(left[i], left[j]):
             add(2 * len(groups) - len(left), Group.union([left.pop(i), left.pop(j)]))
-    return list(left.values())
+            yield list(left.values())
 
 
 def modes(X: Array, groups: list[Group], fewest: int = 1) -> list[Group]:

@@ -1,28 +1,33 @@
 """The multifilter (book 5.3.1)."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
 from robustcvx.core.arrays import Array, Mask
-from robustcvx.core.moments import principal_axes
 from robustcvx.estimators.lists.islands import on_islands, survivors, tail_width
-from robustcvx.estimators.lists.problem import ListProblem
+from robustcvx.estimators.lists.problem import ListProblem, as_relaxation
 from robustcvx.estimators.lists.reduction import thinned
+from robustcvx.relaxations import Cuts, Relaxation, Spectral
 
 _MARGIN = 2.0  # the inliers' mean is at most this many sigmas outside [a, b]
 _TRIES = 20
 
 
-def multifilter(problem: ListProblem) -> Array:
+def multifilter(problem: ListProblem, *, relaxation: Relaxation | None = None) -> Array:
     """Along a set's top axis, split it into two that overlap, or filter it (Theorem 5.16).
 
     The error is Õ(sigma/√alpha), or Õ(sigma/alpha) under assume="bounded". The book's step 3(a)
     should read |T₁|² + |T₂|² ≤ |T|². It fixes the variance at which to stop by a large constant.
     We go on while either step is valid, along the top axis or toward one of 20 random rows, which
     stops no sooner. The means are thinned to 2/alpha, tightest set first (Proposition 5.29).
+
+    Args:
+        relaxation: The witness set whose oracle gives the directions, spectral by default. Either
+            step is safe along any direction, but the error is small only in those that it tests.
     """
-    alpha, rng = problem.alpha, problem.rng
+    alpha, rng, witnesses = problem.alpha, problem.rng, as_relaxation(relaxation, Spectral())
     log = math.log(2 / alpha)
     width = 2 * tail_width(problem, alpha / (8 * log))
 
@@ -32,13 +37,13 @@ def multifilter(problem: ListProblem) -> Array:
             members = pending.pop()
             mean = X[members].mean(axis=0)
             offsets = X[members] - mean
-            variances, axes = principal_axes(offsets, np.full(len(members), 1 / len(members)))
-            projections = (offsets @ v for v in _directions(offsets, variances, axes, rng))
+            worst = witnesses.separate(offsets, np.full(len(members), 1 / len(members)), 1.0)
+            projections = (offsets @ v for v in _directions(offsets, worst.cuts, rng))
             steps = (basic_multifilter(values, inliers, width, log, rng) for values in projections)
             sets = next(filter(None, steps), [])
             pending += [members[kept] for kept in sets if kept.sum() >= inliers / 2]
             if not sets:
-                means.append((variances[0], mean))
+                means.append((worst.value, mean))
         means.sort(key=lambda found: found[0])
         return np.reshape([mean for _, mean in means], (-1, X.shape[1]))
 
@@ -46,11 +51,20 @@ def multifilter(problem: ListProblem) -> Array:
     return thinned(found, problem.required_sigma("multifilter") / 2, problem.longest_list)
 
 
-def _directions(offsets: Array, variances: Array, axes: Array, rng: np.random.Generator) -> Array:
-    """The top axis, then unit vectors toward random rows, which lean to the wide axes."""
-    toward = (offsets[rng.integers(len(offsets), size=_TRIES)] @ axes * variances) @ axes.T
-    lengths = np.linalg.norm(toward, axis=1)
-    return np.vstack([axes[:, 0], toward[lengths > 0] / lengths[lengths > 0, None]])
+def _directions(offsets: Array, cuts: Cuts, rng: np.random.Generator) -> Iterator[Array]:
+    """Unit gradients of the scores at random rows: the worst witness's, then all the witnesses'.
+
+    A witness H has gradient 2Hy at the row y. For the spectral set, the first is the top axis, and
+    the others point toward their rows and lean to the wide axes.
+    """
+    rows, steps = offsets[rng.integers(len(offsets), size=_TRIES)], np.eye(offsets.shape[1])
+
+    def gradients() -> Iterator[Array]:
+        yield (cuts(rows[0] + steps) - cuts(rows[0] - steps))[0]
+        values = cuts(rows).mean(axis=1)
+        yield from (values @ (cuts(row + steps) - cuts(row - steps)) for row in rows)
+
+    return (slope / length for slope in gradients() if (length := np.linalg.norm(slope)))
 
 
 def basic_multifilter(

@@ -5,23 +5,24 @@ can be tested. The pairs that pass form a graph, in which the inliers are nearly
 """
 
 import math
-from collections.abc import Callable
-from typing import TypeAlias
 
 import numpy as np
 
 from robustcvx.core.arrays import Array, Mask
-from robustcvx.core.checks import as_count, as_even_degree
-from robustcvx.core.errors import InputError, TooLargeError
-from robustcvx.core.moments import squared_norms
+from robustcvx.core.checks import as_count
+from robustcvx.core.errors import TooLargeError
+from robustcvx.core.moments import row_blocks, squared_norms
 from robustcvx.estimators.lists.islands import likely_an_inlier, on_islands, survivors
+from robustcvx.estimators.lists.pair_tests import (
+    DEGREE,
+    PairTest,
+    checked_side,
+    sos_test,
+    variance_test,
+)
 from robustcvx.estimators.lists.problem import ListProblem
 from robustcvx.estimators.lists.reduction import thinned
-from robustcvx.relaxations import Moments
-from robustcvx.solvers.form_basis import form_basis
-
-# From pairs, a degree and a level, each pair's score under the worst test. N(0, I) scores 1.
-Oracle: TypeAlias = Callable[[Array, int, float], Array]
+from robustcvx.relaxations import Relaxation
 
 MAX_SIDE = 231  # 20 columns at degree 4, 9 at degree 6
 MAX_CELLS = 50_000_000  # pairs times monomials
@@ -29,7 +30,13 @@ _LEVEL = 2.0  # the book's C
 _INLIERS, _LEAST_ROWS = 40, 300
 
 
-def pair_variance(problem: ListProblem, *, degree: int = 4, rows: int | None = None) -> Array:
+def pair_variance(
+    problem: ListProblem,
+    *,
+    degree: int = DEGREE,
+    rows: int | None = None,
+    relaxation: Relaxation | None = None,
+) -> Array:
     """Filter pairs by the variance of polynomials, then round the graph (Theorem 6.12).
 
     For Gaussian inliers the error is O(sigma √degree · alpha^(-6/degree)), plus the sampling error
@@ -39,54 +46,45 @@ def pair_variance(problem: ListProblem, *, degree: int = 4, rows: int | None = N
         degree: Of the moments tested, which is twice that of the polynomials.
         rows: The size of the random subsample whose pairs are formed. By default it holds 40
             inliers, and at least 300 rows.
+        relaxation: The witness set, spectral by default. It acts on a polynomial's coefficients in
+            the Hermite basis, so its side is the number of monomials of up to half the degree.
     """
-    return by_pairs(problem, "pair_variance", polynomial_scores, degree, rows)
+    return by_pairs(problem, "pair_variance", variance_test(degree, relaxation), rows)
 
 
-def pair_sos(problem: ListProblem, *, degree: int = 4, rows: int | None = None) -> Array:
+def pair_sos(
+    problem: ListProblem,
+    *,
+    degree: int = DEGREE,
+    rows: int | None = None,
+    relaxation: Relaxation | None = None,
+) -> Array:
     """Filter pairs until a sum of squares bounds their moments, then round (Theorem 6.17).
 
-    The inliers' moments need only be provably no larger than a Gaussian's. The options and the
-    error are those of `pair_variance`.
+    The inliers' moments need only be provably no larger than a Gaussian's. The error, `degree` and
+    `rows` are those of `pair_variance`.
+
+    Args:
+        relaxation: The witness set that tests the pairs, in place of `Moments(degree)`.
     """
-    return by_pairs(problem, "pair_sos", sos_scores, degree, rows)
+    return by_pairs(problem, "pair_sos", sos_test(degree, relaxation), rows)
 
 
-def polynomial_scores(pairs: Array, degree: int, level: float) -> Array:
-    """p(z)², for the polynomial p with E p(G)² = 1 whose square has the largest mean."""
-    lifted = orthonormal_lift(pairs, degree // 2)
-    return np.asarray((lifted @ np.linalg.eigh(lifted.T @ lifted)[1][:, -1]) ** 2)
-
-
-def sos_scores(pairs: Array, degree: int, level: float) -> Array:
-    """Ẽ (v·z)^degree over the Gaussian's moment, for the worst pseudo-expectation."""
-    gaussian = math.prod(range(1, degree, 2))
-    found = Moments(degree).separate(pairs, np.full(len(pairs), 1 / len(pairs)), level * gaussian)
-    return np.asarray(found.cuts(pairs)[0] / gaussian)
-
-
-def orthonormal_lift(rows: Array, k: int) -> Array:
-    """The values of a basis of the polynomials of degree ≤ k that is orthonormal under N(0, I)."""
-    basis = form_basis(rows.shape[1] + 1, k)
-    powers = basis.exponents(basis.factors)[:, 1:]
-    lifted = np.ones((basis.side, len(rows)))
-    norms = np.sqrt([math.factorial(power) for power in range(k + 1)])
-    for column, power in zip(rows.T, powers.T, strict=True):
-        hermite = np.polynomial.hermite_e.hermevander(column, k) / norms
-        lifted[power > 0] *= hermite.T[power[power > 0]]
-    return lifted.T
-
-
-def filtered_graph(X: Array, oracle: Oracle, degree: int, rng: np.random.Generator) -> Mask:
+def filtered_graph(X: Array, test: PairTest, rng: np.random.Generator) -> Mask:
     """The adjacency matrix of the pairs that the filter keeps (Lemmas 6.3 and 6.16)."""
     first, second = np.triu_indices(len(X), 1)
-    pairs, budget = (X[first] - X[second]) / math.sqrt(2), _LEVEL * len(first)
-    kept = np.arange(len(pairs))
+    pairs, kept = test.features((X[first] - X[second]) / math.sqrt(2)), np.arange(len(first))
+    budget = _LEVEL * len(first) * test.gaussian_value(len(X) ** 2, pairs.shape[1])
     while len(kept):
-        scores = oracle(pairs[kept], degree, budget / len(kept))
+        weights = np.full(len(kept), 1 / len(kept))
+        cuts = test.relaxation.separate(pairs, weights, budget / len(kept)).cuts
+        scores = np.empty(len(kept))
+        for block in row_blocks(*pairs.shape):  # only the worst witness's scores are held
+            scores[block] = cuts(pairs[block])[0]
         if scores.sum() <= budget:
             break
-        kept = kept[survivors(scores, budget / 2, rng)]
+        left = survivors(scores, budget / 2, rng)
+        pairs, kept = pairs[left], kept[left]
     graph = np.eye(len(X), dtype=bool)
     graph[first[kept], second[kept]] = True
     return graph | graph.T
@@ -112,25 +110,9 @@ def rounded(X: Array, graph: Mask, alpha: float, rng: np.random.Generator) -> Ar
     return np.reshape([rows.mean(axis=0) for rows in found], (-1, X.shape[1]))
 
 
-def checked_side(problem: ListProblem, method: str, degree: int, limit: int) -> int:
-    """The number of monomials that a test of this degree needs, if the method can run it."""
-    d, k = problem.X.shape[1], as_even_degree(degree) // 2
-    problem.required_sigma(method)
-    if problem.assume == "bounded":
-        raise InputError(f"method={method!r} tests Gaussian moments, so leave out assume.")
-    if (side := math.comb(d + k, k)) > limit or k > 5:
-        raise TooLargeError(
-            f"method={method!r} at degree {degree} in {d} columns needs {side:,} monomials. The "
-            f"limits are {limit} and degree 10. Project the data first, or use method='auto'."
-        )
-    return side
-
-
-def by_pairs(
-    problem: ListProblem, method: str, oracle: Oracle, degree: int, rows: int | None
-) -> Array:
+def by_pairs(problem: ListProblem, method: str, test: PairTest, rows: int | None) -> Array:
     """The list from the filtered pairs of a subsample. Errors name the caller's `method`."""
-    side, rng = checked_side(problem, method, degree, MAX_SIDE), problem.rng
+    side, rng = checked_side(problem, method, test.degree, MAX_SIDE), problem.rng
     usual = max(_LEAST_ROWS, math.ceil(_INLIERS / problem.alpha))
     size = min(len(problem.X), usual if rows is None else as_count(rows, "rows"))
     most = math.isqrt(2 * MAX_CELLS // max(side, 25))
@@ -142,7 +124,7 @@ def by_pairs(
 
     def decode(X: Array, alpha: float) -> Array:
         sample = X[rng.permutation(len(X))[:size]]
-        return rounded(sample, filtered_graph(sample, oracle, degree, rng), alpha, rng)
+        return rounded(sample, filtered_graph(sample, test, rng), alpha, rng)
 
     found = on_islands(problem, method, decode)
     return thinned(found, problem.required_sigma(method) / 2, problem.longest_list)

@@ -2,17 +2,34 @@
 
 import math
 import numbers
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from robustcvx.core.arrays import Array, Indices
+from robustcvx.core.checks import require_known
 from robustcvx.core.errors import InputError, TooLargeError
 from robustcvx.core.estimate import Estimate
-from robustcvx.estimators.mean import robust_mean
-from robustcvx.estimators.mean.problem import Assume
+from robustcvx.estimators.mean import MEAN_METHODS, Assume, robust_mean
+from robustcvx.relaxations import Relaxation
 
 MAX_CLUSTERS = 1000
+
+MeanMethod: TypeAlias = str | Callable[..., Any]
+
+
+@dataclass(frozen=True)
+class MeanStep:
+    """How a group of rows becomes a centre: `robust_mean`'s method, and its relaxation if any."""
+
+    method: MeanMethod
+    relaxation: Relaxation | None = None
+
+    def __post_init__(self) -> None:
+        if not callable(self.method):
+            require_known("mean_method", [str(self.method)], MEAN_METHODS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,10 +69,21 @@ class ListProblem:
             )
         return self.sigma
 
-    def refined(self, members: Indices, eps: float) -> Estimate:
+    def refined(self, members: Indices, eps: float, step: MeanStep) -> Estimate:
         """The robust mean of some rows."""
-        rows = self.X[members]
-        return robust_mean(rows, eps, sigma=self.sigma, assume=self.assume, rng=self.rng)
+        options: dict[str, Any] = {"sigma": self.sigma, "assume": self.assume, "rng": self.rng}
+        if step.relaxation is not None:
+            options["relaxation"] = step.relaxation
+        return robust_mean(self.X[members], eps, method=step.method, **options)
+
+
+def as_relaxation(relaxation: object, default: Relaxation) -> Relaxation:
+    """The witness set that a decoder's oracle maximises over."""
+    if not isinstance(relaxation, Relaxation | None):
+        raise InputError(
+            f"relaxation must be a robustcvx Relaxation, such as Spectral(); got {relaxation!r}."
+        )
+    return relaxation or default
 
 
 def require_few(clusters: float, name: str) -> None:

@@ -10,8 +10,8 @@ from robustcvx.core.arrays import Array, Indices
 from robustcvx.core.certificate import TOLERANCE
 from robustcvx.core.checks import as_samples
 from robustcvx.core.estimate import Estimate, Status
+from robustcvx.core.geometry import Cloud, assigned, groups_of
 from robustcvx.core.moments import top_eigenvalue
-from robustcvx.estimators.lists.geometry import Cloud, assigned, groups_of
 from robustcvx.estimators.lists.problem import ListProblem
 
 CERTIFIED_MULTIPLE = 5.0  # of s/√alpha; 1/alpha clean clusters come to 2

@@ -11,7 +11,7 @@ from operator import itemgetter
 import numpy as np
 
 from robustcvx.core.arrays import Array, Indices, Mask
-from robustcvx.estimators.lists.geometry import Cloud, assigned, groups_of, shrunk
+from robustcvx.core.geometry import Cloud, assigned, groups_of, shrunk
 
 _ROUNDS = 25
 _STEPS = 12

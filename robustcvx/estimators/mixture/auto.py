@@ -5,25 +5,35 @@ import math
 import numpy as np
 
 from robustcvx.core.univariate import weighted_quantile
-from robustcvx.estimators.lists.auto import round_pieces
-from robustcvx.estimators.lists.modes import Group, joined, modes
+from robustcvx.estimators.lists import Group, MeanMethod, MeanStep, joined, modes, round_pieces
 from robustcvx.estimators.mixture.overlap import halved, recut
 from robustcvx.estimators.mixture.problem import MixtureEstimate, MixtureProblem
+from robustcvx.relaxations import Relaxation
 
 _FINEST = 1 / 8  # of an equal component's share: smaller pieces stay whole
 _NEGLIGIBLE = 0.03  # of an equal component's standing
 _STRAYS = 0.02  # the share that may be set aside beyond eps
 
 
-def auto(problem: MixtureProblem) -> MixtureEstimate:
+def auto(
+    problem: MixtureProblem,
+    *,
+    mean_method: MeanMethod = "auto",
+    relaxation: Relaxation | None = None,
+) -> MixtureEstimate:
     """Cut the rows into round pieces, join those that make one hump, and set the outliers aside.
 
     A heuristic that needs no sigma, and allows components of unequal sizes and scales. Components
     that overlap into one hump may be told apart by k-means on its rows.
+
+    Args:
+        mean_method: The `method` of `robust_mean` for each cluster: a name, or a driver.
+        relaxation: The witness set of that method.
     """
+    step = MeanStep(mean_method, relaxation)
     pieces = _without_strays(problem, round_pieces(problem, _FINEST * problem.alpha))
     groups = exactly_enough(problem, modes(problem.X, pieces, problem.n_clusters))
-    return problem.clustered(recut(problem.X, groups, problem.rng))
+    return problem.clustered(recut(problem.X, groups, problem.rng), step)
 
 
 def exactly_enough(problem: MixtureProblem, groups: list[Group]) -> list[Group]:

@@ -5,9 +5,8 @@ import math
 import numpy as np
 
 from robustcvx.core.arrays import Array, Indices
-from robustcvx.estimators.lists.geometry import assigned, groups_of, spread_out
-from robustcvx.estimators.lists.modes import Group, along_line, joined, modes
-from robustcvx.estimators.lists.spheres import upper_half
+from robustcvx.core.geometry import assigned, groups_of, spread_out
+from robustcvx.estimators.lists import Group, along_line, joined, modes, upper_half
 
 _STEPS = 30
 _SAMPLED_ROWS = 20_000

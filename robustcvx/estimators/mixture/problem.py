@@ -6,9 +6,8 @@ import numpy as np
 
 from robustcvx.core.arrays import Indices
 from robustcvx.core.estimate import Estimate, Status
-from robustcvx.estimators.lists.geometry import assigned
-from robustcvx.estimators.lists.modes import Group
-from robustcvx.estimators.lists.problem import ListProblem
+from robustcvx.core.geometry import assigned
+from robustcvx.estimators.lists import Group, ListProblem, MeanStep
 
 _LEAST_EPS, _MOST_EPS = 0.05, 0.45
 _MESSAGES = {
@@ -49,20 +48,20 @@ class MixtureProblem(ListProblem):
     n_clusters: int
     eps: float
 
-    def clustered(self, clusters: list[Group]) -> MixtureEstimate:
+    def clustered(self, clusters: list[Group], step: MeanStep) -> MixtureEstimate:
         """The answer from disjoint groups of rows: their robust means, largest group first."""
         n, groups = (
             len(self.X),
             sorted((cluster.members for cluster in clusters), key=len, reverse=True),
         )
-        parts = [self.refined(group, self._eps_within(group)) for group in groups]
+        parts = [self.refined(group, self._eps_within(group), step) for group in groups]
         centers = np.array([part.value for part in parts])
         labels, weights = np.full(n, -1), np.zeros(n)
         for label, (group, part) in enumerate(zip(groups, parts, strict=True)):
-            assert part.weights is not None
-            labels[group], weights[group] = label, part.weights / part.weights.max()
+            labels[group] = label
+            weights[group] = 1 if part.weights is None else part.weights / part.weights.max()
         labels[labels < 0] = assigned(self.X[labels < 0], centers)[0]
-        fits = all(part.status == Status.CERTIFIED for part in parts)
+        fits = all(part.status in (Status.CERTIFIED, Status.UNCERTIFIED) for part in parts)
         return MixtureEstimate(
             centers,
             weights / weights.sum(),

@@ -5,13 +5,15 @@ import math
 import numpy as np
 
 from robustcvx import sos
-from robustcvx.core.arrays import Array
+from robustcvx.core.arrays import Array, Indices
 from robustcvx.core.checks import as_count
 from robustcvx.core.errors import TooLargeError
+from robustcvx.core.geometry import groups_of
 from robustcvx.core.scaling import column_medians
-from robustcvx.estimators.lists.pairs import checked_side, orthonormal_lift
-from robustcvx.estimators.mixture.named import by_nearest
+from robustcvx.estimators.lists import MeanMethod, MeanStep, checked_side, orthonormal_lift
 from robustcvx.estimators.mixture.problem import MixtureEstimate, MixtureProblem
+from robustcvx.estimators.mixture.rounding import chosen_rounding
+from robustcvx.relaxations import Relaxation
 
 MAX_ROWS = 80
 MAX_SIDE = 28  # 6 columns at degree 4
@@ -20,7 +22,13 @@ _LONGEST = 5.0  # times √side: a lifted pair this long is no inliers' pair, an
 
 
 def pseudo_expectation(
-    problem: MixtureProblem, *, degree: int = 4, rows: int | None = None
+    problem: MixtureProblem,
+    *,
+    degree: int = 4,
+    rows: int | None = None,
+    rounding: str = "nearest",
+    mean_method: MeanMethod = "filter",
+    relaxation: Relaxation | None = None,
 ) -> MixtureEstimate:
     """Relax "w marks a set with a Gaussian's moments" to a pseudo-expectation, and round Ẽ wᵢwⱼ.
 
@@ -31,7 +39,11 @@ def pseudo_expectation(
     Args:
         degree: Of the moments tested.
         rows: The size of the random subsample in the program: 16 a cluster by default, at most 80.
+        rounding: As for `list_decoding`.
+        mean_method: The `method` of `robust_mean` for each cluster: a name, or a driver.
+        relaxation: The witness set of that method.
     """
+    rounded, step = chosen_rounding(rounding), MeanStep(mean_method, relaxation)
     checked_side(problem, "pseudo_expectation", degree, MAX_SIDE)
     X, k = problem.X, problem.n_clusters
     size = min(len(X), _ROWS_PER_CLUSTER * k if rows is None else as_count(rows, "rows"))
@@ -46,9 +58,21 @@ def pseudo_expectation(
     lifted = orthonormal_lift(pairs.clip(-1e6, 1e6).reshape(size**2, -1) / 2**0.5, degree // 2)
     covered = 1 - min(2 * problem.eps, 0.5 / k)
     together = _joint_memberships(lifted, max(1.0, size * problem.alpha / 3), covered)
+    centers = np.array([column_medians(sample[part]) for part in _clusters(together, k)])
+    return problem.clustered(rounded(problem, centers), step)
+
+
+def _clusters(together: Array, count: int) -> list[Indices]:
+    """The covered rows in at most `count` sets, by average linkage with Ẽ wᵢwⱼ as similarity."""
+    from scipy.cluster.hierarchy import fcluster, linkage
+
     alone = np.diag(together)
-    neighbours = together[alone >= alone.max() / 2] >= alone.max() / (4 * _ROWS_PER_CLUSTER)
-    return by_nearest(problem, np.array([column_medians(sample[near]) for near in neighbours]))
+    covered = np.flatnonzero(alone >= alone.max() / 2)
+    if len(covered) < 2:
+        return [covered]
+    similarities = together[np.ix_(covered, covered)][np.triu_indices(len(covered), 1)]
+    tree = linkage(similarities.max() - similarities, "average")
+    return [covered[rows] for rows in groups_of(fcluster(tree, count, "maxclust"))]
 
 
 def _joint_memberships(lifted: Array, size: float, covered: float) -> Array:

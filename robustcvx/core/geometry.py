@@ -69,7 +69,7 @@ def shrunk(rows: Array, center: Array) -> tuple[Array, float]:
 
 
 def spread_out(members: Indices, share: float) -> Indices:
-    """About this share of the members, at steps that keep time with no pattern in the rows."""
+    """About this share of the members, at golden-ratio steps, which match no period in the rows."""
     steps = np.arange(math.ceil(share * len(members))) * _GOLDEN % 1
     return members if share >= 1 else members[(steps * len(members)).astype(np.intp)]
 
