@@ -46,14 +46,14 @@ if TYPE_CHECKING:
         RobustPCA,
         RobustRegressor,
     )
-    from robustcvx.harness import load_results
+    from robustcvx.harness import WorstCase, load_results, worst_case
 else:
 
     def __getattr__(name: str) -> object:
         """The scikit-learn classes and the harness, which are slow to import, on first use."""
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        home = "harness" if name == "load_results" else "estimators.adapters"
+        home = "estimators.adapters" if name.startswith("Robust") else "harness"
         return getattr(import_module(f"{__name__}.{home}"), name)
 
     def __dir__() -> list[str]:
@@ -90,6 +90,7 @@ __all__ = [
     "Status",
     "TooLargeError",
     "Violation",
+    "WorstCase",
     "certify_moments",
     "check_relaxation",
     "cluster_mixture",
@@ -111,4 +112,5 @@ __all__ = [
     "sparse_mean",
     "sparse_pca",
     "stability",
+    "worst_case",
 ]

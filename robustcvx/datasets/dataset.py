@@ -1,5 +1,6 @@
 """A law and an attack, put together into a data set."""
 
+from collections import ChainMap
 from collections.abc import Callable, Mapping
 from copy import copy
 from dataclasses import dataclass, field, replace
@@ -13,12 +14,14 @@ from robustcvx.core.errors import InputError
 from robustcvx.core.plugin import Plugin
 from robustcvx.datasets.answers import as_corruption, as_inliers
 from robustcvx.datasets.attacks import ATTACKS, Corruption, Target
+from robustcvx.datasets.attacks.searched import SEARCH, search
 from robustcvx.datasets.contamination import DEFAULT_MODEL, MODELS
 from robustcvx.datasets.laws import LAWS, Inliers
 from robustcvx.datasets.located import located
 from robustcvx.datasets.options import checked_options, name_and_options
 
 REHEARSAL_ROWS = 50
+NAMED_ATTACKS: Mapping[str, Callable[..., Corruption]] = ChainMap(ATTACKS, {SEARCH: search})
 Choice: TypeAlias = str | Callable[..., Any]  # a built-in's name, or the user's function
 
 
@@ -72,20 +75,24 @@ class Recipe:
         contamination: str = DEFAULT_MODEL,
     ) -> Self:
         """A recipe from settings as a config gives them. `options` are the law's."""
-        chosen, attack_options = name_and_options("attack", attack)
-        law, corrupt = find_law(inliers), find_attack(chosen)
+        law = find_law(inliers)
         require_known("contamination", [contamination], MODELS)
-        own = {found.kind: found for found in (law, corrupt) if isinstance(found, Plugin)}
-        law_name, attack_name = str(own.get("law", inliers)), str(own.get("attack", chosen))
-        return cls(
-            law_name,
-            checked_options(law_name, law, options),
-            as_eps(eps, below=MODELS[contamination].eps_limit),
-            attack_name,
-            checked_options(attack_name, corrupt, attack_options),
-            contamination,
-            own,
-        )
+        own = {"law": law} if isinstance(law, Plugin) else {}
+        name = str(own.get("law", inliers))
+        law_options = checked_options(name, law, options)
+        eps = as_eps(eps, below=MODELS[contamination].eps_limit)
+        return cls(name, law_options, eps, "none", {}, contamination, own).under(attack)
+
+    def under(self, attack: Choice | Mapping[str, Any]) -> Self:
+        """The same inliers and contamination under another attack."""
+        chosen, options = name_and_options("attack", attack)
+        corrupt = find_attack(chosen)
+        own = {kind: plugin for kind, plugin in self.own.items() if kind == "law"}
+        if isinstance(corrupt, Plugin):
+            own["attack"] = corrupt
+        name = str(own.get("attack", chosen))
+        options = checked_options(name, corrupt, options)
+        return replace(self, attack=name, attack_options=options, own=own)
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -122,6 +129,8 @@ class Recipe:
 
     def rehearse(self) -> Dataset:
         """Draw a few rows, which raises if the law and the attack don't fit together."""
+        if self.attack == SEARCH:
+            return self.under("none").rehearse()
         few = {"n": REHEARSAL_ROWS} if "n" in self.inlier_options else {}
         try:
             return replace(self, inlier_options=self.inlier_options | few).draw(0)
@@ -139,7 +148,7 @@ class Recipe:
     def _corruption(self, target: Target) -> Corruption:
         if "attack" not in self.own:
             with located(f"The attack {self.attack}"):
-                return ATTACKS[self.attack](target, **self.attack_options)
+                return NAMED_ATTACKS[self.attack](target, **self.attack_options)
         clean = target.inliers  # an attack that edits these in place must not move the truth
         spare = replace(clean, rows=clean.rows.copy(), mean=clean.mean.copy(), y=copy(clean.y))
         with located(f"The attack {self.attack}"):
@@ -167,15 +176,15 @@ def find_attack(choice: Choice) -> Callable[..., Any]:
     """The built-in attack of this name, or the user's function."""
     if callable(choice):
         return Plugin("attack", choice)
-    require_known("attack", [choice], ATTACKS)
-    return ATTACKS[choice]
+    require_known("attack", [choice], NAMED_ATTACKS)
+    return NAMED_ATTACKS[choice]
 
 
 def contaminated(
     inliers: Choice = "gaussian",
     *,
     eps: float,
-    attack: Choice,
+    attack: Choice | Mapping[str, Any],
     contamination: str = DEFAULT_MODEL,
     rng: Seed = 0,
     **options: Any,
@@ -185,16 +194,20 @@ def contaminated(
     Args:
         inliers: A name in `LAWS`, or a function `law(rng, ...) -> (rows, true mean)`.
         eps: The corrupted share, below 0.5 unless contamination="majority".
-        attack: A name in `ATTACKS`, or a function `attack(target, ...) -> outliers`.
+        attack: A name in `ATTACKS`, or a function `attack(target, ...) -> outliers`, or a
+            mapping with that as "name" beside its options, such as `worst_case` finds.
         contamination: A name in `MODELS`, which says what the attack may do.
         rng: A seed or a generator.
-        **options: The law's options and the attack's, which `robustcvx list` shows.
+        **options: The law's options and, unless it is a mapping, the attack's. `robustcvx list`
+            shows them.
 
     Example:
         >>> data = contaminated(n=1000, d=20, eps=0.1, attack="cluster", distance=4)
         >>> data.X.shape, int(data.is_inlier.sum())
         ((1000, 20), 900)
     """
+    if isinstance(attack, Mapping):
+        return Recipe.checked(inliers, eps, attack, options, contamination).draw(rng)
     of_law, of_attack = option_names(find_law(inliers)), option_names(find_attack(attack))
     require_known("option", options, of_law + of_attack)
     attack_table = {name: options[name] for name in of_attack if name in options}

@@ -36,6 +36,11 @@ def checked_options(
     return {name: _checked(name, declared[name][0], value) for name, value in given.items()}
 
 
+def option_schemas(function: Callable[..., Any]) -> dict[str, dict[str, Any]]:
+    """The values that each option allows, as a JSON schema."""
+    return {name: found.json_schema() for name, (found, _) in _declared_options(function).items()}
+
+
 def name_and_options(kind: str, written: Any) -> tuple[Any, dict[str, Any]]:
     """From a name alone, or from a table that holds `name` and options."""
     options = dict(written) if isinstance(written, Mapping) else {"name": written}

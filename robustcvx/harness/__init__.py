@@ -1,5 +1,6 @@
 """Experiments: config → trials → records → tables and plots."""
 
+from robustcvx.harness.attack_search import WorstCase, worst_case
 from robustcvx.harness.experiment import Experiment, load_experiment
 from robustcvx.harness.reports.report import Report, write_report
 from robustcvx.harness.reports.spreadsheet import load_results
@@ -14,8 +15,10 @@ __all__ = [
     "ResultFolder",
     "Task",
     "Watcher",
+    "WorstCase",
     "load_experiment",
     "load_results",
     "run_sweep",
+    "worst_case",
     "write_report",
 ]

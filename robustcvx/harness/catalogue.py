@@ -5,7 +5,8 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from robustcvx.core.checks import option_names
-from robustcvx.datasets import ATTACKS, LAWS, MODELS
+from robustcvx.datasets import LAWS, MODELS
+from robustcvx.datasets.dataset import NAMED_ATTACKS
 from robustcvx.harness.config.bundled import bundled_configs, summary_of
 from robustcvx.harness.tasks import ORACLE, TASKS
 from robustcvx.harness.trials.witness_sets import built_in_relaxations, constructor_options
@@ -25,7 +26,7 @@ def catalogue() -> dict[str, list[Item]]:
         heading = f"Methods for the task {name} (all take {', '.join(task.shared_options)})"
         sections[heading] = [*_items(task.methods), oracle]
     sections["Relaxations"] = _items(built_in_relaxations())
-    sections |= {"Inliers": _items(LAWS), "Attacks": _items(ATTACKS)}
+    sections |= {"Inliers": _items(LAWS), "Attacks": _items(NAMED_ATTACKS)}
     models = [Item(name, [], model.summary) for name, model in MODELS.items()]
     configs = [Item(name, [], summary_of(path)) for name, path in bundled_configs().items()]
     return sections | {

@@ -145,10 +145,12 @@ def _rehearse_metrics(task: Task, points: list[DataPoint], metrics: Iterable[Met
     estimate = replace(estimate, weights=data.is_inlier / data.is_inlier.sum())
     columns = list(task.measure(estimate, data))
     taken = {*FIXED_COLUMNS, *(key for point in points for key in data_settings(point.recipe))}
+    taken.add("error")  # the user's metric takes the place of any other of the task's
     for metric in metrics:
-        if metric.column in taken or metric.column in columns:
+        if metric.column in taken:
             raise InputError(f"results.csv has a column {metric.column!r} already. Rename yours.")
         with blamed_on([metric.own]):
             metric.measure(estimate, data)
+        taken.add(metric.column)
         columns.append(metric.column)
-    return columns
+    return list(dict.fromkeys(columns))

@@ -258,6 +258,18 @@ def test_warm_up_calls_a_method_once_more_and_changes_no_number(project, unbroke
     assert project.errors() == unbroken
 
 
+def test_a_search_times_out_by_the_call_and_resumes(project):
+    search = '--set=data.attack={ name = "search", evaluations = 3, replays = 1 }'
+    methods = '--set=methods=["ideas.py:nap"]'
+    changes = (search, methods, "--set=trials=1", "--set=data.n=60", "--set=timeout=1")
+    project.run(*changes)
+    (row,) = load_results(project.folder / "out").itertuples()
+    assert (row.status, row.found_attack[:16]) == ("ok", "attack = { name ")
+    draws = project.logged("draws").count("60")
+    project.run(*changes)
+    assert project.logged("draws").count("60") == draws
+
+
 def test_dask_gives_the_same_results_though_a_worker_is_killed(project, unbroken):
     distributed = pytest.importorskip("distributed")
     with ExitStack() as stack:

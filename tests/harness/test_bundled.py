@@ -64,6 +64,8 @@ def shrunk(value):
     if not isinstance(value, dict):
         return repr(value).lower() if isinstance(value, bool) else repr(value)
     small = {key: shrunk(TINY.get(key, one)) for key, one in value.items() if key != "zip"}
+    if value.get("name") == "search":
+        small |= {"evaluations": 2, "replays": 1}
     if isinstance(value.get("attack"), list):
         small["attack"] = f"[{', '.join(map(shrunk, value['attack']))}]"
     if "worst_over" in value:

@@ -151,3 +151,35 @@ def test_a_law_without_the_tasks_truth_is_told_what_to_return(load, task, law, m
 def test_labels_of_zero_and_one_are_refused(load):
     with pytest.raises(InputError, match=r"-1 or \+1"):
         load("task=halfspace", "data.inliers=habits.py:labelled", "data.low=0")
+
+
+def trials_of(folder, code, config):
+    (folder / "mine.py").write_text(code)
+    data = 'data = { n = 50, d = 2, eps = 0.1, attack = "cluster" }\ntrials = 1\n'
+    (folder / "mine.toml").write_text(data + config)
+    return load_experiment(folder / "mine.toml").trials
+
+
+@pytest.mark.parametrize("text", ["'caf\\udce9.csv'", "'x' * 5_000_000"])
+def test_any_exceptions_text_makes_a_short_reason_that_can_be_stored(text, tmp_path):
+    code = f"def fails(X, eps): raise OSError({text})"
+    (trial,) = trials_of(tmp_path, code, 'methods = [{ name = "mine.py:fails" }]')
+    record = trial.record(trial.run())
+    assert record.outcome.status == "failed"
+    assert record.outcome.reason.endswith("(mine.py, line 1)")
+    assert len(record.model_dump_json()) < 2000
+
+
+def test_each_relaxation_of_a_method_is_warmed_up(tmp_path):
+    code = (
+        "def logs(X, eps, relaxation):\n"
+        f"    print(relaxation, file=open({str(tmp_path / 'calls')!r}, 'a'), flush=True)\n"
+        "    return X[0]"
+    )
+    methods = 'methods = [{ name = "mine.py:logs", relaxation = ["spectral", "moments"] }]'
+    for trial in trials_of(tmp_path, code, f"warm_up = true\n{methods}"):
+        trial.run()
+    assert [line[:3] for line in (tmp_path / "calls").read_text().splitlines()] == [
+        *["Spe"] * 2,
+        *["Mom"] * 2,
+    ]

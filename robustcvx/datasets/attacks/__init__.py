@@ -12,6 +12,7 @@ from robustcvx.datasets.attacks import (
     published,
     responses,
     scattered,
+    shapes,
     sparse,
     tails,
 )
@@ -72,6 +73,8 @@ ATTACKS: dict[str, Callable[..., Corruption]] = {
     "tail_swap": tails.tail_swap,
     "tail_flipping": sparse.tail_flipping,
     "moment_matching": hard.moment_matching,
+    "groups": shapes.groups,
+    "profile": shapes.profile,
     **SUPERVISED_ATTACKS,
 }
 

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from robustcvx.core.arrays import Array, Indices
-from robustcvx.core.checks import as_stored_samples
+from robustcvx.core.checks import as_stored_samples, is_sparse
 from robustcvx.core.errors import InputError
 from robustcvx.core.linear import as_responses
 from robustcvx.datasets.attacks.base import NO_ROWS, Corruption, Target
@@ -79,10 +79,13 @@ def enron_spam(
     target: Target, *, number: Literal[8, 13, 36] = 8, folder: str | Path | None = None
 ) -> Corruption:
     """One of the Sever paper's stored attacks on `enron`: 41 added rows, for eps = 0.01."""
+    refusal = InputError("It needs inliers = 'enron', and an eps of 0.01 or more.")
+    if not is_sparse(target.inliers.rows):  # before the file is fetched
+        raise refusal
     path = data_file(f"enron_attack_eps0.01_grad_{number}.mat", folder)
     X, y = named_variables(path, ["X_attack", "y_attack"])
     if X.shape[1] != target.d or X.shape[0] > target.budget:
-        raise InputError("It needs inliers = 'enron', and an eps of 0.01 or more.")
+        raise refusal
     return Corruption(as_stored_samples(X), NO_ROWS, as_responses(y, X.shape[0]))
 
 

@@ -1,18 +1,21 @@
 """A config's data blocks, expanded to checked recipes."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from robustcvx.core.checks import option_names, require_known
 from robustcvx.core.errors import InputError
+from robustcvx.core.plugin import Plugin
 from robustcvx.datasets import DEFAULT_MODEL, Dataset, Recipe
+from robustcvx.datasets.attacks.searched import SEARCH
 from robustcvx.datasets.dataset import Choice, find_attack, find_law
 from robustcvx.datasets.located import located
 from robustcvx.datasets.options import name_and_options
-from robustcvx.harness.config.grid import digest, expand, merged, representatives
+from robustcvx.harness.attack_search.search import families_for
+from robustcvx.harness.config.grid import digest, expand, listed, merged, representatives
 from robustcvx.harness.config.option_types import EPS, Option, options_of
 from robustcvx.harness.config.schema import label_of, require_keys, worst_over
 from robustcvx.harness.config.scope import Scope, Table
@@ -53,12 +56,22 @@ def grid_of(block: dict[str, Any]) -> dict[str, Any]:
     for key in ("drop", "keep") if block.get("inliers") == FILE else ():
         if isinstance(grid.get(key), list) and not any(type(item) is list for item in grid[key]):
             grid[key] = [grid[key]]  # these columns together, not one at a time
+    if "attack" in grid:
+        grid["attack"] = [_with_families_together(one) for one in listed(grid["attack"])]
     return grid
+
+
+def _with_families_together(attack: Any) -> Any:
+    if isinstance(attack, dict) and attack.get("name") == SEARCH and "families" in attack:
+        return attack | {"families": [listed(attack["families"])]}
+    return attack
 
 
 def few_rows(recipe: Recipe) -> Dataset:
     """A small draw, which raises if the recipe can't be drawn."""
     with blamed_on(user_code_of(recipe)):
+        if recipe.attack == SEARCH:
+            families_for(recipe, lambda one: one.rehearse())
         return recipe.rehearse()
 
 
@@ -135,9 +148,17 @@ class DataReader:
         checked = Recipe.checked(
             law, eps, scope.values("attack") | {"name": attack}, options, model
         )
-        recipe = PlacedRecipe.of(checked, self.task_name, self.folder)
+        recipe = PlacedRecipe.of(self._with_families(checked), self.task_name, self.folder)
         shape = self._shape(law, options)
         return DataPoint(block, recipe, given, shape, scope, _formulas(scope, recipe, given))
+
+    def _with_families(self, recipe: Recipe) -> Recipe:
+        """A search's recipe also holds the families that come from the user's files."""
+        written = recipe.attack_options.get("families", []) if recipe.attack == SEARCH else []
+        names = [name_and_options("family", family)[0] for family in written]
+        found = {name: self._choice(name) for name in names if is_reference(name)}
+        own = {name: Plugin("attack", one) for name, one in found.items() if callable(one)}
+        return replace(recipe, own=recipe.own | own)
 
     def _require_law(self, name: object) -> None:
         files = [] if self.task_name in TASKS_WITHOUT_FILES else [FILE]

@@ -8,6 +8,7 @@ from typing import Any, Self
 from robustcvx.core.arrays import Seed
 from robustcvx.core.errors import InputError
 from robustcvx.datasets import Dataset, Recipe
+from robustcvx.datasets.attacks.searched import SEARCH
 from robustcvx.datasets.laws.own_file import READING_OPTIONS, Contents, read_contents
 from robustcvx.harness.config.schema import require_keys
 from robustcvx.harness.tasks.truths import LABELLED_TASKS
@@ -83,7 +84,7 @@ class PlacedRecipe(Recipe):
 
     def rehearse(self) -> Dataset:
         """A file is drawn in full, which shows whether it has enough rows."""
-        return self.draw(0) if self.content else super().rehearse()
+        return self.draw(0) if self.content and self.attack != SEARCH else super().rehearse()
 
     def _file(self) -> Contents:
         options = self.inlier_options | self.law_extras

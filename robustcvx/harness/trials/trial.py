@@ -1,18 +1,21 @@
 """One method on one data set."""
 
 import random
+import statistics
 from collections.abc import Callable
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from robustcvx.core.errors import RobustcvxError, TooLargeError
 from robustcvx.datasets import Dataset, Recipe
+from robustcvx.datasets.attacks.searched import SEARCH
+from robustcvx.harness.attack_search.search import find_worst
 from robustcvx.harness.config.grid import digest, merged
 from robustcvx.harness.storage.environment import processor, versions
 from robustcvx.harness.storage.records import Outcome, Record
@@ -21,6 +24,8 @@ from robustcvx.harness.trials.meters import metered
 from robustcvx.harness.trials.methods import Method
 from robustcvx.harness.trials.metrics import Metric
 from robustcvx.harness.user_code.functions import UserFunction, describe_failure, user_code_of
+
+LONGEST_REASON = 800  # characters
 
 # What this process keeps from one trial to the next.
 _last_drawn: dict[str, Dataset] = {}
@@ -79,7 +84,7 @@ class Trial:
         try:
             return self._measure(begin)
         except TooLargeError as error:
-            return Outcome(status="skipped", reason=str(error))
+            return Outcome(status="skipped", reason=_storable(str(error)))
         except (Exception, SystemExit) as error:
             return Outcome(status="failed", reason=self._reason(error, stages[-1]))
 
@@ -99,17 +104,35 @@ class Trial:
     def _reason(self, error: BaseException, stage: Stage) -> str:
         """A failed draw leaves a row for every method, and is the fault of none."""
         blame = f"While {stage.value}: " * (stage == Stage.DRAWING)
-        if isinstance(error, RobustcvxError):
-            return f"{blame}{error}"
         cause = "It ran out of memory. " * isinstance(error, MemoryError)
-        return blame + cause + describe_failure(error, self.user_code)
+        is_ours = isinstance(error, RobustcvxError)
+        text = str(error) if is_ours else describe_failure(error, self.user_code)
+        notes = getattr(error, "__notes__", [])[-1:]
+        return " ".join(map(_storable, [blame + cause + text, *notes]))
 
     def _measure(self, announce: Callable[[Stage], None]) -> Outcome:
         for own in self.user_code:
             own.import_all()
-        task, data = TASKS[self.task], self._data()
+        if self.recipe.attack == SEARCH:
+            return self._search(announce)
+        return self._outcome(self._data(), self.data_seed, announce)
+
+    def _search(self, announce: Callable[[Stage], None]) -> Outcome:
+        """Each call of the method announces itself, so the timeout is for one call."""
+
+        def draw(recipe: Recipe, seed: int) -> Dataset:
+            announce(Stage.DRAWING)
+            self._seed_globally(seed)
+            return recipe.draw(seed)
+
+        run, rng = partial(self._outcome, announce=announce), np.random.default_rng(self.data_seed)
+        worst, replays = find_worst(self.recipe, run, lambda outcome: outcome.metrics, draw, rng)
+        return _averaged(replays).model_copy(update={"found_attack": str(worst)})
+
+    def _outcome(self, data: Dataset, seed: int, announce: Callable[[Stage], None]) -> Outcome:
+        task = TASKS[self.task]
         self._warm_up(data, announce)
-        answer, costs = self._call(data, announce)
+        answer, costs = self._call(data, seed, announce)
         estimate = task.as_estimate(answer, data)
         metrics = task.measure(estimate, data)
         for metric in self.metrics:
@@ -140,18 +163,22 @@ class Trial:
 
     def _warm_up(self, data: Dataset, announce: Callable[[Stage], None]) -> None:
         """Pay for imports and first calls once a process. The user's estimator runs if asked to."""
-        name = digest(self.task, self.method.name, sorted(self.method.settings))
+        settings = self.method.settings  # a name, such as a relaxation's, picks other code to run
+        choices = {key: value if isinstance(value, str) else 0 for key, value in settings.items()}
+        name = digest(self.task, self.method.name, choices, self.warm_up)
         if name in _warmed_up:
             return
         with suppress(RobustcvxError):  # the real call reports it
             self.method.rehearse(TASKS[self.task])
         if self.warm_up:
-            self._call(data, announce)
+            self._call(data, self.data_seed, announce)
         _warmed_up.add(name)
 
-    def _call(self, data: Dataset, announce: Callable[[Stage], None]) -> tuple[object, Any]:
+    def _call(
+        self, data: Dataset, data_seed: int, announce: Callable[[Stage], None]
+    ) -> tuple[object, Any]:
         copy = replace(data, X=data.X.copy(), y=deepcopy(data.y))
-        seed = _as_seed(self.data_seed, "method")
+        seed = _as_seed(data_seed, "method")
         rng = np.random.default_rng(seed)
         self._seed_globally(seed)
         announce(Stage.ESTIMATING)
@@ -173,6 +200,27 @@ def data_settings(recipe: Recipe) -> dict[str, Any]:
     data = {"inliers": recipe.inliers, **recipe.inlier_options, "eps": recipe.eps}
     data |= {"contamination": recipe.contamination, "attack": recipe.attack}
     return merged(data, "attack", recipe.attack_options)
+
+
+def _averaged(replays: list[Outcome]) -> Outcome:
+    """Mean metrics and times, the commonest status, and the first replay's other details."""
+
+    def means(tables: list[dict[str, Any]]) -> dict[str, float]:
+        keys = dict.fromkeys(key for table in tables for key in table)
+        return {key: statistics.fmean(t[key] for t in tables if key in t) for key in keys}
+
+    times = {"seconds", "compile_seconds", "solve_seconds"}
+    status = statistics.mode(one.estimate_status for one in replays)
+    first = next(one for one in replays if one.estimate_status == status)
+    update = means([one.model_dump(include=times, exclude_none=True) for one in replays])
+    return first.model_copy(update={**update, "metrics": means([one.metrics for one in replays])})
+
+
+def _storable(reason: str) -> str:
+    """Short, and with the surrogates of a file name that isn't UTF-8 written as escapes."""
+    half = LONGEST_REASON // 2
+    short = reason if len(reason) <= LONGEST_REASON else f"{reason[:half]} ... {reason[-half:]}"
+    return short.encode(errors="backslashreplace").decode()
 
 
 def _as_seed(*parts: Any) -> int:
