@@ -4,13 +4,21 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from robustcvx import relaxations, sos
-from robustcvx.core.certificate import Certificate
-from robustcvx.core.errors import InputError, RobustcvxError, SolverError, TooLargeError
-from robustcvx.core.estimate import Estimate, Round, Status
+from robustcvx.core.certificate import Certificate, MeanCertificate
+from robustcvx.core.errors import (
+    InfeasibleError,
+    InputError,
+    RobustcvxError,
+    SolverError,
+    TooLargeError,
+)
+from robustcvx.core.estimate import Cut, Estimate, Round, Status
 from robustcvx.core.linear import LinearEstimate
 from robustcvx.core.robust_scale import robust_scale
 from robustcvx.drivers import Search, Violation
 from robustcvx.estimators.covariance import (
+    AxisCertificate,
+    CovarianceCertificate,
     CovarianceEstimate,
     OutlierModel,
     PrincipalAxes,
@@ -18,23 +26,35 @@ from robustcvx.estimators.covariance import (
     robust_covariance,
     robust_pca,
 )
-from robustcvx.estimators.diagnostics import error_floor, stability
-from robustcvx.estimators.halfspace import robust_halfspace
-from robustcvx.estimators.lists import list_decode
+from robustcvx.estimators.diagnostics import Stability, error_floor, stability
+from robustcvx.estimators.engine.fit import FitEstimate, robust_fit
+from robustcvx.estimators.halfspace import (
+    DisagreementCertificate,
+    HalfspaceEstimate,
+    robust_halfspace,
+)
+from robustcvx.estimators.lists import CoverCertificate, ListEstimate, list_decode
 from robustcvx.estimators.mean import outlier_scores, robust_mean
 from robustcvx.estimators.minimize import (
     HingeLoss,
+    LinearMinimum,
     LogisticLoss,
+    Minimum,
     robust_classification,
     robust_minimize,
 )
-from robustcvx.estimators.mixture import cluster_mixture
+from robustcvx.estimators.mixture import MixtureEstimate, cluster_mixture
 from robustcvx.estimators.moment_bounds import MomentCertificate, certify_moments
-from robustcvx.estimators.regression import robust_regression
-from robustcvx.estimators.sparse import sparse_mean, sparse_pca
+from robustcvx.estimators.regression import (
+    RegressionEstimate,
+    ResidualCertificate,
+    robust_regression,
+)
+from robustcvx.estimators.sparse import SparseCertificate, sparse_mean, sparse_pca
 from robustcvx.relaxations import Relaxation, check_relaxation
 from robustcvx.solvers.packing import PackingSDP, PackingSolution
 from robustcvx.solvers.reweighting import ReweightingSDP, ReweightingSolution
+from robustcvx.solvers.separation import SeparationResult, separation_loop
 
 if TYPE_CHECKING:
     from robustcvx.estimators.adapters import (
@@ -61,19 +81,34 @@ else:
 
 
 __all__ = [
+    "AxisCertificate",
     "Certificate",
+    "CovarianceCertificate",
     "CovarianceEstimate",
+    "CoverCertificate",
+    "Cut",
+    "DisagreementCertificate",
     "Estimate",
+    "FitEstimate",
+    "HalfspaceEstimate",
     "HingeLoss",
+    "InfeasibleError",
     "InputError",
     "LinearEstimate",
+    "LinearMinimum",
+    "ListEstimate",
     "LogisticLoss",
+    "MeanCertificate",
+    "Minimum",
+    "MixtureEstimate",
     "MomentCertificate",
     "OutlierModel",
     "PackingSDP",
     "PackingSolution",
     "PrincipalAxes",
+    "RegressionEstimate",
     "Relaxation",
+    "ResidualCertificate",
     "ReweightingSDP",
     "ReweightingSolution",
     "RobustClassifier",
@@ -86,7 +121,10 @@ __all__ = [
     "RobustcvxError",
     "Round",
     "Search",
+    "SeparationResult",
     "SolverError",
+    "SparseCertificate",
+    "Stability",
     "Status",
     "TooLargeError",
     "Violation",
@@ -102,12 +140,14 @@ __all__ = [
     "relaxations",
     "robust_classification",
     "robust_covariance",
+    "robust_fit",
     "robust_halfspace",
     "robust_mean",
     "robust_minimize",
     "robust_pca",
     "robust_regression",
     "robust_scale",
+    "separation_loop",
     "sos",
     "sparse_mean",
     "sparse_pca",

@@ -82,7 +82,8 @@ class Request:
         _refuse_inapplicable(task, given)
         _refuse_missing(task, given)
         target = given.pop("y", None)
-        return cls(task, target, given | dict(_parsed(option, task) for option in options))
+        keywords = given | dict(_parsed(option, task) for option in options)
+        return cls(task, target, _with_own_code(keywords))
 
     def read(self, path: Path, dialect: Dialect) -> Samples:
         return read_samples(path, dialect, target=self.target, labels=self.task in CLASSIFIERS)
@@ -132,6 +133,24 @@ def _parsed(option: str, task: str) -> tuple[str, Any]:
         if text.lower() in ("true", "false"):  # or else False would be text, which is true
             return name, text.lower() == "true"
         return parse_change(option)
+
+
+def _with_own_code(keywords: dict[str, Any]) -> dict[str, Any]:
+    """A relaxation or a function is named as in a config, with files in the working folder."""
+    if "relaxation" not in keywords and not any(".py" in str(one) for one in keywords.values()):
+        return keywords  # the harness is slow to import
+    from robustcvx.datasets.options import name_and_options
+    from robustcvx.harness.trials.methods import named_functions
+    from robustcvx.harness.trials.witness_sets import WitnessSet
+    from robustcvx.harness.user_code.functions import UserFunction, is_reference
+
+    found: dict[str, Any] = named_functions(keywords, Path.cwd())
+    if is_reference(keywords.get("method")):
+        found["method"] = UserFunction.find(keywords["method"], Path.cwd())
+    if "relaxation" in keywords:
+        name, values = name_and_options("relaxation", keywords["relaxation"])
+        found["relaxation"] = WitnessSet.find(str(name), Path.cwd()).bound(values).build()
+    return keywords | found
 
 
 def _in_flags(message: str) -> str:

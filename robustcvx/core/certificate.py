@@ -1,8 +1,9 @@
 """Evidence for an estimate that can be checked with NumPy alone."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,8 +24,33 @@ class Proof(Protocol):
     def __call__(self, centered: Array, weights: Array, /) -> float: ...
 
 
+@runtime_checkable
+class Certificate(Protocol):
+    """What every estimate's evidence has. Each task's own class adds the details."""
+
+    @property
+    def value(self) -> float:
+        """The figure that was measured on the data."""
+
+    @property
+    def threshold(self) -> float:
+        """The largest value that counts as certified."""
+
+    @property
+    def error_bound(self) -> float:
+        """A bound on the estimate's error, in the task's own measure. It may be infinite."""
+
+    @property
+    def assumption(self) -> object:
+        """What the bound takes for granted about the inliers. `str` states it in words."""
+
+    @property
+    def verify(self) -> Callable[..., bool]:
+        """Given the estimator's data, X or X and y, it recomputes every claim with NumPy."""
+
+
 @dataclass(frozen=True, eq=False)
-class Certificate:
+class MeanCertificate:
     """Feasible weights, how far the data spreads under them, and the error bound that follows.
 
     Attributes:

@@ -16,6 +16,10 @@ class TooLargeError(InputError):
     """The request is past a stated limit, and was refused before any work."""
 
 
+class InfeasibleError(InputError):
+    """The constraints that were given can't all be met."""
+
+
 class SolverError(RobustcvxError, RuntimeError):
     """A conic solver gave no usable answer."""
 

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import Any
 
 from robustcvx.core.arrays import Array
 from robustcvx.core.certificate import Certificate
@@ -50,12 +51,36 @@ class Round:
     """One round of a method.
 
     Attributes:
-        value: The relaxation's value at this round's weights, in the data's units.
+        value: The relaxation's value on the rows that were tested, at this round's weights. It
+            is NaN if the method asks no oracle.
         removed: The share of the data's weight that those weights leave out.
+        loss: The method's own measure of how poor its model still is, if it has one.
     """
 
     value: float
     removed: float
+    loss: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Cut:
+    """One witness in the separation loop's last master problem.
+
+    Attributes:
+        scores: Its score of each row of X. Rows that were dropped as very far have 0.
+        dual: Its multiplier, or None if the solver gives none. Unless the objective is your own,
+            the multipliers sum to 1, and mix the witnesses into the one that is hardest to meet.
+        factor: R with R Rᵀ the witness, or None if the relaxation's oracle doesn't show it.
+    """
+
+    scores: Array = field(repr=False)
+    dual: float | None
+    factor: Array | None = field(repr=False)
+
+    @property
+    def witness(self) -> Array | None:
+        """The matrix H that scores a centred row y, or its lift, as yᵀ H y."""
+        return None if self.factor is None else self.factor @ self.factor.T
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +93,9 @@ class Estimate:
         status: "certified", or why not. `message` says what to do.
         certificate: The checkable evidence. None if the method has none.
         history: One record a round.
+        master: The last cvxpy master problem of `cutting_plane`, or None if it needed none. A
+            solved problem can't be pickled, so a pickled or copied estimate has None.
+        cuts: The witnesses in that problem.
     """
 
     value: Array
@@ -75,6 +103,11 @@ class Estimate:
     status: Status = Status.UNCERTIFIED
     certificate: Certificate | None = None
     history: tuple[Round, ...] = field(default=(), repr=False)
+    master: Any = field(default=None, repr=False, kw_only=True)
+    cuts: tuple[Cut, ...] = field(default=(), repr=False, kw_only=True)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"master": None}
 
     @property
     def message(self) -> str:

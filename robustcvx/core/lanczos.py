@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from robustcvx.core.arrays import Array
-from robustcvx.core.certificate import FARTHEST, Certificate
+from robustcvx.core.certificate import FARTHEST, MeanCertificate
 from robustcvx.core.checks import as_stored_samples
 from robustcvx.core.streamed import StreamedRows, median_row
 
@@ -109,7 +109,7 @@ def mean_about_heaviest(X: Any, weights: Array, unit: float) -> tuple[StreamedRo
 
 
 @dataclass(frozen=True, eq=False)
-class LanczosCertificate(Certificate):
+class LanczosCertificate(MeanCertificate):
     """A certificate whose `value` is a probabilistic bound, and whose `verify` streams X.
 
     Attributes:

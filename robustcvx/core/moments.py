@@ -67,6 +67,12 @@ def principal_axes(rows: Array, weights: Array) -> tuple[Array, Array]:
     return np.maximum(values[::-1], 0), vectors[:, ::-1]
 
 
+def symmetric_factor(factor: Array) -> Array:
+    """The symmetric S with S Sᵀ = F Fᵀ. As a whitener, it changes each column the least."""
+    axes, lengths, _ = np.linalg.svd(factor, full_matrices=False)
+    return np.asarray(axes * lengths @ axes.T)
+
+
 def top_eigenvalue(rows: Array, weights: Array) -> float:
     """The largest eigenvalue of Σ wᵢ rᵢ rᵢᵀ."""
     if rows.shape[1] <= len(rows):

@@ -44,6 +44,14 @@ def central_variance(share: float) -> float:
     return max(0.0, 1 - 2 * edge * NORMAL.pdf(edge) / share)
 
 
+def slab_error(n: int, d: int) -> float:
+    """About the most that a slab's share of n rows in d dimensions differs from its probability.
+
+    In one dimension it is Kuiper's 99% point. The rest allows for a direction fitted to the rows.
+    """
+    return (2 + math.sqrt(d - 1) / 2) / math.sqrt(n)
+
+
 def chi_square_quantile(share: float, degrees: float) -> float:
     """Wilson and Hilferty's approximation, which spares the import of SciPy."""
     spread = 2 / (9 * degrees)

@@ -1,14 +1,18 @@
 """Unknown convex programming: a cvxpy master problem, cut by the separation oracle."""
 
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from robustcvx.core.arrays import Array, Mask
-from robustcvx.core.capped_simplex import make_feasible
-from robustcvx.drivers.search import Search
-from robustcvx.relaxations import Cuts
+from robustcvx.core.capped_simplex import removed_share
+from robustcvx.core.errors import InfeasibleError, InputError
+from robustcvx.core.estimate import Cut
+from robustcvx.drivers.master import TOLERANCE, Master, Statement
+from robustcvx.drivers.search import Search, Violation
 from robustcvx.solvers import conic
+from robustcvx.solvers.separation import separation_loop
 
 if TYPE_CHECKING:
     import cvxpy as cp
@@ -17,7 +21,13 @@ _SLACK = 0.98  # a cut this far below the worst has no say in the master, and on
 _MAX_MISSES = 2  # rounds running in which not even the master meets the target
 
 
-def cutting_plane(search: Search, *, solver: str | None = None) -> None:
+def cutting_plane(
+    search: Search,
+    *,
+    constraints: Statement | None = None,
+    objective: Statement | None = None,
+    solver: str | None = None,
+) -> None:
     """Collect the oracle's witnesses as cuts, and take the weights that best meet all (book 2.3).
 
     The book runs the ellipsoid method. We solve Kelley's master LP instead, with a cut for every
@@ -28,53 +38,87 @@ def cutting_plane(search: Search, *, solver: str | None = None) -> None:
     weights, and is unchanged.
 
     Args:
-        solver: "CLARABEL" (the default) or "SCS", for the master problem.
+        constraints: A function from `keep` to cvxpy constraints. `keep` is a vector in [0, 1] with
+            one entry a row of X, in X's order.
+        objective: A function from `keep` to `cp.Minimize` or `cp.Maximize`. The cuts then become
+            constraints. By default, or if they can't be met, the worst cut is minimised.
+        solver: Any installed cvxpy solver, for the master problem.
     """
     solver = solver and conic.solver_name(solver)
-    weights: Array = np.ones(len(search.rows))
-    pool, misses = _Pool(), 0
-    while (violation := search.check(weights)) and search.budget > 0 and misses < _MAX_MISSES:
-        pool.add(violation.cuts)
-        scores = pool.scores(search.rows - violation.center)
-        master = master_problem(scores / scores.mean(), search.budget)
-        conic.solve_feasible(master, solver=solver, tol=1e-6)
-        shares = master.var_dict["share"].value
-        weights = make_feasible(shares / shares.sum(), search.budget, scores.max(axis=0))
-        values = scores @ weights
-        pool.retain(values >= _SLACK * values.max())
-        misses = misses + 1 if values.max() > violation.target else 0
+    for name, given in {"constraints": constraints, "objective": objective}.items():
+        if not (given is None or callable(given)):
+            raise InputError(f"{name} must be a function of keep: {name}=lambda keep: ...")
+    start, master = search.start, None
+    if constraints or objective:
+        master = Master(search, constraints, objective)
+        search.master = master.solve_uncut(solver)
+        weights = master.weights(np.zeros(len(search.rows)))
+    elif start is not None and removed_share(start) <= search.budget + 1e-9:
+        weights, start = start, None
+    else:
+        weights = np.ones(len(search.rows))
+    if not (violation := search.check(weights)) or search.budget == 0:
+        return
+    loop = _Loop(search, master or Master(search, None, None), violation)
+    if start is not None:  # it may not be the answer, but its witnesses and its centre help
+        loop.add(search.violation_at(start / start.sum()))
+    if objective:
+        with suppress(InfeasibleError):
+            loop.run(solver, minimax=False)
+            return
+    loop.run(solver, minimax=True)
 
 
-class _Pool:
-    """The cuts so far, less those that have been dropped."""
+class _Loop:
+    """The oracle for `separation_loop`, and the cuts so far."""
 
-    def __init__(self) -> None:
-        self._batches: list[Cuts] = []
+    def __init__(self, search: Search, master: Master, violation: Violation) -> None:
+        self._search, self._master, self._misses = search, master, 0
+        self._violations: list[Violation] = []
         self._is_kept: Mask = np.empty(0, dtype=bool)
+        self.add(violation)
 
-    def add(self, cuts: Cuts) -> None:
-        self._batches.append(cuts)
-
-    def scores(self, centered: Array) -> Array:
-        """One row for each cut that is kept."""
-        scores = np.vstack([cuts(centered) for cuts in self._batches])
+    def add(self, violation: Violation) -> None:
+        """Take in its witnesses, and score all that are kept about its centre."""
+        self._violations.append(violation)
+        centered = self._search.rows - violation.center
+        scores = np.vstack([one.cuts(centered) for one in self._violations])
         self._is_kept = np.append(self._is_kept, np.ones(len(scores) - len(self._is_kept), bool))
-        return scores[self._is_kept]
+        self._scores: Array = scores[self._is_kept]
 
-    def retain(self, is_needed: Mask) -> None:
-        """Given a flag for each row of the last `scores`, drop the others."""
-        self._is_kept[self._is_kept] = is_needed
+    def run(self, solver: str | None, *, minimax: bool) -> None:
+        def cuts() -> "list[cp.Constraint]":
+            # Weights that just meet the cuts would just miss the next witness, hence the slack.
+            level = None if minimax else _SLACK * self._violations[-1].target
+            return [self._master.cuts(self._scores, level)]
 
+        def oracle() -> "list[cp.Constraint]":
+            weights = self._master.weights(self._scores.max(axis=0))
+            values = self._scores @ weights
+            self._misses = self._misses + 1 if values.max() > self._violations[-1].target else 0
+            if not (violation := self._search.check(weights)) or self._misses == _MAX_MISSES:
+                return []
+            if minimax:
+                self._is_kept[self._is_kept] = values >= _SLACK * values.max()
+            self.add(violation)
+            return cuts()
 
-def master_problem(scores: Array, eps: float) -> "cp.Problem":
-    """The LP that minimises the worst cut's weighted mean score over the capped simplex.
+        problem, limit = self._master.problem(minimax=minimax), self._search.max_rounds
+        found = separation_loop(
+            problem, oracle, solver, cuts=cuts(), accumulate=False, max_rounds=limit, tol=TOLERANCE
+        )
+        self._search.master, self._search.cuts = found.master, self._cuts(found.cuts[0].dual_value)
 
-    Its variable "share" holds each weight as a share of the cap, which keeps the LP well scaled.
-    """
-    import cvxpy as cp
-
-    n = scores.shape[1]
-    conic.require_compilable(scores.size, "Use method='primal_dual' or method='auto'.")
-    share, worst = cp.Variable(n, name="share"), cp.Variable(name="worst")
-    feasible = [share >= 0, share <= 1, cp.sum(share) == (1 - eps) * n]
-    return cp.Problem(cp.Minimize(worst), [scores @ share <= worst, *feasible])
+    def _cuts(self, duals: Array | None) -> tuple[Cut, ...]:
+        search, scores = self._search, np.zeros((len(self._scores), len(self._search.is_far)))
+        scores[:, search.indices] = self._scores
+        factors = [factor for one in self._violations for factor in one.factors()]
+        is_known = len(factors) == len(self._is_kept)
+        return tuple(
+            Cut(
+                scores[place],
+                None if duals is None else float(duals[place]),
+                factors[number] if is_known else None,
+            )
+            for place, number in enumerate(np.flatnonzero(self._is_kept))
+        )

@@ -4,6 +4,7 @@ import numpy as np
 
 from robustcvx.core.arrays import Array
 from robustcvx.core.capped_simplex import make_feasible, trimmed_score
+from robustcvx.drivers.filter import first_weights
 from robustcvx.drivers.search import Search
 
 _GAIN = 0.9  # of the fall that a step of infinite length would bring
@@ -20,8 +21,8 @@ def descent(search: Search) -> None:
     so each is doubled until it has most of its possible gain. The error bound depends only on the
     final weights, and is unchanged.
     """
-    position: Array = np.zeros(len(search.rows))
-    weights: Array = np.ones(len(search.rows))
+    weights = first_weights(search)
+    position = weights - 1
     while (violation := search.check(weights)) and search.budget > 0:
         gradient = violation.blended_scores()
         value, least = violation.weights @ gradient, trimmed_score(gradient, search.budget)

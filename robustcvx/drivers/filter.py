@@ -26,7 +26,7 @@ _FIRST_GUESS = 0.01
 
 def run_filter(search: Search, rule: Rule) -> None:
     """Apply a rule to each violation, until none is left, the rule idles or the budget is spent."""
-    kept = np.ones(len(search.rows)) if search.start is None else search.start
+    kept = first_weights(search)
     while violation := search.check(kept):
         before = kept
         for filtered in rule(violation, kept):
@@ -84,6 +84,14 @@ def down_weighting(removal: str, rng: np.random.Generator, tail: Callable[[Array
             yield kept
 
     return rule
+
+
+def first_weights(search: Search) -> Array:
+    """Equal weights, or the search's start, with as much added back as the budget requires."""
+    ones = np.ones(len(search.rows))
+    if search.start is None or removed_share(search.start) <= search.budget + 1e-12:
+        return ones if search.start is None else search.start
+    return last_affordable(ones, search.start, search.budget)
 
 
 def last_affordable(kept: Array, filtered: Array, budget: float) -> Array:

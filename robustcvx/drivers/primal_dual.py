@@ -1,5 +1,7 @@
 """The primal-dual iteration of Cheng, Diakonikolas and Ge."""
 
+import numpy as np
+
 from robustcvx.core.capped_simplex import lightest_weights
 from robustcvx.core.moments import squared_norms
 from robustcvx.core.univariate import tightest_window
@@ -22,7 +24,7 @@ def primal_dual(search: Search) -> None:
     With a set of one's own, the dual witness's axes needn't point to μ. There the line runs to the
     mean of the rows that the witness keeps.
     """
-    guess, is_last = search.rows.mean(axis=0), False
+    guess, is_last = np.average(search.rows, axis=0, weights=search.start), False
     while True:
         centered = search.rows - guess
         nearest = lightest_weights(squared_norms(centered), search.budget)

@@ -1,15 +1,17 @@
 """The part that all drivers share: ask the oracle, keep the best weights, know when to stop."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from robustcvx.core.arrays import Array
+from robustcvx.core.arrays import Array, Indices, Mask
 from robustcvx.core.capped_simplex import removed_share
 from robustcvx.core.certificate import Proof
+from robustcvx.core.errors import InfeasibleError
+from robustcvx.core.estimate import Cut
 from robustcvx.core.moments import row_blocks
 from robustcvx.core.univariate import weighted_quantile
 from robustcvx.relaxations import Cuts, Relaxation, Separation
@@ -19,6 +21,20 @@ Target: TypeAlias = Callable[[Array, Array], float]
 
 _PATIENCE = 8  # rounds in which the best value must fall by a thousandth
 _MAX_CENTERING_STEPS = 20
+
+
+class FarRowsNeededError(InfeasibleError):
+    """The constraints keep rows that were dropped as very far. The engine may put them back."""
+
+    def __init__(self, rows: Indices) -> None:
+        super().__init__(rows)
+        self.rows = rows
+
+    def __str__(self) -> str:
+        return (
+            f"The constraints can't be met: they keep rows {self.rows[:10].tolist()}, which are "
+            f"too far from the others to compute with."
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,12 +54,14 @@ class Violation:
     Attributes:
         cuts: The witnesses, worst first.
         target: The value that each must come down to.
+        factors: See `Separation`.
     """
 
     rows: Array
     weights: Array
     cuts: Cuts
     target: float
+    factors: Callable[[], Sequence[Array]] = list
 
     @cached_property
     def center(self) -> Array:
@@ -93,9 +111,12 @@ class Search:
         budget: The share of the weight that the driver may remove.
         rng: The only source of randomness.
         max_rounds: How many times the oracle may be asked.
-        start: Weights, at most 1 a row, for a filter to continue from.
+        start: Weights, at most 1 a row, for the driver to continue from.
+        indices: Each row's number in X.
+        is_far: For each row of X, whether it was dropped as very far.
         attempts: (value, share removed) for each round so far.
         best: The weights that reached the target or, failing that, had the least value.
+        master, cuts: What the separation loop leaves for the `Estimate`.
     """
 
     rows: Array
@@ -106,8 +127,16 @@ class Search:
     rng: np.random.Generator
     max_rounds: int
     start: Array | None = None
+    indices: Indices = field(default_factory=lambda: np.arange(0))
+    is_far: Mask = field(default_factory=lambda: np.zeros(0, bool))
     attempts: list[tuple[float, float]] = field(default_factory=list, init=False)
     best: Attempt = field(init=False)
+    master: Any = field(default=None, init=False)
+    cuts: tuple[Cut, ...] = field(default=(), init=False)
+
+    def __post_init__(self) -> None:
+        if not self.is_far.size:
+            self.indices, self.is_far = np.arange(len(self.rows)), np.zeros(len(self.rows), bool)
 
     def check(self, weights: Array, *, primal_value: float = 0.0) -> Violation | None:
         """Ask the oracle about weights, which needn't sum to 1. None means: stop.
@@ -118,12 +147,16 @@ class Search:
         weights = weights / weights.sum()
         found, target = self.ask_oracle(weights)
         removed = removed_share(weights)
-        if not self.attempts or found.value <= max(target, self.best.value):
-            self.best = Attempt(weights, found.value, target, found.proof)
+        if self._improves(attempt := Attempt(weights, found.value, target, found.proof)):
+            self.best = attempt
         self.attempts.append((found.value, removed))
         if max(found.value, primal_value) <= target or self.is_out_of_rounds or self._has_stalled():
             return None
-        return Violation(self.rows, weights, found.cuts, target)
+        return self._violation(weights, found, target)
+
+    def violation_at(self, weights: Array) -> Violation:
+        """The worst witnesses at weights that sum to 1, which are not proposed as an answer."""
+        return self._violation(weights, *self.ask_oracle(weights))
 
     def ask_oracle(self, weights: Array) -> tuple[Separation, float]:
         """The oracle's answer about the weighted mean, and the target that it is held to."""
@@ -135,6 +168,12 @@ class Search:
     def is_out_of_rounds(self) -> bool:
         """Whether the round limit was reached."""
         return len(self.attempts) >= self.max_rounds
+
+    def _improves(self, attempt: Attempt) -> bool:
+        return not self.attempts or attempt.value <= max(attempt.target, self.best.value)
+
+    def _violation(self, weights: Array, found: Separation, target: float) -> Violation:
+        return Violation(self.rows, weights, found.cuts, target, found.factors)
 
     def _has_stalled(self) -> bool:
         values = [value for value, _ in self.attempts]

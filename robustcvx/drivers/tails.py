@@ -72,7 +72,7 @@ def _squared_deviations(search: Search, violation: Violation) -> Array:
     scores = violation.scores_about(violation.center)
     with np.errstate(over="ignore"):
         ratios = np.clip(scores / max(violation.target, np.finfo(float).tiny), 0, 1e100)
-    return np.asarray(ratios ** (2 / search.relaxation.degree))
+    return np.asarray(ratios ** (2 / search.relaxation.power))
 
 
 def _cut_tail(

@@ -109,7 +109,7 @@ def certify_moments(
         degree: p, an even number.
         center: A vector, or one number for every column. By default the rows' mean.
         tol: The relative gap between `bound` and `lower` to reach.
-        solver: By default the structured solver. "SCS" or "CLARABEL" solves the cvxpy statement.
+        solver: By default the structured solver. A cvxpy solver's name solves the cvxpy statement.
             "eigenvalue" gives the cheap bound, which takes one eigenvalue and ignores `tol`.
 
     Example:

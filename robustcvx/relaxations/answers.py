@@ -1,8 +1,8 @@
 """What a relaxation answers. Drivers see scores and values, never a witness's form."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TypeAlias
+from typing import Self, TypeAlias
 
 from robustcvx.core.arrays import Array
 from robustcvx.core.certificate import Proof
@@ -49,11 +49,18 @@ class Separation:
         value: An upper bound on the weighted mean score of every witness.
         cuts: The worst witness, then any others whose value is above the level asked about.
         proof: Recomputes `value` with no solver.
+        factors: For each cut, R with R Rᵀ its witness. An oracle needn't show them.
     """
 
     value: float
     cuts: Cuts
     proof: Proof
+    factors: Callable[[], Sequence[Array]] = list
+
+    @classmethod
+    def along(cls, value: float, axes: Array, proof: Proof) -> Self:
+        """With a witness v vᵀ for each row v of `axes`."""
+        return cls(value, lambda rows: (axes @ rows.T) ** 2, proof, lambda: list(axes[:, :, None]))
 
 
 @dataclass(frozen=True, eq=False)

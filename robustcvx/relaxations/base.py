@@ -5,7 +5,7 @@ import inspect
 import sys
 from collections.abc import Callable, Hashable
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, Self, SupportsIndex, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Self, SupportsIndex, TypeAlias, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     import cvxpy as cp
 
 T = TypeVar("T")
+CleanRows: TypeAlias = Callable[[np.random.Generator, int, int], Array]  # draws n rows of d columns
 
 MAX_SIDE = 5_000
 
@@ -52,6 +53,7 @@ class Relaxation:
 
     degree = 2
     _statement: "partial[Any] | None" = None
+    _projection: Callable[..., Any] | None = None
 
     def __init__(self, statement: Callable[..., Any] | None = None, /) -> None:
         is_stated = type(self).constraints is not Relaxation.constraints
@@ -79,6 +81,46 @@ class Relaxation:
             return bound
         return self._cached(repr(bound), lambda: bound)
 
+    @cached_property
+    def power(self) -> int:
+        """A score is a polynomial of this degree in the row, once any whitening is done."""
+        return self.degree or 2
+
+    def projection(self, function: Callable[..., T]) -> Callable[..., T]:
+        """A decorator that gives the set its `project`. The function may take the set's parameters.
+
+        Example:
+            >>> @Relaxation
+            ... def first_columns(H, *, k=1):
+            ...     return [H >> 0, H.trace() <= 1, H[k:] == 0]
+            >>> @first_columns.projection
+            ... def keep_first(mean, *, k):
+            ...     return mean * (np.arange(len(mean)) < k)
+            >>> first_columns(k=2).project(np.ones(3))
+            array([1., 1., 0.])
+        """
+        self._projection = function
+        self._cache.clear()  # it holds copies with their parameters bound
+        return function
+
+    def project(self, mean: Array) -> Array:
+        """The nearest vector with the structure that the set tests for, such as few non-zeros.
+
+        Mean estimators apply it to the weighted mean. By default it changes nothing.
+        """
+        if self._projection is None:
+            return mean
+        known = {}
+        if self._statement:
+            known = (self._statement.func.__kwdefaults__ or {}) | self._statement.keywords
+        taken = inspect.signature(self._projection).parameters
+        return np.asarray(self._projection(mean, **{k: v for k, v in known.items() if k in taken}))
+
+    @property
+    def has_projection(self) -> bool:
+        """Whether `project` does anything."""
+        return self._projection is not None or type(self).project is not Relaxation.project
+
     def constraints(self, H: "cp.Variable") -> "list[cp.Constraint]":
         """The set, stated in cvxpy on a symmetric variable. This is the specification."""
         if self._statement is None:
@@ -104,10 +146,13 @@ class Relaxation:
     def separate(self, centered: Array, weights: Array, level: float) -> Separation:
         """The oracle. It may stop early once the value is known to be above or below `level`."""
         found = self.maximize(_moment_matrix(self.lift(centered), weights), level)
-        root = _root(found.witness)
+        root = psd_factor(found.witness)
         proof = MomentProof(found.bound or self._upper, self.lift if self.is_lifted else None)
         return Separation(
-            max(0.0, found.upper), lambda rows: squared_norms(self.lift(rows) @ root)[None], proof
+            max(0.0, found.upper),
+            lambda rows: squared_norms(self.lift(rows) @ root)[None],
+            proof,
+            lambda: [root],
         )
 
     def reweight(self, centered: Array, eps: float, level: float | None = None) -> Reweighting:
@@ -133,6 +178,17 @@ class Relaxation:
             return self._closely(S).upper
 
         return self._cached((as_count(n, "n"), as_count(d, "d")), lambda: calibrated(clean_value))
+
+    def threshold_on(self, n: int, d: int, clean: CleanRows | None) -> float:
+        """`threshold`, or the same for clean rows that aren't Gaussian, such as gradients."""
+        if clean is None:
+            return self.threshold(n, d)
+
+        def clean_value(rng: np.random.Generator) -> float:
+            rows = clean(rng, n, d)
+            return self._cut_oracle(rows - rows.mean(axis=0), None)(np.full(n, 1 / n))[0]
+
+        return self._cached((n, d, clean), lambda: calibrated(clean_value))
 
     def norm(self, d: int) -> Norm:
         """What the value says about the error in d dimensions. The default is right for any set."""
@@ -175,7 +231,7 @@ class Relaxation:
 
         def oracle(weights: Array) -> tuple[float, Array]:
             found = self._closely(_moment_matrix(features, weights))
-            return max(0.0, found.upper), squared_norms(features @ _root(found.witness))[None]
+            return max(0.0, found.upper), squared_norms(features @ psd_factor(found.witness))[None]
 
         return oracle
 
@@ -198,7 +254,7 @@ class Relaxation:
         return cast(T, self._cache[key])
 
 
-def _root(witness: Array) -> Array:
+def psd_factor(witness: Array) -> Array:
     """R with R Rᵀ = H, less the negative eigenvalues that a solver leaves."""
     values, axes = np.linalg.eigh(witness)
     used = values > 1e-9 * abs(values[-1])

@@ -41,7 +41,7 @@ class OuterProducts(Relaxation):
         resolution: A direction with a smaller standard deviation holds only rounding errors.
     """
 
-    degree = 0
+    degree, power = 0, 4
 
     def __init__(self, seed: int = 0, resolution: float = 0.0) -> None:
         self.seed, self.resolution = seed, resolution
@@ -68,7 +68,11 @@ class OuterProducts(Relaxation):
             white = rows @ basis
             return np.array([_deviations(white, A).clip(-cap, cap) ** 2 / 2 for A in forms])
 
-        return Separation(value, cuts, BoundAgain(self, value))
+        def factors() -> list[Array]:
+            i, j = np.triu_indices(forms.shape[1])
+            return list((forms[:, i, j] * np.where(i == j, 1, math.sqrt(2)))[:, :, None])
+
+        return Separation(value, cuts, BoundAgain(self, value), factors)
 
     def threshold(self, n: int, d: int) -> float:
         """The Marchenko-Pastur edge of the features, plus what the longest rows add to it.

@@ -14,7 +14,7 @@ from robustcvx.core.errors import InputError
 from robustcvx.core.moments import second_moment
 from robustcvx.core.norms import MomentNorm
 from robustcvx.relaxations.answers import Maximum, Reweighting, Separation
-from robustcvx.relaxations.base import Relaxation
+from robustcvx.relaxations.base import Relaxation, psd_factor
 from robustcvx.relaxations.calibration import calibrated
 from robustcvx.solvers.form_basis import FormBasis, form_basis
 from robustcvx.solvers.sphere_sdp import maximize_on_sphere
@@ -101,8 +101,12 @@ class Moments(Relaxation):
             lifted = basis.lift(rows @ frame)
             return np.vstack([np.vecdot(lifted @ found.witness, lifted).clip(0), along])
 
+        def factors() -> list[Array]:
+            peaks = basis.lift(directions @ np.linalg.pinv(frame))[:, :, None]
+            return [*([] if is_peak else [psd_factor(found.witness)]), *peaks]
+
         proof = _Proof(_Bound(basis.d, basis.k, unit * found.zero_form), self.whiten)
-        return Separation(unit * max(found.upper, 0), cuts, proof)
+        return Separation(unit * max(found.upper, 0), cuts, proof, factors)
 
     def reweight(self, centered: Array, eps: float, level: float | None = None) -> Reweighting:
         """To whiten, it solves the SDP again in the frame of the last solve's weights."""

@@ -31,7 +31,10 @@ class QuantumEntropy(Spectral):
         used = shares > _NEGLIGIBLE / len(shares)
         root = axes[:, used] * np.sqrt(shares[used])
         return Separation(
-            float(values[0]), lambda rows: ((rows @ root) ** 2).sum(axis=1)[None], top_eigenvalue
+            float(values[0]),
+            lambda rows: ((rows @ root) ** 2).sum(axis=1)[None],
+            top_eigenvalue,
+            lambda: [root],
         )
 
 

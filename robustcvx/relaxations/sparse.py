@@ -94,8 +94,14 @@ class Sparse(Relaxation):
             worst = squared_norms(rows.take(support, axis=1) @ factor)
             return np.vstack([worst, (others() @ rows.T) ** 2])
 
+        def factors() -> list[Array]:
+            worst = np.zeros((len(S), factor.shape[1]))
+            worst[support] = factor
+            return [worst, *others()[:, :, None]]
+
         found.dual *= unit
-        return Separation(unit * found.upper, cuts, MomentProof(DualBound(self.k, found.dual)))
+        proof = MomentProof(DualBound(self.k, found.dual))
+        return Separation(unit * found.upper, cuts, proof, factors)
 
     def _cut_oracle(self, centered: Array, level: float | None) -> Oracle:
         """Cuts from `separate`, which stops as soon as it has decided the level."""

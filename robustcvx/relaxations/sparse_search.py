@@ -24,9 +24,7 @@ class SparseSearch(Sparse):
     def separate(self, centered: Array, weights: Array, level: float | None) -> Separation:
         values, axes = sparse_axes(centered, weights, self.k)
         violated = axes[: max(np.count_nonzero(values > (level or values[0])), 1)]
-        return Separation(
-            float(values[0]), lambda rows: (violated @ rows.T) ** 2, lambda *_: math.inf
-        )
+        return Separation.along(float(values[0]), violated, lambda *_: math.inf)
 
     def threshold(self, n: int, d: int) -> float:
         """Gordon's bound on a clean sample's variance in any k-sparse direction."""

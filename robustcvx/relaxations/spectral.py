@@ -44,7 +44,7 @@ class Spectral(Relaxation):
     def separate(self, centered: Array, weights: Array, level: float) -> Separation:
         values, axes = principal_axes(centered, weights)
         violated = axes[:, : np.clip(np.count_nonzero(values > level), 1, MAX_CUTS)].T.copy()
-        return Separation(float(values[0]), lambda rows: (violated @ rows.T) ** 2, top_eigenvalue)
+        return Separation.along(float(values[0]), violated, top_eigenvalue)
 
     def reweight(self, centered: Array, eps: float, level: float | None = None) -> Reweighting:
         sdp = ReweightingSDP(centered, np.zeros(centered.shape[1]), eps)

@@ -145,15 +145,6 @@ def refine(A: Any, b: Array, c: Array, cones: Cones) -> Iterator[tuple[Array, Ar
         yield raw["x"] * b_unit, raw["y"] * c_unit
 
 
-def __getattr__(name: str) -> list[str]:
-    """`SOLVERS`, the installed solvers' names. It is found on use, as cvxpy is slow to import."""
-    if name != "SOLVERS":
-        raise AttributeError(name)
-    import cvxpy as cp
-
-    return list(cp.installed_solvers())
-
-
 def require_compilable(coefficients: int, advice: str) -> None:
     """Refuse, before building it, a problem whose compilation would exhaust the memory."""
     if coefficients > MAX_COEFFICIENTS:

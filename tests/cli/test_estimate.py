@@ -183,7 +183,7 @@ def test_the_classes_say_which_side_is_which(robustcvx, X, table, tmp_path):
         ("--eps 0.1 --target y", "--target doesn't apply"),
         ("--eps 0.1 --option max_rounds", "KEY=VALUE"),
         ("--eps 0.1 --option eps=0.2", "Give it as --eps"),
-        ("--task sparse_pca --eps 0.1 --k 1 --option x=1", "no such option"),
+        ("--task outlier_scores --option x=1", "no such option"),
         (f"--eps 0.1 --method filter --option max_round=1 {NO_TARGET}", "'max_rounds'"),
         (f"--task pca --eps 0.1 --components 0 {NO_TARGET}", "--components must"),
         ("--task regression --eps 0.1 --target state", "'state' holds text"),

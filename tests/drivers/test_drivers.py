@@ -1,31 +1,11 @@
 """Each driver does the job that its name promises."""
 
-import cvxpy as cp
 import numpy as np
 import pytest
 
 import robustcvx as rcx
-from robustcvx.drivers.cutting_plane import master_problem
 from robustcvx.relaxations import Spectral
-from robustcvx.solvers import conic
 from tests.planted import planted
-
-
-def test_the_cutting_plane_solves_cvxpy_masters_with_several_cuts(monkeypatch):
-    masters, solve = [], conic.solve
-    monkeypatch.setattr(conic, "solve", lambda p, **kw: (masters.append(p), solve(p, **kw))[1])
-    X = planted("directions", 10, n=1000, d=12)
-    result = rcx.robust_mean(X, 0.1, sigma=1.0, method="cutting_plane")
-    assert isinstance(masters[0], cp.Problem)
-    assert masters[0].constraints[0].size >= 9
-    shares = masters[-1].var_dict["share"].value
-    np.testing.assert_allclose(result.weights, shares / shares.sum(), atol=1e-7)
-
-
-def test_a_master_with_one_cut_drops_the_highest_scores():
-    master = master_problem(np.array([[3.0, 9, 1, 2]]), eps=0.25)
-    master.solve(solver="CLARABEL")
-    np.testing.assert_allclose(master.var_dict["share"].value, [1, 0, 1, 1], atol=1e-6)
 
 
 def test_primal_dual_moves_its_guess_along_the_dual():

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from robustcvx.estimators.mean.assumptions import (
+from robustcvx.estimators.engine.assumptions import (
     BoundedCovariance,
     KnownCovariance,
     UnknownCovariance,

@@ -12,11 +12,11 @@ from sklearn.datasets import load_digits
 
 import robustcvx as rcx
 from robustcvx.datasets import contaminated
-from robustcvx.estimators.mean.auto.excess import shares_to_keep
-from robustcvx.estimators.mean.auto.gaps import beyond_a_dip
-from robustcvx.estimators.mean.auto.marginal import Marginal
-from robustcvx.estimators.mean.auto.normality import misfit, pursued_threshold
-from robustcvx.estimators.mean.auto.pursuit import pursue
+from robustcvx.drivers.density.excess import shares_to_keep
+from robustcvx.drivers.density.gaps import beyond_a_dip
+from robustcvx.drivers.density.marginal import Marginal
+from robustcvx.drivers.density.normality import misfit, pursued_threshold
+from robustcvx.drivers.density.pursuit import pursue
 from robustcvx.estimators.mean.auto.sample import WeightedSample
 from tests.planted import planted
 

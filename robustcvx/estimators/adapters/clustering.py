@@ -9,7 +9,7 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transfor
 from robustcvx.core.arrays import Array, Indices
 from robustcvx.core.geometry import Cloud
 from robustcvx.estimators.adapters.base import Adapter, MethodOptions, RandomState
-from robustcvx.estimators.mean.problem import Assume
+from robustcvx.estimators.engine.problem import Assume
 from robustcvx.estimators.mixture import cluster_mixture
 
 

@@ -8,8 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from robustcvx.core.arrays import Array, Mask
 from robustcvx.estimators.adapters.base import Adapter, MethodOptions, RandomState
-from robustcvx.estimators.covariance import robust_covariance
-from robustcvx.estimators.covariance.metric import Mahalanobis
+from robustcvx.estimators.covariance import Mahalanobis, robust_covariance
 
 
 class RobustCovariance(Adapter, EmpiricalCovariance):

@@ -10,8 +10,8 @@ from sklearn.utils.validation import check_array, check_is_fitted
 from robustcvx.core.arrays import Array
 from robustcvx.core.scaling import distances_from
 from robustcvx.estimators.adapters.base import Adapter, MethodOptions, RandomState
+from robustcvx.estimators.engine.problem import Assume
 from robustcvx.estimators.mean import robust_mean
-from robustcvx.estimators.mean.problem import Assume
 
 
 class RobustLocation(OneToOneFeatureMixin, TransformerMixin, Adapter):

@@ -6,19 +6,19 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from robustcvx.core.arrays import Seed
-from robustcvx.core.checks import as_eps, as_generator, as_samples, chosen_method
+from robustcvx.core.checks import as_eps, as_generator, as_samples
 from robustcvx.core.errors import TooLargeError
 from robustcvx.estimators.covariance import baselines
 from robustcvx.estimators.covariance.auto import auto
-from robustcvx.estimators.covariance.driven import by_cutting_plane, by_filter
+from robustcvx.estimators.covariance.driven import by_engine
 from robustcvx.estimators.covariance.problem import CovarianceProblem
 from robustcvx.estimators.covariance.result import CovarianceEstimate
+from robustcvx.estimators.engine.methods import Driven, Method
 
+_DRIVEN = Driven(by_engine, auto)
 # A method takes a CovarianceProblem, and its own options as keyword-only parameters.
 COVARIANCE_METHODS: dict[str, Callable[..., CovarianceEstimate]] = {
-    "auto": auto,
-    "filter": by_filter,
-    "cutting_plane": by_cutting_plane,
+    **_DRIVEN.methods(),
     "sample_covariance": baselines.sample_covariance,
     "min_cov_det": baselines.min_cov_det,
 }
@@ -26,7 +26,7 @@ MAX_COLUMNS = 2000
 
 
 def robust_covariance(
-    X: ArrayLike, eps: float, *, method: str = "auto", rng: Seed = 0, **options: Any
+    X: ArrayLike, eps: float, *, method: Method = "auto", rng: Seed = 0, **options: Any
 ) -> CovarianceEstimate:
     """Estimate the inliers' covariance when up to an `eps` share of the rows may be anything.
 
@@ -36,7 +36,7 @@ def robust_covariance(
     Args:
         X: One row a sample, shape (n, d), with d at most 2,000. It is never changed.
         eps: An upper bound on the corrupted share, below 0.5.
-        method: A name in `COVARIANCE_METHODS`.
+        method: A name in `COVARIANCE_METHODS`, or a driver of your own.
         rng: A seed or a generator. The default makes calls repeatable; None draws a fresh seed.
         **options: The method's own options, which its docstring lists.
 
@@ -54,7 +54,7 @@ def robust_covariance(
         >>> str(result.status), bool(np.allclose(result.value, np.cov(X[500:].T), atol=0.01))
         ('certified', True)
     """
-    estimator = chosen_method(COVARIANCE_METHODS, method, options)
+    estimator = _DRIVEN.chosen(COVARIANCE_METHODS, method, options)
     samples, eps = as_samples(X), as_eps(eps)
     if samples.shape[1] > MAX_COLUMNS:
         raise TooLargeError(

@@ -15,6 +15,7 @@ from robustcvx.estimators.covariance.peeling import Fit, peeled
 from robustcvx.estimators.covariance.problem import CovarianceProblem
 from robustcvx.estimators.covariance.result import CovarianceEstimate, certify, is_simplex
 from robustcvx.estimators.covariance.tails import is_skewed, law_of_lengths
+from robustcvx.estimators.engine.problem import wide_budget
 from robustcvx.relaxations.covariance import BoundAgain, OuterProducts
 from robustcvx.relaxations.covariance_whitening import invariant_rows
 
@@ -46,7 +47,7 @@ def auto(problem: CovarianceProblem) -> CovarianceEstimate:
             value = relaxation.worst_forms(Z, kept[kept > 0], problem.target(rank))[0]
     attempt = Attempt(weights, value, problem.target(rank), BoundAgain(relaxation, value))
     rounds = [(value, removed_share(weights))]
-    return certify(problem, attempt, rounds, rank=rank, budget=problem.wide_budget)
+    return certify(problem, attempt, rounds, rank=rank, budget=wide_budget(problem.eps))
 
 
 def clean_weights(rows: Array, spare: int, relaxation: OuterProducts, *, unmix: bool = True) -> Fit:

@@ -5,11 +5,25 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from robustcvx.core.arrays import Array
-from robustcvx.core.estimate import Estimate
+from robustcvx.core.estimate import Estimate, Status
 from robustcvx.core.moments import squared_norms
 from robustcvx.estimators.covariance.metric import standardized
 
 _NULL = 1e-15  # of the total variance: anything smaller is rounding error
+_MESSAGES = {
+    Status.CERTIFIED: (
+        "The first axis owes its variance to the bulk of the rows, so its error bound holds under "
+        "the stated assumption. The other axes have no certificate."
+    ),
+    Status.ABOVE_THRESHOLD: (
+        "Not certified: the first axis owes more of its variance to its tails than a Gaussian's "
+        "would. Either the inliers aren't Gaussian, as is usual for real data, or eps is too low."
+    ),
+    Status.UNCERTIFIED: (
+        "Not certified: a certificate needs a method other than a baseline, and more rows than "
+        "this for so many columns and this eps."
+    ),
+}
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -29,7 +43,7 @@ class PrincipalAxes(Estimate):
     @property
     def message(self) -> str:
         """What the status means, and what to do about it."""
-        return "Not certified: for a certificate, use robust_covariance with well over d² rows."
+        return _MESSAGES[self.status]
 
     @property
     def noise_variance(self) -> float:

@@ -4,7 +4,7 @@ import numpy as np
 
 from robustcvx.estimators.covariance.problem import CovarianceProblem
 from robustcvx.estimators.covariance.result import CovarianceEstimate
-from robustcvx.estimators.mean.classical import check_min_cov_det, fit_min_cov_det
+from robustcvx.estimators.min_cov_det import check_min_cov_det, fit_min_cov_det
 from robustcvx.relaxations.covariance_whitening import whitener
 
 

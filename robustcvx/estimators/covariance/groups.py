@@ -7,12 +7,12 @@ import numpy as np
 from robustcvx.core.arrays import Array, Indices, Mask
 from robustcvx.core.moments import row_blocks, squared_norms
 from robustcvx.core.univariate import MAD_OF_NORMAL, NORMAL
+from robustcvx.drivers.density.gaps import beyond_a_gap
+from robustcvx.drivers.density.marginal import Marginal
+from robustcvx.drivers.density.normality import misfit, pursued_threshold
+from robustcvx.drivers.density.pursuit import pursue
 from robustcvx.estimators.covariance.splits import MOST_ROWS, shifted_group
 from robustcvx.estimators.covariance.views import pilot_of, toward_clusters
-from robustcvx.estimators.mean.auto.gaps import beyond_a_gap
-from robustcvx.estimators.mean.auto.marginal import Marginal
-from robustcvx.estimators.mean.auto.normality import misfit, pursued_threshold
-from robustcvx.estimators.mean.auto.pursuit import pursue
 from robustcvx.relaxations.covariance_whitening import invariant_rows, whitened, whitener
 
 _ROUNDS = 12

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,16 +14,19 @@ from robustcvx.core.checks import (
     as_eps,
     as_generator,
     as_samples,
-    chosen_method,
 )
 from robustcvx.core.errors import InputError
+from robustcvx.core.estimate import Status
 from robustcvx.core.moments import principal_axes, squared_norms, weighted_mean
 from robustcvx.core.scaling import Frame, column_medians
 from robustcvx.estimators.covariance.auto import clean_weights
 from robustcvx.estimators.covariance.axes import PrincipalAxes
 from robustcvx.estimators.covariance.groups import too_long
 from robustcvx.estimators.covariance.problem import pilot_for
-from robustcvx.estimators.covariance.top_axis import top_axis_weights
+from robustcvx.estimators.covariance.top_axis import AxisCertificate, top_axis_weights
+from robustcvx.estimators.engine.methods import Driven, Method
+from robustcvx.estimators.engine.problem import MeanProblem
+from robustcvx.estimators.engine.run import Engine
 from robustcvx.estimators.mean import robust_mean
 from robustcvx.relaxations.covariance import OuterProducts
 
@@ -35,12 +39,20 @@ _OFF_AXES = 2  # times the median distance from the axes
 _RESOLUTION = 1e-6  # of the unit; narrower axes are rounding errors of the eigendecomposition
 
 
-def auto(X: Array, eps: float, k: int, rng: np.random.Generator) -> PrincipalAxes:
+@dataclass(frozen=True, eq=False)
+class PCAProblem(MeanProblem):
+    """A `MeanProblem` that asks for k axes."""
+
+    k: int
+
+
+def auto(problem: PCAProblem) -> PrincipalAxes:
     """Clean the rows' coordinates on the top 2k + 8 axes as `robust_covariance` would, and repeat.
 
     Outliers that turn the leading axes must add variance, so they show among the leading axes.
     Only those few dimensions need the square of their number in rows. This is a heuristic.
     """
+    X, eps, k, rng = problem.X, problem.eps, problem.k, problem.rng
     frame = Frame.around(X, eps, origin=column_medians(X[pilot_for(len(X), eps)]))
     rows, alive = frame.clipped(X, _FAR * frame.radius), frame.distances <= _FAR * frame.radius
     allowed = math.floor(eps * len(X) + 1e-9)
@@ -63,24 +75,26 @@ def auto(X: Array, eps: float, k: int, rng: np.random.Generator) -> PrincipalAxe
             break
         alive = weights > 0
     del rows  # before the next copy is made
-    return _axes_under(X, weights / weights.sum(), k)
+    return _certified(problem, weights / weights.sum())
 
 
-def by_filter(X: Array, eps: float, k: int, rng: np.random.Generator) -> PrincipalAxes:
-    """Exercise 4.1: filter along the top axis until its variance agrees with a robust estimate.
+def by_engine(problem: PCAProblem, engine: Engine) -> PrincipalAxes:
+    """Exercise 4.1: remove rows until the top axis's variance agrees with a robust estimate.
 
     The inliers then have nearly the top variance along it. This protects the first component only.
     """
-    return _axes_under(X, top_axis_weights(X, eps, rng), k)
+    found = top_axis_weights(problem, engine)
+    return replace(_certified(problem, np.asarray(found.weights)), history=found.history)
 
 
-def sample_pca(X: Array, eps: float, k: int, rng: np.random.Generator) -> PrincipalAxes:
+def sample_pca(problem: PCAProblem) -> PrincipalAxes:
     """The axes of the covariance of all the rows."""
-    return _axes_under(X, np.full(len(X), 1 / len(X)), k)
+    return _axes_under(problem.X, np.full(problem.n, 1 / problem.n), problem.k)
 
 
-def spherical(X: Array, eps: float, k: int, rng: np.random.Generator) -> PrincipalAxes:
+def spherical(problem: PCAProblem) -> PrincipalAxes:
     """The axes of the rows' unit vectors from their geometric median. The variances are theirs."""
+    X, eps, k = problem.X, problem.eps, problem.k
     center = robust_mean(X, eps, method="geometric_median").value
     rows = Frame.around(X, eps, origin=center).clipped(X, radius=1.0)
     rows /= np.sqrt(np.maximum(squared_norms(rows), np.finfo(float).tiny))[:, None]
@@ -89,9 +103,9 @@ def spherical(X: Array, eps: float, k: int, rng: np.random.Generator) -> Princip
     return PrincipalAxes(axes, location=center, variances=variances, total_variance=total)
 
 
+_DRIVEN = Driven(by_engine, auto)
 PCA_METHODS: dict[str, Callable[..., PrincipalAxes]] = {
-    "auto": auto,
-    "filter": by_filter,
+    **_DRIVEN.methods(),
     "sample_pca": sample_pca,
     "spherical": spherical,
 }
@@ -102,7 +116,7 @@ def robust_pca(
     eps: float,
     n_components: int,
     *,
-    method: str = "auto",
+    method: Method = "auto",
     rng: Seed = 0,
     **options: Any,
 ) -> PrincipalAxes:
@@ -112,12 +126,13 @@ def robust_pca(
         X: One row a sample, shape (n, d), where d may exceed n. It is never changed.
         eps: An upper bound on the corrupted share, below 0.5.
         n_components: How many axes, at most d.
-        method: A name in `PCA_METHODS`.
+        method: A name in `PCA_METHODS`, or a driver of your own.
         rng: A seed or a generator. The default makes calls repeatable; None draws a fresh seed.
         **options: The method's own options.
 
     Returns:
-        An `Estimate` whose value has shape (n_components, d). It is never certified.
+        An `Estimate` whose value has shape (n_components, d). Its certificate is about the
+        first axis.
 
     Example:
         >>> X = np.random.default_rng(0).standard_normal((1000, 4)) * [3, 1, 1, 1]
@@ -125,11 +140,12 @@ def robust_pca(
         >>> bool(robust_pca(X, 0.1, 1).value[0, 0] > 0.99)
         True
     """
-    estimator = chosen_method(PCA_METHODS, method, options)
+    estimator = _DRIVEN.chosen(PCA_METHODS, method, options)
     samples, k = as_samples(X), as_count(n_components, "n_components")
     if k > samples.shape[1]:
         raise InputError(f"n_components may be at most the {samples.shape[1]} columns; got {k}.")
-    return estimator(samples, as_eps(eps), k, as_generator(rng), **options)
+    problem = PCAProblem(samples, as_eps(eps), None, "subgaussian", as_generator(rng), k)
+    return estimator(problem, **options)
 
 
 def _far_from_the_axes(rows: Array, k: int, spare: int) -> Mask:
@@ -139,6 +155,18 @@ def _far_from_the_axes(rows: Array, k: int, spare: int) -> Mask:
     weights = 1 / (squared_norms(rows) + _RESOLUTION)
     axes = principal_axes(rows, weights / weights.sum())[1][:, :k]
     return too_long(squared_norms(rows - rows @ axes @ axes.T), spare, _OFF_AXES)
+
+
+def _certified(problem: PCAProblem, weights: Array) -> PrincipalAxes:
+    found = _axes_under(problem.X, weights, problem.k)
+    widest = math.sqrt(found.variances[0] * (1 - float(weights @ weights)))
+    if not 1e-150 < widest < 1e150:  # the variance has overflowed or vanished
+        return found
+    certificate = AxisCertificate.of(problem.X, found.value[0], weights, widest, problem.eps)
+    if certificate.value > certificate.threshold:
+        return replace(found, status=Status.ABOVE_THRESHOLD, certificate=certificate)
+    is_bounded = certificate.error_bound < math.inf
+    return replace(found, status=Status.CERTIFIED, certificate=certificate) if is_bounded else found
 
 
 def _axes_under(X: Array, weights: Array, k: int) -> PrincipalAxes:

@@ -6,6 +6,9 @@ import numpy as np
 
 from robustcvx.core.arrays import Array
 from robustcvx.core.moments import squared_norms
+from robustcvx.drivers.density.excess import shares_to_keep
+from robustcvx.drivers.density.normality import FIXED_DIRECTION, misfit, pursued_threshold
+from robustcvx.drivers.density.pursuit import pursue
 from robustcvx.estimators.covariance.margins import normal_scores, own_variables
 from robustcvx.estimators.covariance.views import (
     normal_lengths,
@@ -15,9 +18,6 @@ from robustcvx.estimators.covariance.views import (
     with_gaussian_lengths,
     witness_views,
 )
-from robustcvx.estimators.mean.auto.excess import shares_to_keep
-from robustcvx.estimators.mean.auto.normality import FIXED_DIRECTION, misfit, pursued_threshold
-from robustcvx.estimators.mean.auto.pursuit import pursue
 from robustcvx.relaxations.covariance import OuterProducts
 from robustcvx.relaxations.covariance_whitening import invariant_rows
 

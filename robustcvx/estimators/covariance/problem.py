@@ -65,9 +65,8 @@ class CovarianceProblem:
         return min(4 * next((float(errors[j]) for j in varies), 0.0), _COARSEST)
 
     @property
-    def wide_budget(self) -> float:
-        """The share that a method may remove if it can lose an inlier for each outlier."""
-        return min(2 * self.eps, 0.5)
+    def n(self) -> int:
+        return len(self.near)
 
     @property
     def spare(self) -> int:

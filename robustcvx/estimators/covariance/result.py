@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from robustcvx.core.arrays import Array
 from robustcvx.core.capped_simplex import removed_share
-from robustcvx.core.certificate import TOLERANCE, Certificate
+from robustcvx.core.certificate import TOLERANCE, MeanCertificate
 from robustcvx.core.estimate import Estimate, Round, Status
 from robustcvx.drivers.search import Attempt
 from robustcvx.estimators.covariance.assumption import GaussianFourthMoments
@@ -49,8 +49,8 @@ class CovarianceEstimate(Estimate):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class CovarianceCertificate(Certificate):
-    """A `Certificate` whose value is that of `OuterProducts`.
+class CovarianceCertificate(MeanCertificate):
+    """A `MeanCertificate` whose value is that of `OuterProducts`.
 
     Attributes:
         covariance: The weighted covariance, without Bessel's correction.

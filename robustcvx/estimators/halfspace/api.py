@@ -12,23 +12,21 @@ from robustcvx.core.checks import (
     as_generator,
     as_positive,
     as_samples,
-    chosen_method,
 )
 from robustcvx.core.linear import as_signs, in_step
+from robustcvx.estimators.engine.methods import Driven, Method
 from robustcvx.estimators.halfspace import baselines
 from robustcvx.estimators.halfspace.auto import auto
-from robustcvx.estimators.halfspace.chow import chow, localization, localized_by
+from robustcvx.estimators.halfspace.chow import by_engine, chow, localization
 from robustcvx.estimators.halfspace.problem import HalfspaceProblem
 from robustcvx.estimators.halfspace.result import HalfspaceEstimate
 
+_DRIVEN = Driven(by_engine, auto)
 # A method takes a HalfspaceProblem, and its own options as keyword-only parameters.
 HALFSPACE_METHODS: dict[str, Callable[..., HalfspaceEstimate]] = {
-    "auto": auto,
+    **_DRIVEN.methods(),
     "chow": chow,
     "localization": localization,
-    "filter": localized_by("filter"),
-    "cutting_plane": localized_by("cutting_plane"),
-    "primal_dual": localized_by("primal_dual"),
     "chow_average": baselines.chow_average,
     "logistic": baselines.logistic,
     "linear_svm": baselines.linear_svm,
@@ -42,7 +40,7 @@ def robust_halfspace(
     *,
     sigma: float | None = None,
     fit_intercept: bool = True,
-    method: str = "auto",
+    method: Method = "auto",
     rng: Seed = 0,
     **options: Any,
 ) -> HalfspaceEstimate:
@@ -54,7 +52,7 @@ def robust_halfspace(
         eps: An upper bound on the share of rows with corrupted features or label, below 0.5.
         sigma: The features' covariance is sigma² I. Leave it out if it is unknown.
         fit_intercept: False if the boundary passes through the origin.
-        method: A name in `HALFSPACE_METHODS`.
+        method: A name in `HALFSPACE_METHODS`, or a driver of your own.
         rng: A seed or a generator. The default makes calls repeatable; None draws a fresh seed.
         **options: The method's own options, which its docstring lists.
 
@@ -74,7 +72,7 @@ def robust_halfspace(
         >>> str(result.status), round(float(result.value[0]), 2), round(result.intercept, 1)
         ('certified', 1.0, -0.5)
     """
-    estimator = chosen_method(HALFSPACE_METHODS, method, options)
+    estimator = _DRIVEN.chosen(HALFSPACE_METHODS, method, options)
     rows = as_samples(X)
     problem = HalfspaceProblem(
         X=rows,

@@ -2,24 +2,32 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 import numpy as np
 
 from robustcvx.core.arrays import Array, Mask
-from robustcvx.core.checks import require_known
+from robustcvx.core.checks import as_samples
 from robustcvx.core.estimate import Estimate, Round
 from robustcvx.core.univariate import NORMAL
+from robustcvx.estimators.engine.methods import Method
+from robustcvx.estimators.engine.problem import MeanProblem
+from robustcvx.estimators.engine.run import MAX_ROUNDS, Engine
 from robustcvx.estimators.halfspace.features import Features
 from robustcvx.estimators.halfspace.problem import HalfspaceProblem
 from robustcvx.estimators.halfspace.result import HalfspaceEstimate, certified
 from robustcvx.estimators.halfspace.scaled import ScaledRows
-from robustcvx.estimators.mean import MEAN_METHODS, robust_mean
+from robustcvx.estimators.mean import first_step, require_mean_method, robust_mean
 
 _CHOW_ROUNDS = 2
 _WIDTHS = 0.7 ** np.arange(1, 13)
 _MAX_LOCAL_EPS = 0.35
 _LEAST_ROWS = 10  # in the band, for each parameter
+
+# From rows, eps and sigma to their mean. The masks say which rows they are: the near ones of X, and
+# those of them in the band. With no band they are the features, and not the products y·x.
+_MeanStep: TypeAlias = Callable[[Array, float, float | None, Mask, Mask | None], Estimate]
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,24 +37,26 @@ class _Halfspace:
     normal: Array
     threshold: float
     weights: Array
+    value: float = math.nan  # the relaxation's, at those weights
 
 
-def chow(problem: HalfspaceProblem, *, mean_method: str = "auto") -> HalfspaceEstimate:
+def chow(problem: HalfspaceProblem, *, mean_method: Method = "filter") -> HalfspaceEstimate:
     """Estimate the Chow parameters E[y x] robustly, which point along the normal (book 7.3.1).
 
     The threshold follows from the share of positive labels (Exercise 7.7 b). For Gaussian
     features the error is O(eps √log(1/eps)). The book has N(0, I); we first estimate the mean, and
-    without sigma the covariance too, from the rows that `robust_mean` keeps. That adds an error
+    without sigma the covariance too, from the rows that a robust mean keeps. That adds an error
     which the theorem doesn't cover.
 
     Args:
         problem: The request.
-        mean_method: The inner step, any name in `MEAN_METHODS`.
+        mean_method: The inner step: any name in `MEAN_METHODS`, or a driver. The features are
+            standardised by the filter, unless this is "auto".
     """
-    return _learn(problem, mean_method, widths=np.empty(0))
+    return _learn(problem, _by_name(problem, mean_method), widths=np.empty(0))
 
 
-def localization(problem: HalfspaceProblem, *, mean_method: str = "auto") -> HalfspaceEstimate:
+def localization(problem: HalfspaceProblem, *, mean_method: Method = "filter") -> HalfspaceEstimate:
     """Start from `chow`, and repeat it on ever narrower bands about the boundary (book 7.3.2).
 
     For Gaussian features the error is O(eps). The band is centred on the threshold (Exercise
@@ -55,31 +65,49 @@ def localization(problem: HalfspaceProblem, *, mean_method: str = "auto") -> Hal
 
     Args:
         problem: The request.
-        mean_method: The inner step, any name in `MEAN_METHODS`.
+        mean_method: The inner step: any name in `MEAN_METHODS`, or a driver. The features are
+            standardised by the filter, unless this is "auto".
     """
-    return _learn(problem, mean_method, _WIDTHS)
+    return _learn(problem, _by_name(problem, mean_method), _WIDTHS)
 
 
-def localized_by(mean_method: str) -> Callable[[HalfspaceProblem], HalfspaceEstimate]:
-    """`localization` with a fixed inner step."""
+def by_engine(problem: HalfspaceProblem, engine: Engine) -> HalfspaceEstimate:
+    """`localization`, with a driver for each robust mean. A round is one band."""
 
-    def method(problem: HalfspaceProblem) -> HalfspaceEstimate:
-        return localization(problem, mean_method=mean_method)
+    def mean_of(
+        rows: Array, eps: float, sigma: float | None, near: Mask, band: Mask | None
+    ) -> Estimate:
+        inner = engine.inner(near)
+        if band is None:  # the features, whose scale a witness set may not suit
+            inner = replace(inner, relaxation=None)
+        else:
+            inner = inner.among(band, others_are_far=False)
+        return inner.mean(MeanProblem(as_samples(rows), eps, sigma, "subgaussian", problem.rng))
 
-    method.__doc__ = f"Localisation (book 7.3.2) with the {mean_method!r} driver as its inner step."
-    return method
+    return _learn(problem, mean_of, _WIDTHS[: (engine.max_rounds or MAX_ROUNDS) - 1])
 
 
-def _learn(problem: HalfspaceProblem, mean_method: str, widths: Array) -> HalfspaceEstimate:
-    require_known("mean_method", [mean_method], MEAN_METHODS)
+def _by_name(problem: HalfspaceProblem, method: Method) -> _MeanStep:
+    require_mean_method(method)
 
-    def mean_of(rows: Array, eps: float) -> Estimate:
-        return robust_mean(rows, eps, sigma=1.0, method=mean_method, rng=problem.rng)
+    def mean_of(
+        rows: Array, eps: float, sigma: float | None, near: Mask, band: Mask | None
+    ) -> Estimate:
+        chosen = first_step(method) if band is None else method
+        return robust_mean(rows, eps, sigma=sigma, method=chosen, rng=problem.rng)
 
-    features, near = _standardized(problem)
+    return mean_of
+
+
+def _learn(problem: HalfspaceProblem, mean_of: _MeanStep, widths: Array) -> HalfspaceEstimate:
+    features, near = _standardized(problem, mean_of)
+
+    def within(band: Mask) -> Callable[[Array, float], Estimate]:
+        return lambda rows, eps: mean_of(rows, eps, 1.0, near, band)
+
     rows, signs = features.rows[near].astype(float), problem.signs[near]
     n, d = rows.shape
-    found = _from_chow_parameters(rows, signs, problem.eps, mean_of)
+    found = _from_chow_parameters(rows, signs, problem.eps, within(np.ones(n, bool)))
     history = [_record(found, rows, signs)]
     for width in widths:
         accepted = _rejection_sample(rows, found, width)
@@ -87,7 +115,7 @@ def _learn(problem: HalfspaceProblem, mean_method: str, widths: Array) -> Halfsp
         if local_eps > _MAX_LOCAL_EPS or accepted.sum() < _LEAST_ROWS * (d + 1):
             break
         band = _stretched(rows[accepted] - found.threshold * found.normal, found.normal, 1 / width)
-        local = _from_chow_parameters(band, signs[accepted], local_eps, mean_of)
+        local = _from_chow_parameters(band, signs[accepted], local_eps, within(accepted))
         found = _pulled_back(local, found, width, accepted)
         history.append(_record(found, rows, signs))
     return _reported(problem, features, near, found, history)
@@ -100,7 +128,7 @@ def _from_chow_parameters(
     n, d = rows.shape
     normal: Array = np.zeros(d)
     weights: Array = np.ones(n)
-    products, length = rows * signs[:, None], 0.0
+    products, length, value = rows * signs[:, None], 0.0, math.nan
     for _ in range(_CHOW_ROUNDS if d else 0):
         deviation = math.sqrt(1 - min(length**2, 2 / math.pi))  # no halfspace has a longer χ
         mean = mean_of(_stretched(products, normal, 1 / deviation), eps)
@@ -108,8 +136,10 @@ def _from_chow_parameters(
         length = float(np.linalg.norm(parameters))
         normal = parameters / (length or 1.0)
         weights = np.ones(n) if mean.weights is None else mean.weights / mean.weights.max()
+        value = mean.certificate.value if mean.certificate else math.nan
     negative = float(np.average(signs < 0, weights=weights))
-    return _Halfspace(normal, NORMAL.inv_cdf(min(max(negative, 0.5 / n), 1 - 0.5 / n)), weights)
+    threshold = NORMAL.inv_cdf(min(max(negative, 0.5 / n), 1 - 0.5 / n))
+    return _Halfspace(normal, threshold, weights, value)
 
 
 def _rejection_sample(rows: Array, found: _Halfspace, width: float) -> Mask:
@@ -137,13 +167,13 @@ def _pulled_back(local: _Halfspace, found: _Halfspace, width: float, accepted: M
     length = float(np.linalg.norm(normal)) or 1.0
     weights = found.weights.copy()
     weights[accepted] = local.weights
-    return _Halfspace(normal / length, threshold / length, weights)
+    return _Halfspace(normal / length, threshold / length, weights, local.value)
 
 
-def _standardized(problem: HalfspaceProblem) -> tuple[Features, Mask]:
+def _standardized(problem: HalfspaceProblem, mean_of: _MeanStep) -> tuple[Features, Mask]:
     scaled = ScaledRows.of(problem)
     sigma = None if problem.sigma is None else 1.0
-    center = robust_mean(scaled.rows[scaled.near], problem.eps, sigma=sigma, rng=problem.rng)
+    center = mean_of(scaled.rows[scaled.near], problem.eps, sigma, scaled.near, None)
     if sigma is not None:
         return Features.of(scaled, center.value, np.eye(len(center.value))), scaled.near
     weights = scaled.near.astype(float)
@@ -154,7 +184,7 @@ def _standardized(problem: HalfspaceProblem) -> tuple[Features, Mask]:
 
 def _record(found: _Halfspace, rows: Array, signs: Array) -> Round:
     wrong = np.mean(signs * (rows @ found.normal - found.threshold) <= 0)
-    return Round(float(wrong), 1 - float(found.weights.mean()))
+    return Round(found.value, 1 - float(found.weights.mean()), float(wrong))
 
 
 def _reported(

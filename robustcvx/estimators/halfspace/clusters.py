@@ -13,9 +13,9 @@ import numpy as np
 
 from robustcvx.core.arrays import Array
 from robustcvx.core.moments import principal_axes, squared_norms
+from robustcvx.drivers.density.normality import misfit
+from robustcvx.drivers.density.pursuit import pursue
 from robustcvx.estimators.halfspace.capped_logistic import CappedLogistic, Fit, sigmoid
-from robustcvx.estimators.mean.auto.normality import misfit
-from robustcvx.estimators.mean.auto.pursuit import pursue
 
 _TRIAL_STEPS = 3
 _MAX_STEPS = 20

@@ -26,3 +26,7 @@ class HalfspaceProblem:
     sigma: float | None
     fit_intercept: bool
     rng: np.random.Generator
+
+    @property
+    def n(self) -> int:
+        return len(self.signs)

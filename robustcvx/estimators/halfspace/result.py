@@ -44,6 +44,10 @@ class DisagreementCertificate:
     sample_bound: float
     error_bound: float
 
+    @property
+    def assumption(self) -> str:
+        return "independent rows, of any law"
+
     @classmethod
     def of(cls, X: Array, signs: Array, normal: Array, intercept: float, eps: float) -> Self:
         """Count the labels that the halfspace gets wrong, and draw the conclusions."""
@@ -71,7 +75,7 @@ class DisagreementCertificate:
 class HalfspaceEstimate(LinearEstimate):
     """A classifier, sign(X @ value + intercept), whose `value` is a unit normal."""
 
-    certificate: DisagreementCertificate | None = None  # type: ignore[assignment]
+    certificate: DisagreementCertificate | None = None
 
     @property
     def message(self) -> str:

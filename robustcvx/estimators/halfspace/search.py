@@ -83,7 +83,7 @@ class Attempt:
 
     def record(self) -> Round:
         """The share of labels wrong, and of rows removed."""
-        return Round(self.fit.wrong, 1 - float(self.weights.mean()))
+        return Round(np.nan, 1 - float(self.weights.mean()), self.fit.wrong)
 
     def is_disputed(self, eps: float) -> bool:
         """False if the boundary is as sharp as on clean data, and leaves both classes whole."""

@@ -7,13 +7,13 @@ from numpy.typing import ArrayLike
 
 from robustcvx.core.arrays import Array, Seed
 from robustcvx.core.checks import as_generator, as_samples, chosen_method
+from robustcvx.estimators.engine.problem import Assume, checked_sigma
 from robustcvx.estimators.lists.auto import auto
 from robustcvx.estimators.lists.multifilter import multifilter
 from robustcvx.estimators.lists.pairs import pair_sos, pair_variance
 from robustcvx.estimators.lists.problem import ListProblem, as_alpha, require_few
 from robustcvx.estimators.lists.result import ListEstimate, listed
 from robustcvx.estimators.lists.sift import sift
-from robustcvx.estimators.mean import Assume, checked_sigma
 
 # A method takes a ListProblem and its own keyword-only options, and returns one row a candidate.
 LIST_METHODS: dict[str, Callable[..., Array]] = {

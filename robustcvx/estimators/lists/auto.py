@@ -6,7 +6,7 @@ import numpy as np
 
 from robustcvx.core.arrays import Array
 from robustcvx.core.scaling import distances_from
-from robustcvx.estimators.lists.modes import Group, modes
+from robustcvx.estimators.lists.mode_search import Group, modes
 from robustcvx.estimators.lists.problem import ListProblem, MeanMethod, MeanStep
 from robustcvx.estimators.lists.spheres import pieces
 from robustcvx.relaxations import Relaxation

@@ -9,10 +9,10 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from robustcvx.core.arrays import Array, Indices
-from robustcvx.core.checks import require_known
 from robustcvx.core.errors import InputError, TooLargeError
 from robustcvx.core.estimate import Estimate
-from robustcvx.estimators.mean import MEAN_METHODS, Assume, robust_mean
+from robustcvx.estimators.engine.problem import Assume
+from robustcvx.estimators.mean import require_mean_method, robust_mean
 from robustcvx.relaxations import Relaxation
 
 MAX_CLUSTERS = 1000
@@ -28,8 +28,7 @@ class MeanStep:
     relaxation: Relaxation | None = None
 
     def __post_init__(self) -> None:
-        if not callable(self.method):
-            require_known("mean_method", [str(self.method)], MEAN_METHODS)
+        require_mean_method(self.method)
 
 
 @dataclass(frozen=True, eq=False)

@@ -59,6 +59,10 @@ class CoverCertificate:
     threshold: float
     error_bound: float
 
+    @property
+    def assumption(self) -> str:
+        return f"a share {self.alpha:g} of inliers, with covariance at most {self.deviation:.3g}² I"
+
     def verify(self, X: ArrayLike) -> bool:
         """Recompute the bound from X with NumPy. True only if it holds, within the threshold."""
         samples = as_samples(X)
@@ -76,7 +80,7 @@ class ListEstimate(Estimate):
         shares: The share of the rows that lie nearest to each candidate.
     """
 
-    certificate: CoverCertificate | None = None  # type: ignore[assignment]
+    certificate: CoverCertificate | None = None
     shares: Array = field(kw_only=True)
 
     @property

@@ -1,6 +1,7 @@
 """`robust_mean` and the table of its methods."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from numpy.typing import ArrayLike
@@ -11,12 +12,13 @@ from robustcvx.core.checks import (
     as_generator,
     as_samples,
     as_stored_samples,
-    option_names,
     require_known,
 )
 from robustcvx.core.errors import InputError
 from robustcvx.core.estimate import Estimate
-from robustcvx.drivers import cutting_plane, descent, primal_dual, universal_filter
+from robustcvx.estimators.engine.certify import projected
+from robustcvx.estimators.engine.methods import Method
+from robustcvx.estimators.engine.problem import Assume, MeanProblem, checked_sigma
 from robustcvx.estimators.mean import (
     baselines,
     classical,
@@ -25,21 +27,14 @@ from robustcvx.estimators.mean import (
     small_dimension,
     univariate,
 )
-from robustcvx.estimators.mean.auto import auto
 from robustcvx.estimators.mean.dimension_halving import dimension_halving
-from robustcvx.estimators.mean.driven import driven_by
+from robustcvx.estimators.mean.known_covariance import with_covariance
 from robustcvx.estimators.mean.median_of_means import median_of_means
 from robustcvx.estimators.mean.near_linear import near_linear
-from robustcvx.estimators.mean.own_driver import driven_by_own
-from robustcvx.estimators.mean.problem import Assume, MeanProblem, checked_sigma
 
 # A method takes a MeanProblem, and its own options as keyword-only parameters.
 MEAN_METHODS: dict[str, Callable[..., Estimate]] = {
-    "auto": auto,
-    "filter": driven_by(universal_filter, loses_inliers=True),
-    "cutting_plane": driven_by(cutting_plane),
-    "primal_dual": driven_by(primal_dual),
-    "descent": driven_by(descent),
+    **filters.DRIVEN.methods(),
     "tail_filter": filters.tail_filter,
     "adaptive_filter": filters.adaptive_filter,
     "quantum_entropy": filters.quantum_entropy,
@@ -69,8 +64,9 @@ def robust_mean(
     eps: float | None = None,
     *,
     sigma: float | None = None,
+    covariance: ArrayLike | None = None,
     assume: Assume = "subgaussian",
-    method: str | Callable[..., Any] = "auto",
+    method: Method = "auto",
     rng: Seed = 0,
     **options: Any,
 ) -> Estimate:
@@ -83,8 +79,9 @@ def robust_mean(
             does without it.
         sigma: The inliers' standard deviation in each direction. Leave it out if their
             covariance is unknown.
+        covariance: In place of sigma, their known covariance: shape (d, d), or d variances.
         assume: "subgaussian" (tails no heavier than a Gaussian's), or "bounded" if all you know is
-            covariance ⪯ sigma² I.
+            covariance ⪯ sigma² I, or ⪯ `covariance`.
         method: A name in `MEAN_METHODS`, or a driver of your own: a function of a `Search`.
         rng: A seed or a generator. The default makes calls repeatable; None draws a fresh seed.
         **options: The method's own options, which its docstring lists.
@@ -103,22 +100,37 @@ def robust_mean(
         >>> str(result.status), bool(np.linalg.norm(result.value) < 0.15)
         ('certified', True)
     """
-    if callable(method):
-        estimator, method = driven_by_own(method, options), "your driver"
-    else:
-        require_known("method", [method], MEAN_METHODS)
-        estimator = MEAN_METHODS[method]
+    estimator = partial(filters.DRIVEN.chosen(MEAN_METHODS, method, options), **options)
+    method = "your driver" if callable(method) else method
     if eps is None and method != "adaptive_filter":
         raise InputError(
             f"method={method!r} needs eps, an upper bound on the corrupted share. If you know "
             f"sigma instead, method='adaptive_filter' needs no eps."
         )
-    require_known(f"{method} option", options, option_names(estimator))
+    if sigma is not None and covariance is not None:
+        raise InputError("Give sigma or covariance, not both.")
+    is_streamed = method in STREAMING_METHODS and covariance is None
     problem = MeanProblem(
-        X=as_stored_samples(X) if method in STREAMING_METHODS else as_samples(X),
+        X=as_stored_samples(X) if is_streamed else as_samples(X),
         eps=UNSTATED_EPS if eps is None else as_eps(eps),
-        sigma=checked_sigma(sigma, assume),
+        sigma=checked_sigma(sigma if covariance is None else 1.0, assume),
         assume=assume,
         rng=as_generator(rng),
     )
-    return estimator(problem, **options)
+    found = (
+        estimator(problem)
+        if covariance is None
+        else with_covariance(estimator, problem, covariance)
+    )
+    return projected(found, options.get("relaxation"))
+
+
+def require_mean_method(method: Method) -> None:
+    """Raise unless it is a name in `MEAN_METHODS`, or a driver."""
+    if not callable(method):
+        require_known("mean_method", [method], MEAN_METHODS)
+
+
+def first_step(method: Method) -> str:
+    """The method that standardises for a reduction's inner step, which may give no weights."""
+    return "auto" if method == "auto" else "filter"

@@ -7,7 +7,7 @@ from robustcvx.core.checks import as_count, as_positive
 from robustcvx.core.estimate import Estimate
 from robustcvx.core.moments import squared_norms, weighted_mean
 from robustcvx.core.scaling import Frame, column_medians
-from robustcvx.estimators.mean.problem import MeanProblem
+from robustcvx.estimators.engine.problem import MeanProblem
 
 
 def sample_mean(problem: MeanProblem) -> Estimate:

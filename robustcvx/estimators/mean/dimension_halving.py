@@ -8,8 +8,8 @@ from robustcvx.core.arrays import Array
 from robustcvx.core.capped_simplex import lightest_weights
 from robustcvx.core.estimate import Estimate
 from robustcvx.core.scaling import column_medians, distances_from
+from robustcvx.estimators.engine.problem import MeanProblem
 from robustcvx.estimators.mean.hull import tamed_rows, wide_axes
-from robustcvx.estimators.mean.problem import MeanProblem
 from robustcvx.relaxations import Spectral
 
 _LENGTH_MARGIN = 2.0  # a Gaussian row's length is rarely this many sigmas above √d

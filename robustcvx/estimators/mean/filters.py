@@ -1,4 +1,4 @@
-"""The filters that need a little more glue than `driven_by` gives."""
+"""The methods that run a driver, and the filters among them that need a setting of their own."""
 
 from functools import partial
 
@@ -6,10 +6,14 @@ from robustcvx import drivers
 from robustcvx.core.checks import as_count
 from robustcvx.core.errors import InputError
 from robustcvx.core.estimate import Estimate
-from robustcvx.estimators.mean.driven import MAX_ROUNDS, driven_by, run_driver
-from robustcvx.estimators.mean.problem import MeanProblem
-from robustcvx.estimators.mean.targets import survivors_target
-from robustcvx.relaxations import QuantumEntropy, Relaxation, Spectral
+from robustcvx.estimators.engine.methods import Driven
+from robustcvx.estimators.engine.problem import MeanProblem
+from robustcvx.estimators.engine.run import MAX_ROUNDS, Engine
+from robustcvx.estimators.engine.targets import survivors_target
+from robustcvx.estimators.mean.auto import auto
+from robustcvx.relaxations import QuantumEntropy, Relaxation
+
+DRIVEN = Driven(lambda problem, engine: engine.mean(problem), auto)
 
 
 def tail_filter(
@@ -27,7 +31,7 @@ def tail_filter(
     """
     if tails is None:
         tails = "chebyshev" if problem.assume == "bounded" else "gaussian"
-    method = driven_by(drivers.tail_filter, loses_inliers=True)
+    method = DRIVEN.by(drivers.tail_filter)
     return method(problem, tails=tails, relaxation=relaxation, max_rounds=max_rounds)
 
 
@@ -47,13 +51,9 @@ def adaptive_filter(
             "method='adaptive_filter' needs sigma, which tells it when to stop. "
             "If the scale is unknown, give eps and use method='auto'."
         )
-    return run_driver(
-        problem,
-        partial(drivers.adaptive_filter, removal=removal),
-        Spectral(),
-        problem.wide_budget,
-        max_rounds=as_count(max_rounds, "max_rounds"),
-        target=survivors_target,
+    driver = partial(drivers.adaptive_filter, removal=removal)
+    return Engine(driver, max_rounds=as_count(max_rounds, "max_rounds")).mean(
+        problem, survivors_target
     )
 
 
@@ -74,5 +74,5 @@ def quantum_entropy(
         alpha: The least sharpness of U ∝ exp(αΣ/‖Σ‖). Each round raises it as far as needed.
         removal: As for the universal filter.
     """
-    method = driven_by(drivers.universal_filter, loses_inliers=True)
+    method = DRIVEN.by(drivers.universal_filter)
     return method(problem, relaxation=QuantumEntropy(alpha), removal=removal, max_rounds=max_rounds)

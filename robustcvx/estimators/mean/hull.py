@@ -10,7 +10,7 @@ from robustcvx.core.capped_simplex import lightest_weights
 from robustcvx.core.estimate import Estimate
 from robustcvx.core.moments import principal_axes
 from robustcvx.core.scaling import Frame
-from robustcvx.estimators.mean.problem import MeanProblem
+from robustcvx.estimators.engine.problem import MeanProblem
 
 _VERY_FAR = 1e6  # so far out, only a row's direction counts
 _FLAT = 1e-13  # of the top variance

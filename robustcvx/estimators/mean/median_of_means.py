@@ -9,11 +9,9 @@ from robustcvx.core.capped_simplex import removed_share
 from robustcvx.core.checks import as_count
 from robustcvx.core.errors import InputError
 from robustcvx.core.estimate import Estimate
-from robustcvx.drivers import universal_filter
-from robustcvx.estimators.mean.certify import only_if_certified
-from robustcvx.estimators.mean.driven import MAX_ROUNDS, near_rows, run_driver
-from robustcvx.estimators.mean.problem import MeanProblem
-from robustcvx.relaxations import Spectral
+from robustcvx.estimators.engine.certify import only_if_certified
+from robustcvx.estimators.engine.problem import MeanProblem
+from robustcvx.estimators.engine.run import Engine, judge, near_rows
 
 _SPOILT = 0.2  # the share of buckets that outliers may spoil, at the default size
 _UNLUCKY = 0.05  # the share of clean buckets that may be far out
@@ -54,15 +52,10 @@ def median_of_means(problem: MeanProblem, *, buckets: int | None = None) -> Esti
         eps=min(spoilt + _UNLUCKY, max(spoilt, 0.45), 0.499),
         sigma=problem.sigma and problem.sigma / frame.unit / math.sqrt(sizes.min()),
     )
-    filtered = run_driver(
-        inner, universal_filter, Spectral(), inner.wide_budget, max_rounds=MAX_ROUNDS
-    )
+    filtered = Engine().mean(inner)
     assert filtered.weights is not None
     weights = np.zeros(n)
     weights[order] = np.repeat(filtered.weights, sizes)
     weights /= weights.sum()
     budget = max(problem.wide_budget, removed_share(weights))
-    judged = run_driver(
-        problem, lambda search: search.check(weights[near]), Spectral(), budget, max_rounds=1
-    )
-    return only_if_certified(judged)
+    return only_if_certified(judge(problem, weights, budget))

@@ -21,9 +21,9 @@ from robustcvx.core.streamed import StreamedRows, median_row
 from robustcvx.drivers import Search, Violation, run_filter
 from robustcvx.drivers.filter import Rule, down_weighting
 from robustcvx.drivers.search import Attempt
-from robustcvx.estimators.mean.driven import FAR, MAX_ROUNDS, budget_left, conclude
-from robustcvx.estimators.mean.problem import MeanProblem
-from robustcvx.estimators.mean.targets import inlier_target
+from robustcvx.estimators.engine.problem import MeanProblem
+from robustcvx.estimators.engine.run import FAR, MAX_ROUNDS, budget_left, conclude
+from robustcvx.estimators.engine.targets import inlier_target
 from robustcvx.relaxations import Separation, Spectral
 
 _MAX_REPEATS = 20

@@ -6,7 +6,6 @@ a variance of 1 ± C·eps; we mark it outside the range that a clean sample of t
 """
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
@@ -14,9 +13,9 @@ from robustcvx.core.arrays import Array
 from robustcvx.core.estimate import Estimate
 from robustcvx.core.moments import principal_axes, weighted_mean
 from robustcvx.drivers import subspace_filter
-from robustcvx.estimators.mean.certify import only_if_certified
-from robustcvx.estimators.mean.driven import MAX_ROUNDS, near_rows, run_driver
-from robustcvx.estimators.mean.problem import MeanProblem
+from robustcvx.estimators.engine.certify import moved, only_if_certified
+from robustcvx.estimators.engine.problem import MeanProblem
+from robustcvx.estimators.engine.run import Engine, near_rows
 from robustcvx.estimators.mean.projections import center_of_medians, sample_directions
 from robustcvx.estimators.mean.small_dimension import MAX_DIMENSION
 from robustcvx.relaxations import Spectral
@@ -30,16 +29,9 @@ def additive(problem: MeanProblem) -> Estimate:
     A certificate is given only if the weights earn one, and its bound covers that move.
     """
     problem.require_known_covariance("additive")
-    filtered = run_driver(
-        problem, subspace_filter, Spectral(), problem.wide_budget, max_rounds=MAX_ROUNDS
-    )
-    assert filtered.weights is not None and filtered.certificate is not None
-    move = _median_move(problem, filtered.weights, filtered.value, too_wide=True)
-    bound = filtered.certificate.error_bound + float(np.hypot.reduce(move, initial=0.0))
-    certificate = replace(filtered.certificate, error_bound=bound)
-    return only_if_certified(
-        replace(filtered, value=filtered.value + move, certificate=certificate)
-    )
+    filtered = Engine(subspace_filter).mean(problem)
+    move = _median_move(problem, np.asarray(filtered.weights), filtered.value, too_wide=True)
+    return only_if_certified(moved(filtered, filtered.value + move))
 
 
 def subtractive(problem: MeanProblem) -> Estimate:

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from robustcvx.core.arrays import Array
-from robustcvx.core.checks import require_known
 from robustcvx.core.moments import squared_norms
 from robustcvx.core.scaling import column_medians
 from robustcvx.solvers import conic
@@ -76,6 +75,4 @@ def center_of_medians(rows: Array, directions: Array, solver: str | None) -> Arr
 
 def checked_solver(solver: str | None) -> str | None:
     """The solver's name, checked even if the data turns out to need no LP."""
-    if solver is not None:
-        require_known("solver", [str(solver).upper()], conic.SOLVERS)
-    return solver
+    return solver and conic.solver_name(solver)

@@ -9,7 +9,7 @@ from robustcvx.core.arrays import Array
 from robustcvx.core.checks import as_positive, as_samples
 from robustcvx.core.moments import principal_axes, squared_norms
 from robustcvx.core.scaling import Frame
-from robustcvx.estimators.mean.driven import FAR
+from robustcvx.estimators.engine.run import FAR
 from robustcvx.relaxations.quantum_entropy import softmax_shares
 
 

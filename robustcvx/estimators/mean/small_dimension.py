@@ -11,8 +11,8 @@ from robustcvx.core.checks import as_count
 from robustcvx.core.errors import TooLargeError
 from robustcvx.core.estimate import Estimate
 from robustcvx.core.scaling import column_medians
+from robustcvx.estimators.engine.problem import MeanProblem
 from robustcvx.estimators.mean.hull import in_hull
-from robustcvx.estimators.mean.problem import MeanProblem
 from robustcvx.estimators.mean.projections import (
     along,
     center_of_medians,
@@ -44,7 +44,7 @@ def tukey_median(
 
     Args:
         directions: How many to sample. By default 150·d.
-        solver: "CLARABEL" (the default) or "SCS".
+        solver: Any installed cvxpy solver. By default, Clarabel.
     """
     count, solver = _checked_directions(directions), checked_solver(solver)
     _require_dimension(problem, MAX_DIMENSION, "tukey_median")
@@ -72,7 +72,7 @@ def directional_median(
 
     Args:
         directions: How many to sample. By default 150·d.
-        solver: "CLARABEL" (the default) or "SCS".
+        solver: Any installed cvxpy solver. By default, Clarabel.
     """
     count, solver = _checked_directions(directions), checked_solver(solver)
     _require_dimension(problem, MAX_DIMENSION, "directional_median")

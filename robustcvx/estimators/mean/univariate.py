@@ -8,7 +8,7 @@ from robustcvx.core.checks import as_positive
 from robustcvx.core.errors import InputError
 from robustcvx.core.estimate import Estimate
 from robustcvx.core.scaling import column_medians
-from robustcvx.estimators.mean.problem import MeanProblem
+from robustcvx.estimators.engine.problem import MeanProblem
 
 
 def median(problem: MeanProblem) -> Estimate:

@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from robustcvx.core.arrays import Array, Seed
-from robustcvx.core.checks import as_eps, as_generator, as_vector, chosen_method, require_known
+from robustcvx.core.checks import as_eps, as_generator, as_vector, require_known
 from robustcvx.core.errors import InputError
 from robustcvx.core.estimate import Estimate
 from robustcvx.core.linear import LinearEstimate
+from robustcvx.estimators.engine.methods import Driven, Method
 from robustcvx.estimators.minimize.auto import auto
-from robustcvx.estimators.minimize.descent import descent_by, robust_descent
+from robustcvx.estimators.minimize.descent import by_engine, robust_descent
 from robustcvx.estimators.minimize.given import GivenGradients
 from robustcvx.estimators.minimize.losses import HingeLoss, LogisticLoss, MarginLoss
 from robustcvx.estimators.minimize.margins import MarginObjective
@@ -28,11 +29,11 @@ def undefended(problem: MinimizeProblem) -> Minimum:
     return minimum(problem.objective.restore(fit.x), weights, fit.is_converged)
 
 
+_DRIVEN = Driven(by_engine, auto)
 # A method takes a MinimizeProblem, and its own options as keyword-only parameters.
 MINIMIZE_METHODS: dict[str, Callable[..., Minimum]] = {
-    "auto": auto,
+    **_DRIVEN.methods(),
     "gradient_descent": robust_descent,
-    **{name: descent_by(name) for name in ("filter", "cutting_plane", "primal_dual")},
     **{name: trimming(score) for name, score in SCORES.items()},
     "undefended": undefended,
 }
@@ -45,7 +46,7 @@ def robust_minimize(
     x0: ArrayLike,
     eps: float,
     *,
-    method: str = "auto",
+    method: Method = "auto",
     rng: Seed = 0,
     **options: Any,
 ) -> Estimate:
@@ -56,7 +57,7 @@ def robust_minimize(
             row a sample, dense or SciPy sparse. `LogisticLoss` and `HingeLoss` are built in.
         x0: The point to start from, of any shape. It picks the basin if the loss isn't convex.
         eps: An upper bound on the corrupted share, below 0.5.
-        method: A name in `MINIMIZE_METHODS`.
+        method: A name in `MINIMIZE_METHODS`, or a driver of your own.
         rng: A seed or a generator. The default makes calls repeatable; None draws a fresh seed.
         **options: The method's own options, which its docstring lists.
 
@@ -75,7 +76,7 @@ def robust_minimize(
         >>> bool(np.linalg.norm(result.value) < 0.15)
         True
     """
-    estimator = chosen_method(MINIMIZE_METHODS, method, options)
+    estimator = _DRIVEN.chosen(MINIMIZE_METHODS, method, options)
     eps, rng = as_eps(eps), as_generator(rng)
     return estimator(MinimizeProblem(_objective(gradients, x0), eps, rng), **options)
 
@@ -88,7 +89,7 @@ def robust_classification(
     loss: str = "logistic",
     ridge: float | None = None,
     fit_intercept: bool = True,
-    method: str = "auto",
+    method: Method = "auto",
     rng: Seed = 0,
     **options: Any,
 ) -> LinearEstimate:
@@ -117,7 +118,8 @@ def robust_classification(
     gradients = LOSSES[loss](X, y, ridge=ridge, fit_intercept=fit_intercept)
     found = robust_minimize(gradients, gradients.x0, eps, method=method, rng=rng, **options)
     w, b = (found.value[:-1], float(found.value[-1])) if fit_intercept else (found.value, 0.0)
-    return LinearMinimum(w, found.weights, found.status, history=found.history, intercept=b)
+    fields: dict[str, Any] = vars(found) | {"value": w, "intercept": b}
+    return LinearMinimum(**fields)
 
 
 def _objective(gradients: Callable[[Array], Any], x0: ArrayLike) -> Objective:

@@ -3,20 +3,26 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from robustcvx.core.arrays import Array
+from robustcvx.core.arrays import Array, Mask
 from robustcvx.core.capped_simplex import removed_share
-from robustcvx.core.checks import as_count, require_known
+from robustcvx.core.checks import as_count, as_samples
 from robustcvx.core.estimate import Estimate, Round
-from robustcvx.estimators.mean import MEAN_METHODS, robust_mean
+from robustcvx.estimators.engine.methods import Method
+from robustcvx.estimators.engine.problem import MeanProblem
+from robustcvx.estimators.engine.run import Engine
+from robustcvx.estimators.mean import require_mean_method, robust_mean
 from robustcvx.estimators.minimize.line_search import Gradient, Step
+from robustcvx.estimators.minimize.margins import MarginObjective
 from robustcvx.estimators.minimize.objective import Fit, MinimizeProblem, Objective
 from robustcvx.estimators.minimize.quasi_newton import Descent
 from robustcvx.estimators.minimize.result import Minimum, minimum
 from robustcvx.estimators.minimize.rows import Rows, scale_columns
 from robustcvx.estimators.minimize.spread import Spread
+from robustcvx.relaxations.intercept import beside_intercept
 
 MAX_ROUNDS = 100
 _TOLERANCE = 0.1  # standard errors
@@ -25,7 +31,7 @@ _NEED_SIGMA = {"adaptive_filter", "additive", "subtractive"}
 
 
 def robust_descent(
-    problem: MinimizeProblem, *, mean_method: str = "auto", max_rounds: int = MAX_ROUNDS
+    problem: MinimizeProblem, *, mean_method: Method = "filter", max_rounds: int = MAX_ROUNDS
 ) -> Minimum:
     """Step against a robust mean of the gradients, until that mean is small (Theorem 7.15).
 
@@ -36,19 +42,44 @@ def robust_descent(
     sampling error plus √eps standard deviations.
 
     Args:
-        mean_method: The inner step: any name in `MEAN_METHODS`. It sees each coordinate of the
-            gradients scaled to a root mean square of 1, and gets sigma=1 if it needs a sigma.
+        mean_method: The inner step: any name in `MEAN_METHODS`, or a driver. It sees each
+            coordinate of the gradients scaled to a root mean square of 1, and gets sigma=1 if it
+            needs a sigma.
         max_rounds: The most steps to take.
     """
-    require_known("mean method", [mean_method], MEAN_METHODS)
-    objective, max_rounds = problem.objective, as_count(max_rounds, "max_rounds")
-    near, seed = ~objective.far(problem.eps), int(problem.rng.integers(2**32))
+    require_mean_method(mean_method)
+    max_rounds, seed = as_count(max_rounds, "max_rounds"), int(problem.rng.integers(2**32))
+    sigma = 1.0 if isinstance(mean_method, str) and mean_method in _NEED_SIGMA else None
+    mean_of = partial(robust_mean, eps=problem.eps, sigma=sigma, method=mean_method, rng=seed)
+    return _descend(problem, ~problem.objective.far(problem.eps), mean_of, max_rounds)
+
+
+def by_engine(problem: MinimizeProblem, engine: Engine) -> Minimum:
+    """`robust_descent`, with a driver for each robust mean. A round is one step."""
+    objective, seed = problem.objective, int(problem.rng.integers(2**32))
+    near = ~objective.far(problem.eps)
+    has_intercept = isinstance(objective, MarginObjective) and objective.design.has_intercept
+    inner = replace(
+        engine.inner(near), relaxation=beside_intercept(engine.relaxation, has_intercept)
+    )
+
+    def mean_of(rows: Rows) -> Estimate:
+        rng = np.random.default_rng(seed)
+        return inner.mean(MeanProblem(as_samples(rows), problem.eps, None, "subgaussian", rng))
+
+    return _descend(problem, near, mean_of, engine.max_rounds or MAX_ROUNDS)
+
+
+def _descend(
+    problem: MinimizeProblem, near: Mask, mean_of: Callable[[Rows], Estimate], max_rounds: int
+) -> Minimum:
+    objective = problem.objective
     x, weights, descent, first = objective.start, near / near.sum(), None, None
     history: list[Round] = []
     least, best, waited = math.inf, (x, weights, math.inf), 0
     for _ in range(max_rounds):
         rows = objective.gradients(Fit(x))[near]
-        mean = _robust_mean(rows, weights[near], problem.eps, mean_method, seed)
+        mean = _robust_mean(rows, weights[near], mean_of)
         if mean.weights is not None:
             weights = np.zeros(objective.n)
             weights[near] = mean.weights
@@ -58,7 +89,8 @@ def robust_descent(
         first = first or spread
         progress = first.standard_errors(here.gradient)
         size, waited = min(spread.standard_errors(here.gradient), 1e8 * progress), waited + 1
-        history.append(Round(size, removed_share(weights)))
+        value = mean.certificate.value if mean.certificate else math.nan
+        history.append(Round(value, removed_share(weights), size))
         if progress < least or size <= _TOLERANCE:
             least, best, waited = progress, (x, weights, size), 0
         if size <= _TOLERANCE or waited == _PATIENCE:
@@ -75,22 +107,11 @@ def robust_descent(
     return minimum(objective.restore(x), kept, is_small and is_stopped, history)
 
 
-def descent_by(mean_method: str) -> Callable[..., Minimum]:
-    """`robust_descent` with this inner step."""
-
-    def method(problem: MinimizeProblem, *, max_rounds: int = MAX_ROUNDS) -> Minimum:
-        return robust_descent(problem, mean_method=mean_method, max_rounds=max_rounds)
-
-    method.__doc__ = f"Gradient descent (book 7.4), with {mean_method} as its robust mean."
-    return method
-
-
-def _robust_mean(rows: Rows, weights: Array, eps: float, method: str, seed: int) -> Estimate:
+def _robust_mean(rows: Rows, weights: Array, mean_of: Callable[[Rows], Estimate]) -> Estimate:
     """In units set by the last weights. A column that they leave empty keeps its own."""
     per_unit = Spread(rows[weights > 0], weights[weights > 0]).per_unit
     per_unit = np.where(per_unit, per_unit, 1.0)
-    sigma = 1.0 if method in _NEED_SIGMA else None
-    mean = robust_mean(scale_columns(rows, per_unit), eps, sigma=sigma, method=method, rng=seed)
+    mean = mean_of(scale_columns(rows, per_unit))
     return replace(mean, value=mean.value / per_unit)
 
 

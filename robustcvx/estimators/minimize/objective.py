@@ -84,6 +84,10 @@ class MinimizeProblem:
     eps: float
     rng: np.random.Generator
 
+    @property
+    def n(self) -> int:
+        return self.objective.n
+
 
 def _needs_a_model(what: str) -> InputError:
     return InputError(

@@ -41,7 +41,7 @@ def trim(problem: MinimizeProblem, score: Score, rounds: int) -> Minimum:
                 scores = score(objective, fit, kept)
                 weights[kept[highest(scores, share)]] = 0
                 worst = max(worst, float(scores.mean()))
-        history.append(Round(worst, 1 - float(weights.mean())))
+        history.append(Round(math.nan, 1 - float(weights.mean()), worst))
         fit = objective.fit(weights, fit)
     return minimum(objective.restore(fit.x), weights, fit.is_converged, history)
 

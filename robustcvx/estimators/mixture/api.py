@@ -14,8 +14,8 @@ from robustcvx.core.checks import (
     chosen_method,
 )
 from robustcvx.core.errors import InputError
+from robustcvx.estimators.engine.problem import Assume, checked_sigma
 from robustcvx.estimators.lists import require_few
-from robustcvx.estimators.mean import Assume, checked_sigma
 from robustcvx.estimators.mixture.auto import auto
 from robustcvx.estimators.mixture.baselines import em, k_means
 from robustcvx.estimators.mixture.named import list_decoding, pair_filter

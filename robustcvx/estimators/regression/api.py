@@ -13,28 +13,28 @@ from robustcvx.core.checks import (
     as_nonnegative,
     as_positive,
     as_samples,
-    chosen_method,
 )
 from robustcvx.core.errors import TooLargeError
 from robustcvx.core.linear import LinearEstimate, as_responses, in_step
+from robustcvx.estimators.engine.methods import Driven, Method
 from robustcvx.estimators.regression import baselines
 from robustcvx.estimators.regression.auto import auto
 from robustcvx.estimators.regression.problem import RegressionProblem
-from robustcvx.estimators.regression.reduction import reduction, reduction_by
+from robustcvx.estimators.regression.reduction import by_engine, reduction
+from robustcvx.estimators.regression.result import certified
 from robustcvx.estimators.regression.sever import TRIMMING_METHODS
 
+_DRIVEN = Driven(by_engine, auto)
 # A method takes a RegressionProblem, and its own options as keyword-only parameters.
 REGRESSION_METHODS: dict[str, Callable[..., LinearEstimate]] = {
-    "auto": auto,
-    "filter": reduction_by("filter"),
-    "cutting_plane": reduction_by("cutting_plane"),
-    "primal_dual": reduction_by("primal_dual"),
+    **_DRIVEN.methods(),
     "reduction": reduction,
     **TRIMMING_METHODS,
     "least_squares": baselines.least_squares,
     "huber": baselines.huber,
     "ransac": baselines.ransac,
 }
+BASELINES = ("least_squares", "huber", "ransac")
 MAX_SIDE = 5000  # of the square matrices that a fit factors
 
 
@@ -46,7 +46,7 @@ def robust_regression(
     sigma: float | None = None,
     ridge: float = 0.0,
     fit_intercept: bool = True,
-    method: str = "auto",
+    method: Method = "auto",
     rng: Seed = 0,
     **options: Any,
 ) -> LinearEstimate:
@@ -56,10 +56,11 @@ def robust_regression(
         X: One row a sample, shape (n, d), with n or d at most 5,000. It is never changed.
         y: One response a row.
         eps: An upper bound on the corrupted share, below 0.5.
-        sigma: The noise's standard deviation. Leave it out if it is unknown.
+        sigma: The noise's standard deviation. Leave it out if it is unknown; only with it is
+            there a certificate.
         ridge: Minimise Σ residual² + ridge·‖β‖² over the kept rows, like scikit-learn's `alpha`.
         fit_intercept: Whether the model has an intercept. It is never penalised.
-        method: A name in `REGRESSION_METHODS`.
+        method: A name in `REGRESSION_METHODS`, or a driver of your own.
         rng: A seed or a generator. The default makes calls repeatable; None draws a fresh seed.
         **options: The method's own options, which its docstring lists.
 
@@ -79,7 +80,7 @@ def robust_regression(
         >>> result.value.round(1), round(result.intercept, 1)
         (array([ 2., -1.]), 3.0)
     """
-    estimator = chosen_method(REGRESSION_METHODS, method, options)
+    estimator = _DRIVEN.chosen(REGRESSION_METHODS, method, options)
     samples = as_samples(X)
     if min(samples.shape) > MAX_SIDE:
         raise TooLargeError(
@@ -95,4 +96,7 @@ def robust_regression(
         fit_intercept=as_flag(fit_intercept, "fit_intercept"),
         rng=as_generator(rng),
     )
-    return estimator(problem, **options)
+    found = estimator(problem, **options)
+    if problem.sigma is None or method in BASELINES:
+        return found
+    return certified(found, problem.X, problem.y, problem.eps, problem.sigma)

@@ -47,9 +47,8 @@ class RegressionProblem:
         return min(max(self.sigma / float(self.design.units[-1]), RESOLUTION), 1 / RESOLUTION)
 
     @property
-    def wide_budget(self) -> float:
-        """The share that a method may remove if it can lose an inlier for each outlier."""
-        return min(2 * self.eps, 0.5)
+    def n(self) -> int:
+        return len(self.y)
 
     def fit(self, kept: Array | Mask) -> Fit:
         """Ridge regression that counts this share of each row, from 0 to 1."""

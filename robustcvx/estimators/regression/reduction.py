@@ -1,91 +1,128 @@
 """Regression as a sequence of robust means (book 7.2)."""
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from robustcvx.core.arrays import Array
 from robustcvx.core.capped_simplex import removed_share
-from robustcvx.core.checks import as_count, require_known
-from robustcvx.core.estimate import Estimate, Round
+from robustcvx.core.checks import as_count
+from robustcvx.core.errors import InputError
+from robustcvx.core.estimate import Round
 from robustcvx.core.linear import LinearEstimate
+from robustcvx.core.moments import symmetric_factor
 from robustcvx.core.univariate import bulk_variance
-from robustcvx.estimators.mean.api import MEAN_METHODS, robust_mean
+from robustcvx.estimators.engine.alternation import MAX_FITS, SETTLED, alternate
+from robustcvx.estimators.engine.methods import Method
+from robustcvx.estimators.engine.problem import MeanProblem
+from robustcvx.estimators.engine.run import Engine
+from robustcvx.estimators.mean import first_step, require_mean_method, robust_mean
 from robustcvx.estimators.regression.design import RESOLUTION
+from robustcvx.estimators.regression.fit import Fit
 from robustcvx.estimators.regression.problem import RegressionProblem
+from robustcvx.relaxations.intercept import beside_intercept
 
-MAX_ROUNDS = 20
-_FAR_SPREAD = math.sqrt(2)  # along β's error, the gradients have up to twice the variance (7.2.1)
-_NEAR = 0.2  # of the residuals' scale; after so short a step the gradients are nearly white (7.2.3)
-_SLACK = 1.05  # for the error in that scale
-_SETTLED = 0.5  # of the sampling error
+_SLACK = 1.05  # for the error in the residuals' scale
+
+
+def by_engine(problem: RegressionProblem, engine: Engine) -> LinearEstimate:
+    """Refit under a driver's weights for the whitened gradients, until they settle (book 7.2).
+
+    For white features the mean of residual·x is β's error, and its spread is about the residuals'.
+    So each round shrinks the error by O(√eps), down to O(σ eps log(1/eps)) for Gaussian data
+    (Theorem 7.2). The book knows the features' covariance and σ. We estimate the residuals' scale,
+    and whiten with the last round's weights: at first, the same driver's for the features alone.
+    The theorem covers neither.
+    """
+    design, near, relaxation = problem.design, problem.design.near, engine.relaxation
+    if relaxation is not None and design.span is not None:
+        raise InputError(
+            "A relaxation tests whitened gradients, which need more rows than columns. For fewer, "
+            "give robust_fit your own fit and its gradients."
+        )
+    features, scales = design.features[near], []
+    kept: Array = np.zeros(problem.n) if engine.start is None else engine.start
+    if engine.start is None:
+        unknown = MeanProblem(features, problem.eps, None, "subgaussian", problem.rng)
+        kept[near] = replace(engine.inner(near), relaxation=None).mean(unknown).weights
+    fit = problem.fit(kept / kept.max())
+    if not fit.whitener.size:
+        return problem.estimate(fit)
+
+    def gradients(kept: Array) -> MeanProblem:
+        nonlocal fit
+        fit = fit.reweighted(kept / kept.max())
+        whitener = fit.whitener if relaxation is None else symmetric_factor(fit.whitener)
+        rows, scale = _white_gradients(problem, features, fit, whitener, fit.residuals)
+        scales.append(float(scale * design.units[-1]))
+        spread, clean = (_SLACK, _clean_gradients) if relaxation else (_spread(rows), None)
+        return MeanProblem(rows, problem.eps, spread, "subgaussian", problem.rng, clean=clean)
+
+    engine = replace(engine, relaxation=beside_intercept(relaxation, problem.fit_intercept))
+    kept, rounds, _ = alternate(gradients, kept, near, engine)
+    history = tuple(replace(one, loss=scale) for one, scale in zip(rounds, scales, strict=True))
+    return replace(problem.estimate(fit.reweighted(kept)), history=history)
 
 
 def reduction(
-    problem: RegressionProblem, *, mean_method: str = "filter", max_rounds: int = MAX_ROUNDS
+    problem: RegressionProblem, *, mean_method: Method = "filter", max_rounds: int = MAX_FITS
 ) -> LinearEstimate:
     """Add a robust mean of residual·x to β, and repeat on the new residuals (book 7.2).
 
-    For white features that mean is β's error, and its spread is about the residuals'. So each round
-    shrinks the error by O(√eps), down to O(σ eps log(1/eps)) for Gaussian data (Theorem 7.2).
-
-    The book knows the features' covariance and σ. We whiten with the weights of the last round, at
-    first with those of the default mean estimator on the features, and estimate the residuals'
-    scale. The theorem covers neither, so the result is not certified.
+    It is the drivers' method for any mean estimator, even one that has no weights.
 
     Args:
-        mean_method: The inner step: any name in `MEAN_METHODS`.
+        mean_method: The inner step: any name in `MEAN_METHODS`, or a driver. The first whitening
+            is the filter's, unless this is "auto".
         max_rounds: The most steps to take.
     """
-    require_known("mean method", [mean_method], MEAN_METHODS)
-    max_rounds = as_count(max_rounds, "max_rounds")
-    design = problem.design
-    inner = partial(robust_mean, eps=problem.eps, rng=problem.rng)
-    features = design.features[design.near]
-    fit = problem.fit(_kept_shares(problem, inner(features)))
-    coefficients, history = fit.coefficients, []
-    sampling = math.sqrt(len(coefficients) / len(features))
-    # The gradients' kurtosis is three times a Gaussian's, so their sample spreads more.
-    near_spread = _SLACK * (1 + math.sqrt(3) * sampling) / (1 + sampling)
-    spread = _FAR_SPREAD * near_spread
+    require_mean_method(mean_method)
+    max_rounds, design = as_count(max_rounds, "max_rounds"), problem.design
+    features, kept = design.features[design.near], np.zeros(problem.n)
+    first = robust_mean(features, problem.eps, method=first_step(mean_method), rng=problem.rng)
+    kept[design.near] = first.weights
+    fit = problem.fit(kept / kept.max())
+    coefficients, history, mean = fit.coefficients, [], first
     for _ in range(max_rounds if fit.whitener.size else 0):
-        residuals = design.residuals(coefficients)[design.near]
-        scale = math.hypot(np.median(residuals), math.sqrt(bulk_variance(residuals)))
-        scale = max(scale, problem.noise or RESOLUTION)
-        white = features @ fit.whitener * math.sqrt(fit.weights.sum())
-        mean = inner(white * (residuals / scale)[:, None], sigma=spread, method=mean_method)
+        residuals = design.residuals(coefficients)
+        rows, scale = _white_gradients(problem, features, fit, fit.whitener, residuals)
+        mean = robust_mean(
+            rows, problem.eps, sigma=_spread(rows), method=mean_method, rng=problem.rng
+        )
         gradient = fit.hessian @ fit.whitener @ mean.value * scale / math.sqrt(fit.weights.sum())
-        fit = fit if mean.weights is None else fit.reweighted(_kept_shares(problem, mean))
+        if mean.weights is not None:
+            kept[design.near] = mean.weights
+            fit = fit.reweighted(kept / kept.max())
         step = fit.solve(fit.weights.sum() * gradient - design.penalty * coefficients)
         coefficients = coefficients + step
-        history.append(Round(float(scale * design.units[-1]), removed_share(fit.weights)))
+        value = mean.certificate.value if mean.certificate else math.nan
+        history.append(Round(value, removed_share(fit.weights), float(scale * design.units[-1])))
         length = math.sqrt(max(step @ fit.hessian @ step, 0) / fit.weights.sum()) / scale
-        if spread == near_spread and length <= _SETTLED * sampling:
+        if length <= SETTLED * math.sqrt(len(coefficients) / len(features)):
             break
-        spread = near_spread if length <= _NEAR else _FAR_SPREAD * near_spread
     estimate = problem.estimate(fit, coefficients)
-    has_weights = not history or mean.weights is not None
-    return replace(
-        estimate, weights=estimate.weights if has_weights else None, history=tuple(history)
-    )
+    weights = None if mean.weights is None else estimate.weights
+    return replace(estimate, weights=weights, history=tuple(history))
 
 
-def reduction_by(mean_method: str) -> Callable[..., LinearEstimate]:
-    """The reduction with this inner step."""
+def _white_gradients(
+    problem: RegressionProblem, features: Array, fit: Fit, whitener: Array, residuals: Array
+) -> tuple[Array, float]:
+    """The near rows' white features times their residuals over a robust scale, and that scale."""
+    residuals = residuals[problem.design.near]
+    scale = math.hypot(np.median(residuals), math.sqrt(bulk_variance(residuals)))
+    scale = max(scale, problem.noise or RESOLUTION)
+    rows = features @ (whitener * math.sqrt(fit.weights.sum()))
+    rows *= (residuals / scale)[:, None]
+    return rows, scale
 
-    def method(problem: RegressionProblem, *, max_rounds: int = MAX_ROUNDS) -> LinearEstimate:
-        return reduction(problem, mean_method=mean_method, max_rounds=max_rounds)
 
-    method.__doc__ = f"The reduction to robust means (book 7.2), with {mean_method} as its step."
-    return method
+def _spread(rows: Array) -> float:
+    """The gradients' kurtosis is three times a Gaussian's, so their sample spreads more."""
+    sampling = math.sqrt(rows.shape[1] / len(rows))
+    return _SLACK * (1 + math.sqrt(3) * sampling) / (1 + sampling)
 
 
-def _kept_shares(problem: RegressionProblem, mean: Estimate) -> Array:
-    """The weights of a mean of the near rows, as the share of each row of X that is kept."""
-    assert mean.weights is not None
-    shares = np.zeros(len(problem.y))
-    shares[problem.design.near] = mean.weights / mean.weights.max()
-    return shares
+def _clean_gradients(rng: np.random.Generator, n: int, d: int) -> Array:
+    return rng.standard_normal((n, d)) * rng.standard_normal((n, 1))

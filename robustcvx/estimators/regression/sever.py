@@ -7,8 +7,16 @@ import numpy as np
 
 from robustcvx.core.arrays import Array, Mask
 from robustcvx.core.linear import LinearEstimate
-from robustcvx.estimators.minimize.objective import Fit, MinimizeProblem, Objective
-from robustcvx.estimators.minimize.sever import SCORES, Score, along_top_axis, highest, trim
+from robustcvx.estimators.minimize import (
+    SCORES,
+    Fit,
+    MinimizeProblem,
+    Objective,
+    Score,
+    along_top_axis,
+    highest,
+    trim,
+)
 from robustcvx.estimators.regression.problem import RegressionProblem
 
 _CENTRING_ROUNDS = 4

@@ -8,14 +8,10 @@ import numpy as np
 from robustcvx.core.arrays import Array
 from robustcvx.core.capped_simplex import removed_share
 from robustcvx.core.estimate import Estimate, Round, Status
-from robustcvx.core.moments import weighted_mean
-from robustcvx.drivers import universal_filter
-from robustcvx.drivers.search import Attempt
-from robustcvx.estimators.mean.auto import auto as dense_auto
-from robustcvx.estimators.mean.certify import certified_limit, certify
-from robustcvx.estimators.mean.driven import run_driver
+from robustcvx.estimators.engine.run import Engine
+from robustcvx.estimators.mean import MEAN_METHODS
 from robustcvx.estimators.sparse.certificate import certified, uncertified
-from robustcvx.estimators.sparse.driven import sparse_target
+from robustcvx.estimators.sparse.driven import MAX_SOLVED_COLUMNS, judged, sparse_target
 from robustcvx.estimators.sparse.problem import SparseProblem
 from robustcvx.estimators.sparse.screening import (
     compacted,
@@ -29,12 +25,8 @@ from robustcvx.relaxations.sparse_search import SparseSearch
 from robustcvx.solvers.sparse_vectors import largest
 
 MAX_CERTIFIED_COLUMNS = 2000
-MAX_SOLVED_COLUMNS = 1000
 _ROUNDS = 4
 _SUSPECT_AXES = 4
-_PILOT_ROWS = 20_000
-_ROUNDING = 1e-6  # of a float32 covariance's entries, which d like columns can add up
-_RESOLUTION = 1e-30  # float32 sums of squares below it may have vanished
 
 
 def auto(problem: SparseProblem) -> Estimate:
@@ -55,22 +47,17 @@ def auto(problem: SparseProblem) -> Estimate:
         return uncertified(problem, Estimate(problem.medians, weights, history=history))
     is_solved = d <= MAX_SOLVED_COLUMNS
     oracle = Sparse(k) if is_solved else Sparse(k, max_steps=0)
-    found = _judged(problem, oracle, weights)
+    found = judged(problem, oracle, weights)
     if found.status == Status.CERTIFIED:
         return certified(problem, replace(found, history=history + found.history))
 
-    filtered = run_driver(
-        problem.standardized(),
-        universal_filter,
-        oracle if is_solved else SparseSearch(k),
-        max(problem.wide_budget, removed_share(weights)),
-        start=weights / weights.max(),
-        target=partial(sparse_target, k),
-    )
+    engine = Engine(relaxation=oracle if is_solved else SparseSearch(k), start=weights)
+    budget = max(problem.wide_budget, removed_share(weights))
+    filtered = engine.mean_within(problem.standardized(), budget, partial(sparse_target, k))
     if is_solved:
         found = filtered
     elif len(filtered.history) > 1:
-        found = _judged(problem, oracle, np.asarray(filtered.weights))
+        found = judged(problem, oracle, np.asarray(filtered.weights))
     is_undecided = filtered.status == Status.CERTIFIED and found.status != Status.CERTIFIED
     verdict = uncertified if is_undecided else certified
     return verdict(problem, replace(found, history=history + filtered.history))
@@ -97,26 +84,6 @@ def _cleaned(problem: SparseProblem) -> tuple[Array, tuple[Round, ...]]:
             break
         columns = np.union1d(columns, wanted)
         few = replace(standard, X=rows.take(columns, axis=1).astype(float))
-        shares = np.asarray(dense_auto(few).weights)
+        shares = np.asarray(MEAN_METHODS["auto"](few).weights)
     weights[kept] = shares
     return weights, tuple(history)
-
-
-def _judged(problem: SparseProblem, oracle: Sparse, weights: Array) -> Estimate:
-    """The relaxation's verdict on the weights. It works only until that is known."""
-    standard = problem.standardized(np.float32, weighted_mean(problem.X, weights))
-    pilot = problem.rng.permutation(len(weights))[:_PILOT_ROWS]
-    estimate_target = sparse_target(problem.k, standard, oracle, 1.0)
-    target = estimate_target(standard.X[pilot], weights[pilot] / weights[pilot].sum())
-    found = oracle.separate(standard.X, weights, certified_limit(standard, target))
-    value = found.value * (1 + _ROUNDING * problem.X.shape[1])
-    value = max(value, _RESOLUTION) if problem.sigma else value
-    removed = removed_share(weights)
-    return certify(
-        standard,
-        Attempt(weights, value, target, found.proof),
-        [(value, removed)],
-        unit=1.0,
-        budget=max(problem.wide_budget, removed),
-        mean=np.zeros(problem.X.shape[1]),
-    )

@@ -8,7 +8,7 @@ import numpy as np
 
 from robustcvx.core.arrays import Array
 from robustcvx.core.capped_simplex import removed_share
-from robustcvx.core.certificate import Certificate, Proof
+from robustcvx.core.certificate import MeanCertificate, Proof
 from robustcvx.core.estimate import Estimate, Round, Status
 from robustcvx.core.moments import weighted_mean
 from robustcvx.core.norms import UnitDirections
@@ -21,7 +21,7 @@ TRUNCATION_FACTOR = math.sqrt(5)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class SparseCertificate(Certificate):
+class SparseCertificate(MeanCertificate):
     """A certificate whose `mean` is the weighted mean truncated to k entries.
 
     Its error bound also takes for granted that the true mean has at most k non-zeros.
@@ -80,7 +80,7 @@ def uncertified(problem: SparseProblem, found: Estimate) -> Estimate:
 def certified(problem: SparseProblem, found: Estimate) -> Estimate:
     """The same, with the relaxation's verdict on them restated in the data's units."""
     plain, evidence = uncertified(problem, found), found.certificate
-    assert evidence is not None
+    assert isinstance(evidence, MeanCertificate)
     unit, norm = float(problem.scales.max()), _norm(problem)
     error_bound = norm_bound = math.inf
     if found.status == Status.CERTIFIED:

@@ -1,69 +1,73 @@
 """The shared drivers, run on a sparse oracle."""
 
 import math
-from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from robustcvx import drivers
 from robustcvx.core.arrays import Array
-from robustcvx.core.checks import as_count
-from robustcvx.core.estimate import Estimate
-from robustcvx.drivers.search import Search, Target
-from robustcvx.estimators.mean.driven import MAX_ROUNDS, run_driver, run_within_budget
-from robustcvx.estimators.mean.problem import MeanProblem
-from robustcvx.estimators.mean.targets import inlier_target, top_inlier_variance
+from robustcvx.core.capped_simplex import removed_share
+from robustcvx.core.estimate import Estimate, Status
+from robustcvx.core.moments import weighted_mean
+from robustcvx.drivers.search import Attempt, Target
+from robustcvx.estimators.engine.certify import certified_limit, certify, projected
+from robustcvx.estimators.engine.problem import MeanProblem
+from robustcvx.estimators.engine.run import Engine
+from robustcvx.estimators.engine.targets import inlier_target, top_inlier_variance
 from robustcvx.estimators.sparse.certificate import certified, uncertified
 from robustcvx.estimators.sparse.problem import SparseProblem
 from robustcvx.relaxations import Relaxation, Sparse
 from robustcvx.relaxations.sparse_search import (
     SparseSearch,
     column_variances,
-    projected,
     sparse_axes,
 )
+from robustcvx.relaxations.sparse_search import projected as along_axes
+
+MAX_SOLVED_COLUMNS = 1000
+_PILOT_ROWS = 20_000
+_ROUNDING = 1e-6  # of a float32 covariance's entries, which d like columns can add up
+_RESOLUTION = 1e-30  # float32 sums of squares below it may have vanished
 
 
-def relaxed_filter(
-    problem: SparseProblem, *, removal: str = "weighted", max_rounds: int = MAX_ROUNDS
-) -> Estimate:
-    """The universal filter, scoring rows by the relaxation's worst witness (book 3.6)."""
-    driver = partial(drivers.universal_filter, removal=removal)
-    found = _run(problem, driver, Sparse(problem.k), max_rounds, loses_inliers=True)
-    return certified(problem, found)
+def by_engine(problem: SparseProblem, engine: Engine) -> Estimate:
+    """Any driver on the sparse relaxation (book 3.6), or on another set.
+
+    Another set's weights are put to the sparse relaxation for a certificate. If it has a
+    projection, that takes the place of keeping k entries, and there is no certificate.
+    """
+    oracle = engine.relaxation or Sparse(problem.k)
+    found = weights_by(problem, replace(engine, relaxation=oracle))
+    if type(oracle) is Sparse and oracle.k == problem.k:
+        return certified(problem, found)
+    plain, weights = uncertified(problem, found), np.asarray(found.weights)
+    if oracle.has_projection:
+        return projected(replace(plain, value=weighted_mean(problem.X, weights)), oracle)
+    if problem.X.shape[1] > MAX_SOLVED_COLUMNS:
+        return plain
+    verdict = replace(judged(problem, Sparse(problem.k), weights), history=found.history)
+    return certified(problem, verdict) if verdict.status == Status.CERTIFIED else plain
 
 
-def cutting_plane(
-    problem: SparseProblem, *, solver: str | None = None, max_rounds: int = MAX_ROUNDS
-) -> Estimate:
-    """The separation loop of book Theorem 3.25: each witness is a cut on the weights."""
-    driver = partial(drivers.cutting_plane, solver=solver)
-    return certified(problem, _run(problem, driver, Sparse(problem.k), max_rounds))
-
-
-def primal_dual(problem: SparseProblem, *, max_rounds: int = MAX_ROUNDS) -> Estimate:
-    """The primal-dual iteration, with the reweighting SDP taken over the sparse set."""
-    return certified(problem, _run(problem, drivers.primal_dual, Sparse(problem.k), max_rounds))
-
-
-def sparse_filter(
-    problem: SparseProblem, *, removal: str = "weighted", max_rounds: int = MAX_ROUNDS
-) -> Estimate:
-    """An SDP-free filter along k-sparse directions of too much variance, for any d.
+def by_local_search(problem: SparseProblem, engine: Engine) -> Estimate:
+    """Any driver along k-sparse directions of too much variance, with no SDP, for any d.
 
     Diakonikolas, Kane, Karmalkar, Price and Stewart find them among the largest entries of the
     whole covariance. We start from those of the widest columns, and go on by truncated power
     steps. That takes O(nd) memory, but gives up their guarantee.
     """
-    driver = partial(drivers.universal_filter, removal=removal)
-    found = _run(problem, driver, SparseSearch(problem.k), max_rounds, loses_inliers=True)
-    return uncertified(problem, found)
+    if engine.relaxation is not None:
+        return by_engine(problem, engine)
+    engine = replace(engine, relaxation=SparseSearch(problem.k))
+    return uncertified(problem, weights_by(problem, engine))
 
 
-def descent(problem: SparseProblem, *, max_rounds: int = MAX_ROUNDS) -> Estimate:
-    """SDP-free projected descent on the largest k-sparse variance that a local search finds."""
-    return uncertified(problem, _run(problem, drivers.descent, SparseSearch(problem.k), max_rounds))
+def weights_by(problem: SparseProblem, engine: Engine) -> Estimate:
+    """The dense mean of the standardized columns, under the engine's relaxation."""
+    is_sparse = isinstance(engine.relaxation, Sparse)
+    target = partial(sparse_target, problem.k) if is_sparse else inlier_target
+    return engine.mean(problem.standardized(), target)
 
 
 def sparse_target(k: int, problem: MeanProblem, relaxation: Relaxation, unit: float) -> Target:
@@ -82,27 +86,28 @@ def sparse_target(k: int, problem: MeanProblem, relaxation: Relaxation, unit: fl
     def estimated(centered: Array, weights: Array) -> float:
         values, axes = sparse_axes(centered, weights, k)
         # Weights that spent eps on the wrong rows must not pass for clean, hence the wider share.
-        along = projected(centered, axes).T
+        along = along_axes(centered, axes).T
         top = top_inlier_variance(along, weights, values, np.eye(len(axes)), problem.wide_budget)
         return max(clean * float(np.median(column_variances(centered, weights))), looseness * top)
 
     return estimated
 
 
-def _run(
-    problem: SparseProblem,
-    driver: Callable[[Search], object],
-    oracle: Sparse,
-    max_rounds: int,
-    *,
-    loses_inliers: bool = False,
-) -> Estimate:
-    run = partial(
-        run_driver,
-        problem.standardized(),
-        driver,
-        oracle,
-        max_rounds=as_count(max_rounds, "max_rounds"),
-        target=partial(sparse_target, problem.k),
+def judged(problem: SparseProblem, oracle: Sparse, weights: Array) -> Estimate:
+    """The relaxation's verdict on the weights. It works only until that is known."""
+    standard = problem.standardized(np.float32, weighted_mean(problem.X, weights))
+    pilot = problem.rng.permutation(len(weights))[:_PILOT_ROWS]
+    estimate_target = sparse_target(problem.k, standard, oracle, 1.0)
+    target = estimate_target(standard.X[pilot], weights[pilot] / weights[pilot].sum())
+    found = oracle.separate(standard.X, weights, certified_limit(standard, target))
+    value = found.value * (1 + _ROUNDING * problem.X.shape[1])
+    value = max(value, _RESOLUTION) if problem.sigma else value
+    removed = removed_share(weights)
+    return certify(
+        standard,
+        Attempt(weights, value, target, found.proof),
+        [(value, removed)],
+        unit=1.0,
+        budget=max(problem.wide_budget, removed),
+        mean=np.zeros(problem.X.shape[1]),
     )
-    return run_within_budget(problem, run, loses_inliers=loses_inliers)

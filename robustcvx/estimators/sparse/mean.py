@@ -6,11 +6,12 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from robustcvx import drivers
 from robustcvx.core.arrays import Seed
-from robustcvx.core.checks import chosen_method
 from robustcvx.core.estimate import Estimate
+from robustcvx.estimators.engine.methods import Driven, Method
+from robustcvx.estimators.engine.problem import Assume
 from robustcvx.estimators.mean import MEAN_METHODS
-from robustcvx.estimators.mean.problem import Assume
 from robustcvx.estimators.sparse import driven
 from robustcvx.estimators.sparse.auto import auto
 from robustcvx.estimators.sparse.certificate import UncertifiedEstimate
@@ -30,14 +31,12 @@ def _then_truncated(dense_method: str) -> Callable[..., Estimate]:
     return method
 
 
+_DRIVEN, _SEARCHED = Driven(driven.by_engine, auto), Driven(driven.by_local_search, auto)
 # A method takes a SparseProblem, and its own options as keyword-only parameters.
 SPARSE_MEAN_METHODS: dict[str, Callable[..., Estimate]] = {
-    "auto": auto,
-    "filter": driven.relaxed_filter,
-    "cutting_plane": driven.cutting_plane,
-    "primal_dual": driven.primal_dual,
-    "sparse_filter": driven.sparse_filter,
-    "descent": driven.descent,
+    **_DRIVEN.methods(),
+    "sparse_filter": _SEARCHED.by(drivers.universal_filter),
+    "descent": _SEARCHED.by(drivers.descent),
     "dense": _then_truncated("auto"),
     "dense_filter": _then_truncated("filter"),
     "sample_mean": _then_truncated("sample_mean"),
@@ -54,7 +53,7 @@ def sparse_mean(
     *,
     sigma: float | None = None,
     assume: Assume = "subgaussian",
-    method: str = "auto",
+    method: Method = "auto",
     rng: Seed = 0,
     **options: Any,
 ) -> Estimate:
@@ -67,7 +66,7 @@ def sparse_mean(
         sigma: The inliers' standard deviation in each direction. If it is left out, each column
             may have its own units, and the k entries kept are the largest in those.
         assume: "subgaussian", or "bounded" if all you know is covariance ⪯ sigma² I.
-        method: A name in `SPARSE_MEAN_METHODS`.
+        method: A name in `SPARSE_MEAN_METHODS`, or a driver of your own.
         rng: A seed or a generator. The default makes calls repeatable; None draws a fresh seed.
         **options: The method's own options.
 
@@ -87,5 +86,5 @@ def sparse_mean(
         >>> str(result.status), np.flatnonzero(result.value).tolist()
         ('certified', [0, 1, 2])
     """
-    estimator = chosen_method(SPARSE_MEAN_METHODS, method, options)
+    estimator = _DRIVEN.chosen(SPARSE_MEAN_METHODS, method, options)
     return estimator(SparseProblem.checked(X, eps, k, sigma, assume, rng), **options)

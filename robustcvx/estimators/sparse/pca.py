@@ -1,24 +1,28 @@
 """Sparse PCA in the spiked model: inliers N(μ, σ²(I + ρ·vvᵀ)), for a k-sparse unit vector v."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from robustcvx.core.arrays import Array, Seed
 from robustcvx.core.capped_simplex import removed_share
-from robustcvx.core.checks import require_known
 from robustcvx.core.estimate import Estimate, Round
 from robustcvx.core.moments import second_moment
 from robustcvx.core.scaling import Frame
 from robustcvx.core.univariate import bulk_variance
-from robustcvx.estimators.mean.auto.excess import shares_to_keep
-from robustcvx.estimators.mean.driven import FAR, near_rows
+from robustcvx.drivers.density.excess import shares_to_keep
+from robustcvx.estimators.engine.methods import Driven, Method
+from robustcvx.estimators.engine.run import FAR, Engine, near_rows
+from robustcvx.estimators.engine.targets import inlier_target
+from robustcvx.estimators.sparse.driven import sparse_target
 from robustcvx.estimators.sparse.problem import SparseProblem
 from robustcvx.estimators.sparse.screening import compacted, recentered, wide_sparse_axes
 from robustcvx.relaxations import Sparse
-from robustcvx.relaxations.sparse_search import projected, sparse_axes
+from robustcvx.relaxations.sparse_search import SparseSearch, projected, sparse_axes
 from robustcvx.solvers.sparse_vectors import truncated
 
 _ROUNDS = 8
@@ -94,8 +98,22 @@ def sdp(problem: SparseProblem) -> Estimate:
     return Component(_direction(np.linalg.eigh(witness)[1][:, -1], problem.k))
 
 
+def by_engine(problem: SparseProblem, engine: Engine) -> Estimate:
+    """Any driver, until no sparse direction owes its variance to its tails. Then the widest one."""
+    relaxation = engine.relaxation or SparseSearch(problem.k)
+    target = partial(sparse_target, problem.k) if isinstance(relaxation, Sparse) else inlier_target
+    found = replace(engine, relaxation=relaxation).mean(
+        replace(problem.dense(), sigma=None), target
+    )
+    weights = np.asarray(found.weights)
+    rows = Frame.around(problem.X, problem.eps, origin=found.value).clipped(problem.X, radius=1e30)
+    spike = sparse_axes(rows, weights, problem.k)[1][0]
+    return Component(_direction(spike, problem.k), weights, history=found.history)
+
+
+_DRIVEN = Driven(by_engine, auto)
 SPARSE_PCA_METHODS: dict[str, Callable[..., Estimate]] = {
-    "auto": auto,
+    **_DRIVEN.methods(),
     "truncated_power": truncated_power,
     "sdp": sdp,
 }
@@ -107,8 +125,9 @@ def sparse_pca(
     k: int,
     *,
     sigma: float | None = None,
-    method: str = "auto",
+    method: Method = "auto",
     rng: Seed = 0,
+    **options: Any,
 ) -> Estimate:
     """Estimate the inliers' leading component, if it has at most k non-zeros.
 
@@ -117,8 +136,9 @@ def sparse_pca(
         eps: An upper bound on the corrupted share, below 0.5.
         k: An upper bound on the component's non-zeros.
         sigma: The standard deviation orthogonal to the component, if it is known.
-        method: A name in `SPARSE_PCA_METHODS`.
+        method: A name in `SPARSE_PCA_METHODS`, or a driver of your own.
         rng: A seed or a generator. The built-in methods are deterministic.
+        **options: The method's own options.
 
     Returns:
         An `Estimate` whose value is a unit vector of shape (d,), with its largest entry positive.
@@ -131,8 +151,8 @@ def sparse_pca(
         >>> np.flatnonzero(sparse_pca(X, 0.1, k=2).value).tolist()
         [0, 1]
     """
-    require_known("method", [method], SPARSE_PCA_METHODS)
-    return SPARSE_PCA_METHODS[method](SparseProblem.checked(X, eps, k, sigma, "subgaussian", rng))
+    estimator = _DRIVEN.chosen(SPARSE_PCA_METHODS, method, options)
+    return estimator(SparseProblem.checked(X, eps, k, sigma, "subgaussian", rng), **options)
 
 
 def _all_rows(problem: SparseProblem) -> tuple[Array, Array]:

@@ -18,7 +18,7 @@ from robustcvx.core.checks import (
 from robustcvx.core.moments import row_blocks
 from robustcvx.core.scaling import column_medians
 from robustcvx.core.univariate import MAD_OF_NORMAL
-from robustcvx.estimators.mean.problem import Assume, MeanProblem, checked_sigma
+from robustcvx.estimators.engine.problem import Assume, MeanProblem, checked_sigma
 
 _FARTHEST = 1e9  # scales; a cell beyond it is pulled in, so that nothing overflows a float32
 _CONSTANT = 1e-6  # a constant column's scale, against its value

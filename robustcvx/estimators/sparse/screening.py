@@ -8,8 +8,8 @@ from robustcvx.core.arrays import Array, Indices, Mask
 from robustcvx.core.moments import row_blocks
 from robustcvx.core.robust_scale import robust_scale
 from robustcvx.core.scaling import Frame
-from robustcvx.estimators.mean.auto.excess import shares_to_keep
-from robustcvx.estimators.mean.problem import MeanProblem
+from robustcvx.drivers.density.excess import shares_to_keep
+from robustcvx.estimators.engine.problem import MeanProblem
 from robustcvx.estimators.sparse.problem import gaussian_reach
 from robustcvx.relaxations import Spectral
 from robustcvx.relaxations.sparse_search import (

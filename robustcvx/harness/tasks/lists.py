@@ -9,8 +9,8 @@ from robustcvx.core.estimate import Estimate
 from robustcvx.core.geometry import assigned
 from robustcvx.core.scaling import distances_from
 from robustcvx.datasets import INLIER_LAWS, Dataset
+from robustcvx.estimators.engine.problem import Assume
 from robustcvx.estimators.lists import LIST_METHODS, list_decode
-from robustcvx.estimators.mean.problem import Assume
 from robustcvx.estimators.mixture import MIXTURE_METHODS, cluster_mixture
 from robustcvx.harness.tasks.base import Task, with_outlier_weight
 from robustcvx.harness.tasks.mean import inliers_mean

@@ -13,6 +13,7 @@ from robustcvx.core.errors import InputError, SolverError, TooLargeError
 from robustcvx.core.plugin import Plugin
 from robustcvx.datasets import Dataset
 from robustcvx.datasets.options import checked_options, name_and_options
+from robustcvx.estimators.engine.own_driver import SHARED
 from robustcvx.harness.config.grid import merged
 from robustcvx.harness.config.option_types import EPS, Option, options_of
 from robustcvx.harness.config.scope import UNKNOWN_EPS, Table
@@ -22,6 +23,13 @@ from robustcvx.harness.user_code.functions import UserFunction, blamed_on, is_re
 from robustcvx.relaxations import Spectral
 
 COUNTS_OF_THE_DATA = ("n_components", "n_clusters")  # toy data may have room for fewer
+FUNCTION_OPTIONS = ("mean_method", "constraints", "objective")  # they may be "file.py:function"
+
+
+def named_functions(options: Mapping[str, Any], folder: Path) -> dict[str, UserFunction]:
+    """The user's functions that these options of a built-in method name."""
+    keys = [key for key in FUNCTION_OPTIONS if is_reference(options.get(key))]
+    return {key: UserFunction.find(options[key], folder) for key in keys}
 
 
 @dataclass(frozen=True)
@@ -30,6 +38,7 @@ class Method:
 
     Attributes:
         declared: The options that it has, with what is known of their types.
+        functions: The user's, by the options that name them.
     """
 
     name: str
@@ -37,6 +46,7 @@ class Method:
     own: UserFunction | None = None
     relaxation: WitnessSet | None = None
     declared: dict[str, Option] = field(default_factory=dict, repr=False, compare=False)
+    functions: dict[str, UserFunction] = field(default_factory=dict)
 
     @classmethod
     def named(cls, task: Task, name: str, folder: Path) -> Self:
@@ -59,6 +69,7 @@ class Method:
         if not method._is_own_estimator:
             parameters = method.relaxation.parameters if method.relaxation else []
             require_known(f"{self.name} option", method.options, valid + parameters)
+            method = replace(method, functions=named_functions(method.options, folder))
         tables = method.tables
         return method.with_values({owner: table.typed() for owner, table in tables.items()})
 
@@ -98,7 +109,8 @@ class Method:
     @property
     def user_code(self) -> list[UserFunction]:
         """What it needs from the user's files."""
-        return [own for own in (self.own, self.relaxation and self.relaxation.own) if own]
+        parts = (self.own, self.relaxation and self.relaxation.own, *self.functions.values())
+        return [own for own in parts if own]
 
     def told(self, given: Mapping[str, Any]) -> Self:
         """This method with what all are told about some data. Its own options win."""
@@ -122,6 +134,11 @@ class Method:
             return
         if self.relaxation:  # the real one may not exist in two dimensions
             keywords["relaxation"] = Spectral()
+        keywords = {key: keywords[key] for key in keywords if key not in self.functions}
+        if keywords.get("covariance") is not None:
+            keywords["covariance"] = np.ones(len(data.mean))
+        if isinstance(keywords.get("start"), list):
+            del keywords["start"]
         for key in COUNTS_OF_THE_DATA:
             if type(keywords.get(key)) is int:
                 keywords[key] = min(keywords[key], len(data.mean))
@@ -160,7 +177,7 @@ class Method:
         if self.own.parameters[:1] != ["search"]:
             return self.own.parameters[len(task.inputs) + 1 :]
         of_driver = option_names(Plugin("driver", self.own))
-        return [*task.shared_options, "relaxation", "max_rounds", *of_driver]
+        return [*task.shared_options, *SHARED, *of_driver]
 
     def _with_relaxation(self, valid: list[str], folder: Path) -> Self:
         """The set's parameters stand in a table with its name, or beside the method's options."""
@@ -185,6 +202,7 @@ class Method:
 
     def _keywords(self, rng: np.random.Generator) -> dict[str, Any]:
         keywords = {key: value for key, value in self.options.items() if key != "eps"}
+        keywords |= self.functions
         if self.relaxation:
             keywords["relaxation"] = self.relaxation.build()
         is_seedless = self.own and self._is_own_estimator and "rng" not in self.own.parameters

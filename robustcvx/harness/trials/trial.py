@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from robustcvx.core.errors import RobustcvxError, TooLargeError
+from robustcvx.core.estimate import Round
 from robustcvx.datasets import Dataset, Recipe
 from robustcvx.datasets.attacks.searched import SEARCH
 from robustcvx.harness.attack_search.search import find_worst
@@ -147,7 +148,7 @@ class Trial:
             estimate_status=str(estimate.status),
             error_bound=estimate.certificate.error_bound if estimate.certificate else None,
             rounds=len(estimate.history) or None,
-            history=[(one.value, one.removed) for one in estimate.history if self.number == 0],
+            history=[_plotted(one) for one in estimate.history if self.number == 0],
             threshold=estimate.certificate.threshold if estimate.certificate else None,
             picture=task.picture(estimate, data) if task.picture and self.number == 0 else None,
         )
@@ -200,6 +201,10 @@ def data_settings(recipe: Recipe) -> dict[str, Any]:
     data = {"inliers": recipe.inliers, **recipe.inlier_options, "eps": recipe.eps}
     data |= {"contamination": recipe.contamination, "attack": recipe.attack}
     return merged(data, "attack", recipe.attack_options)
+
+
+def _plotted(one: Round) -> tuple[float, float]:
+    return (one.value if one.loss is None else one.loss), one.removed
 
 
 def _averaged(replays: list[Outcome]) -> Outcome:

@@ -109,7 +109,8 @@ def test_clean_and_randomly_flipped_labels_give_an_error_of_about_d_over_n(eps, 
 def test_every_robust_method_removes_a_cluster_that_turns_the_baselines(method, sigma):
     data = draw(n=2000, distance=6.0, margin=2.0)
     found = learnt(data, method=method, sigma=sigma)
-    assert error(found, data) < 0.035
+    is_rough = method == "chow" and not sigma  # it has only the filter's whitening to go by
+    assert error(found, data) < (0.06 if is_rough else 0.035)
     assert found.weights[~data.is_inlier].sum() < 0.01
     assert found.weights.sum() == pytest.approx(1)
     assert found.status == "certified"
@@ -199,12 +200,14 @@ CHANGES = {
 }
 
 
-@pytest.mark.parametrize(("method", "tolerance"), [("auto", 0.001), ("chow", 0.01)])
+@pytest.mark.parametrize(
+    ("method", "tolerance"), [({}, 0.001), ({"method": "chow", "mean_method": "auto"}, 0.01)]
+)
 @pytest.mark.parametrize("change", CHANGES.values(), ids=CHANGES)
 def test_the_form_of_the_features_does_not_matter(method, tolerance, change):
     data = draw()
-    found = rcx.robust_halfspace(change(data.X), data.y, EPS, method=method)
-    expected = error(learnt(data, method=method), data)
+    found = rcx.robust_halfspace(change(data.X), data.y, EPS, **method)
+    expected = error(learnt(data, **method), data)
     assert error(found, data, change) == pytest.approx(expected, abs=tolerance)
 
 

@@ -88,7 +88,7 @@ def test_wrong_gradients(gradients, message):
     [
         ({"method": "severe"}, "Did you mean 'sever'"),
         ({"method": "sever", "rounds": 0}, "rounds must be"),
-        ({"method": "gradient_descent", "mean_method": "x"}, "Unknown mean method"),
+        ({"method": "gradient_descent", "mean_method": "x"}, "Unknown mean_method"),
         ({"method": "trim_loss"}, "gradients don't reveal"),
     ],
 )

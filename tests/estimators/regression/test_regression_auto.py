@@ -158,10 +158,12 @@ def test_a_class_that_is_too_large_to_be_outliers_stays():
         assert np.bincount(species[rows], weights).min() > 0.1
 
 
-@pytest.mark.parametrize("method", ["filter", "sever"])
+@pytest.mark.parametrize(
+    "method", [{"method": "reduction", "mean_method": "auto"}, {"method": "sever"}]
+)
 def test_wide_data_gets_the_short_solution_after_rows_are_removed(method):
     data = contaminated("linear", n=60, d=400, eps=0.1, attack="leverage")
-    result = rcx.robust_regression(data.X, data.y, 0.1, method=method)
+    result = rcx.robust_regression(data.X, data.y, 0.1, **method)
     X, y = data.X[result.weights > 0], data.y[result.weights > 0]
     shortest = np.linalg.lstsq(X - X.mean(axis=0), y - y.mean())[0]
     assert len(y) < 60 and result.predict(X) == pytest.approx(y, abs=1e-6)

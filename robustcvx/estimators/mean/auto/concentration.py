@@ -11,8 +11,8 @@ import numpy as np
 from robustcvx.core.arrays import Array, Indices, Mask
 from robustcvx.core.moments import squared_norms
 from robustcvx.core.univariate import MAD_OF_NORMAL, lower_quantile
+from robustcvx.drivers.density.marginal import Marginal
 from robustcvx.estimators.mean.auto.groups import most_harmful_group
-from robustcvx.estimators.mean.auto.marginal import Marginal
 from robustcvx.estimators.mean.auto.sample import WeightedSample
 
 _RIDGE = 0.15  # of the top variance

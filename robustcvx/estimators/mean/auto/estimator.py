@@ -12,17 +12,16 @@ from robustcvx.core.arrays import Array, Indices
 from robustcvx.core.capped_simplex import removed_share
 from robustcvx.core.estimate import Estimate
 from robustcvx.core.moments import top_eigenvalue
-from robustcvx.drivers import universal_filter
+from robustcvx.drivers.density.normality import is_jointly_skewed_or_heavy
 from robustcvx.drivers.search import Attempt, Target
+from robustcvx.estimators.engine.certify import certified_limit, certify
+from robustcvx.estimators.engine.problem import MeanProblem
+from robustcvx.estimators.engine.run import FAR, Engine, near_rows
+from robustcvx.estimators.engine.targets import inlier_target, top_inlier_variance
 from robustcvx.estimators.mean.auto.concentration import concentrated_weights
-from robustcvx.estimators.mean.auto.normality import is_jointly_skewed_or_heavy
 from robustcvx.estimators.mean.auto.peeling import Peeling
 from robustcvx.estimators.mean.auto.sample import WeightedSample
 from robustcvx.estimators.mean.auto.views import View, known_scale_view, unknown_scale_view
-from robustcvx.estimators.mean.certify import certified_limit, certify
-from robustcvx.estimators.mean.driven import FAR, driven_by, near_rows, run_driver
-from robustcvx.estimators.mean.problem import MeanProblem
-from robustcvx.estimators.mean.targets import inlier_target, top_inlier_variance
 from robustcvx.relaxations import Relaxation, Spectral
 
 _RESOLUTION = 1e-15  # of the unit: float32 squares of anything smaller may vanish
@@ -33,7 +32,7 @@ _NOT_GAUSSIAN = 0.02  # misfit a row; what is left of an attack on Gaussian inli
 _OVERSPENT = 1.15  # times eps; Gaussian inliers show themselves before this much is removed
 
 
-def auto(problem: MeanProblem, *, relaxation: Relaxation | None = None) -> Estimate:
+def auto(problem: MeanProblem) -> Estimate:
     """Remove only the weight that the inliers can't account for, then certify the rest.
 
     1. Find suspect directions: the axes with too much variance if sigma is known, and otherwise
@@ -46,13 +45,7 @@ def auto(problem: MeanProblem, *, relaxation: Relaxation | None = None) -> Estim
     4. If the spread is still above the threshold, run the universal filter from these weights.
 
     Steps 1 to 3 are heuristics. The error bound depends only on the final weights.
-
-    Args:
-        relaxation: A witness set to certify with. Steps 1 to 3 are spectral, so with another set
-            the universal filter does all the work.
     """
-    if relaxation is not None:
-        return driven_by(universal_filter, loses_inliers=True)(problem, relaxation=relaxation)
     far = 3 + 3 / math.sqrt(problem.X.shape[1]) if problem.is_spherical else FAR
     sample = WeightedSample(_narrowed(problem), problem.eps, problem.sigma or 0.0, far, problem.rng)
     rounds: list[tuple[float, float]] = []
@@ -147,8 +140,7 @@ def _finish(problem: MeanProblem, start: Array) -> Estimate:
             return target
         return lambda centered, weights: 0.95 * _goal(problem, target(centered, weights))
 
-    budget = problem.wide_budget
-    return run_driver(problem, universal_filter, Spectral(), budget, target=goal, start=start)
+    return Engine(start=start).mean(problem, goal)
 
 
 def _pilot(problem: MeanProblem) -> Indices:

@@ -6,8 +6,8 @@ import numpy as np
 
 from robustcvx.core.arrays import Array, Indices, Mask
 from robustcvx.core.moments import top_eigenvalue
-from robustcvx.estimators.mean.auto.gaps import beyond_a_dip, beyond_a_gap
-from robustcvx.estimators.mean.auto.marginal import Marginal
+from robustcvx.drivers.density.gaps import beyond_a_dip, beyond_a_gap
+from robustcvx.drivers.density.marginal import Marginal
 
 # Some inliers lie on the far side of a gap, and more on the far side of a dip.
 _GAP_SLACK, _DIP_SLACK = 1.07, 1.2

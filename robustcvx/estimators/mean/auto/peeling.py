@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from robustcvx.core.arrays import Array
-from robustcvx.estimators.mean.auto.excess import shares_to_keep
-from robustcvx.estimators.mean.auto.normality import FIXED_DIRECTION, misfit
+from robustcvx.drivers.density.excess import shares_to_keep
+from robustcvx.drivers.density.normality import FIXED_DIRECTION, misfit
 from robustcvx.estimators.mean.auto.views import View
 
 _MAX_DIRECTIONS = 10  # a round

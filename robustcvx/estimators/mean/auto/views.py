@@ -9,8 +9,8 @@ import numpy as np
 
 from robustcvx.core.arrays import Array, Indices
 from robustcvx.core.univariate import MAD_OF_NORMAL
-from robustcvx.estimators.mean.auto.normality import FIXED_DIRECTION, pursued_threshold
-from robustcvx.estimators.mean.auto.pursuit import pursue
+from robustcvx.drivers.density.normality import FIXED_DIRECTION, pursued_threshold
+from robustcvx.drivers.density.pursuit import pursue
 from robustcvx.estimators.mean.auto.sample import WeightedSample
 from robustcvx.relaxations import Spectral
 

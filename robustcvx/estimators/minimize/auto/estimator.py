@@ -4,15 +4,18 @@ from collections.abc import Callable
 
 import numpy as np
 
+from robustcvx.estimators.halfspace import HalfspaceProblem, label_weights
 from robustcvx.estimators.mean import robust_mean
 from robustcvx.estimators.minimize.auto.flips import discount_flips
-from robustcvx.estimators.minimize.auto.labels import is_searchable, row_weights
 from robustcvx.estimators.minimize.auto.trial import Trial
+from robustcvx.estimators.minimize.losses import MarginLoss
 from robustcvx.estimators.minimize.margins import MarginObjective
 from robustcvx.estimators.minimize.objective import MinimizeProblem
 from robustcvx.estimators.minimize.result import Minimum, minimum
+from robustcvx.estimators.minimize.rows import dense
 
 _HEARINGS = 2
+_MAX_SIDE = 1500
 
 
 def auto(problem: MinimizeProblem) -> Minimum:
@@ -29,11 +32,15 @@ def auto(problem: MinimizeProblem) -> Minimum:
     If all the losses have the same curvature, x only shifts their gradients, so the weights are
     those of one `robust_mean` of them. A built-in classifier with full features shows more
     than gradients, so its weights come from `robust_halfspace`'s search for clusters and from the
-    likeliest rate of flips (see `labels`). All this is heuristic, and gives no guarantee.
+    likeliest rate of flips. All this is heuristic, and gives no guarantee.
     """
     objective = problem.objective
-    if isinstance(objective, MarginObjective) and problem.eps and is_searchable(objective.loss):
-        weights, history = row_weights(objective.loss, problem.eps, problem.rng)
+    if isinstance(objective, MarginObjective) and problem.eps and _is_searchable(objective.loss):
+        loss, eps, rng = objective.loss, problem.eps, problem.rng
+        labelled = HalfspaceProblem(
+            dense(loss.X), loss.signs, eps, None, loss.design.has_intercept, rng
+        )
+        weights, history = label_weights(labelled)
         fit = objective.fit(weights)
         return minimum(objective.restore(fit.x), weights, fit.is_converged, history)
     trial = Trial(problem)
@@ -49,6 +56,11 @@ def auto(problem: MinimizeProblem) -> Minimum:
         _judge(trial)
         fit, weights = discount_flips(problem, trial.fit, trial.kept)
     return minimum(objective.restore(fit.x), weights, fit.is_converged, trial.history)
+
+
+def _is_searchable(loss: MarginLoss) -> bool:
+    """Whether the features are full, and their rows or columns few enough to factor."""
+    return loss.design.is_full and min(loss.X.shape) <= _MAX_SIDE
 
 
 def _judge(trial: Trial) -> None:

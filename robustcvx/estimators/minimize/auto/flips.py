@@ -5,11 +5,10 @@ Flipped labels raise that ratio along x, by a tail on one side. A sample's own r
 logistic loss, the model's odds against its label, so it gives the chance that the label is right.
 """
 
-import math
-
 import numpy as np
 
 from robustcvx.core.arrays import Array, Mask
+from robustcvx.estimators.halfspace import flip_rate
 from robustcvx.estimators.minimize.auto.probes import Probes
 from robustcvx.estimators.minimize.objective import Fit, MinimizeProblem
 
@@ -51,14 +50,3 @@ def _odds_against(probes: Probes, weights: Array) -> Array:
     (squares, curvatures), (slopes, bends) = probes.typical_terms(), probes.radial_terms()
     ratio = (weights @ squares) / (weights @ curvatures)  # the factor on the caller's loss
     return np.asarray(slopes**2 / ratio / np.maximum(bends, 1e-12 * bends.max()))
-
-
-def flip_rate(excess: Array, most: float) -> float:
-    """The likeliest share of flipped labels, where each has likelihood 1 + share · excess."""
-    if excess.sum() <= 0:
-        return 0.0
-    low, high = min(0.1 / len(excess), most), most
-    for _ in range(12):
-        rate = math.sqrt(low * high)
-        low, high = (rate, high) if np.sum(excess / (1 + rate * excess)) > 0 else (low, rate)
-    return rate

@@ -140,5 +140,5 @@ class Trial:
         if changes:
             self.kept, self.fit = kept, self._objective.fit(kept.astype(float), self.fit)
             vars(self).pop("probes", None)
-            self.history.append(Round(float(changes), 1 - float(kept.mean())))
+            self.history.append(Round(np.nan, 1 - float(kept.mean())))
         return changes

@@ -8,8 +8,8 @@ from numpy.random import Generator
 from robustcvx.core.arrays import Array, Mask
 from robustcvx.core.moments import squared_norms
 from robustcvx.core.univariate import lower_quantile
-from robustcvx.estimators.mean.auto.normality import misfit, pursued_threshold
-from robustcvx.estimators.mean.auto.pursuit import pursue
+from robustcvx.drivers.density.normality import misfit, pursued_threshold
+from robustcvx.drivers.density.pursuit import pursue
 from robustcvx.estimators.regression.auto.valleys import densest, tails, valleys
 from robustcvx.estimators.regression.design import RESOLUTION
 from robustcvx.estimators.regression.fit import Fit

@@ -10,6 +10,7 @@ from robustcvx.core.capped_simplex import removed_share
 from robustcvx.core.estimate import Round
 from robustcvx.core.linear import LinearEstimate
 from robustcvx.core.univariate import lower_quantile
+from robustcvx.estimators.engine.problem import wide_budget
 from robustcvx.estimators.regression.auto.agreement import agrees, movement, readmitted
 from robustcvx.estimators.regression.auto.clusters import separate_groups
 from robustcvx.estimators.regression.auto.noise import Noise
@@ -43,7 +44,7 @@ def auto(problem: RegressionProblem) -> LinearEstimate:
        If they are the long tail of skewed noise, take them back.
 
     Small data starts from the best of many random subsets. All this is a heuristic, and removes at
-    most 2·eps of the rows. A round's value is the noise level that it found.
+    most 2·eps of the rows. A round's loss is the noise level that it found.
     """
     result = _trimmed(problem, least_cut=0.0)
     step = _step_from_constant(problem, result)
@@ -67,7 +68,9 @@ def _trimmed(problem: RegressionProblem, least_cut: float) -> LinearEstimate:
     """Steps 1 to 4."""
     n, near = len(problem.y), problem.design.near
     fit = problem.fit(near)
-    least_kept = math.ceil(max((1 - problem.wide_budget) * n, (n + fit.parameters + 1) / 2) - 1e-9)
+    least_kept = math.ceil(
+        max((1 - wide_budget(problem.eps)) * n, (n + fit.parameters + 1) / 2) - 1e-9
+    )
     if least_kept >= near.sum():
         return problem.estimate(fit)
     trimming = Trimming(problem, near, least_kept, problem.eps, fit.leverages, least_cut)
@@ -99,7 +102,8 @@ def _without_groups(fit: Fit, trimming: Trimming) -> tuple[Fit, Trimming, list[R
         core, noise = _core(fit, replace(trimming, eligible=_without(near, groups)), is_plain)
         fit, rejected = readmitted(core, groups, noise)
         trimming = replace(trimming, eligible=_without(near, rejected))
-        history.append(Round(noise.scale * float(fit.design.units[-1]), removed_share(fit.weights)))
+        scale = noise.scale * float(fit.design.units[-1])
+        history.append(Round(math.nan, removed_share(fit.weights), scale))
         is_spent = is_plain and np.mean(~trimming.eligible) >= _SPENT * problem.eps
         if is_spent or movement(fit, before) < noise.scale * math.sqrt(fit.parameters + 9):
             break

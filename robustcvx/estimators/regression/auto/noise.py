@@ -8,8 +8,8 @@ import numpy as np
 
 from robustcvx.core.arrays import Array
 from robustcvx.core.univariate import NORMAL, central_variance
-from robustcvx.estimators.mean.auto.marginal import GAUSSIAN
-from robustcvx.estimators.mean.auto.normality import FIXED_DIRECTION, misfit
+from robustcvx.drivers.density.marginal import GAUSSIAN
+from robustcvx.drivers.density.normality import FIXED_DIRECTION, misfit
 from robustcvx.estimators.regression.design import RESOLUTION
 
 _WINDOW = 2.5  # standard deviations

@@ -6,7 +6,7 @@ import numpy as np
 
 from robustcvx.core.arrays import Array, Mask
 from robustcvx.core.univariate import lower_quantile
-from robustcvx.estimators.mean.auto.normality import FIXED_DIRECTION, misfit
+from robustcvx.drivers.density.normality import FIXED_DIRECTION, misfit
 from robustcvx.estimators.regression.auto.agreement import movement
 from robustcvx.estimators.regression.design import RESOLUTION
 from robustcvx.estimators.regression.fit import Fit

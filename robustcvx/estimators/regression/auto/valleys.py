@@ -5,7 +5,7 @@ from numpy.random import Generator
 
 from robustcvx.core.arrays import Array, Mask
 from robustcvx.core.moments import squared_norms
-from robustcvx.estimators.mean.auto.normality import FIXED_DIRECTION, misfit
+from robustcvx.drivers.density.normality import FIXED_DIRECTION, misfit
 
 _PROBES, _DENSE_STARTS = 128, 6
 _FIRST_CUT = 1.5  # standard deviations

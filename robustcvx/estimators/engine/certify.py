@@ -5,14 +5,18 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
 from robustcvx.core.arrays import Array
 from robustcvx.core.capped_simplex import removed_share
-from robustcvx.core.certificate import Certificate, in_data_units, spread_of, widest_deviation
+from robustcvx.core.certificate import MeanCertificate, in_data_units, spread_of, widest_deviation
+from robustcvx.core.checks import as_vector
 from robustcvx.core.estimate import Estimate, Round, Status
 from robustcvx.core.moments import weighted_mean
 from robustcvx.core.norms import EUCLIDEAN, Norm
 from robustcvx.drivers.search import Attempt
-from robustcvx.estimators.mean.problem import MeanProblem
+from robustcvx.estimators.engine.problem import MeanProblem
+from robustcvx.relaxations import Relaxation
 
 
 def certified_limit(problem: MeanProblem, target: float) -> float:
@@ -30,6 +34,25 @@ def only_if_certified(estimate: Estimate) -> Estimate:
     return replace(estimate, status=Status.UNCERTIFIED, certificate=None)
 
 
+def projected(estimate: Estimate, relaxation: Relaxation | None) -> Estimate:
+    """A mean's estimate under the relaxation's projection, if it has one."""
+    if relaxation is None or not relaxation.has_projection:
+        return estimate
+    value = relaxation.project(estimate.value.copy())
+    return moved(
+        estimate, as_vector(value, len(estimate.value), f"The projection of {relaxation!r}")
+    )
+
+
+def moved(estimate: Estimate, value: Array) -> Estimate:
+    """A mean's estimate with another value. Its error bound grows by the distance between them."""
+    certificate = estimate.certificate
+    if isinstance(certificate, MeanCertificate):
+        distance = float(np.hypot.reduce(value - estimate.value, initial=0.0))
+        certificate = replace(certificate, error_bound=certificate.error_bound + distance)
+    return replace(estimate, value=value, certificate=certificate)
+
+
 def certify(
     problem: MeanProblem,
     attempt: Attempt,
@@ -41,7 +64,7 @@ def certify(
     norm: Norm = EUCLIDEAN,
     failure: Status = Status.ABOVE_THRESHOLD,
     mean: Array | None = None,
-    kind: type[Certificate] = Certificate,
+    kind: type[MeanCertificate] = MeanCertificate,
 ) -> Estimate:
     """Judge an attempt whose weights cover all of X.
 

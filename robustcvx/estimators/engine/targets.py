@@ -8,7 +8,7 @@ from robustcvx.core.arrays import Array
 from robustcvx.core.moments import principal_axes, row_blocks, squared_norms
 from robustcvx.core.univariate import bulk_variance, chi_square_quantile, tightest_window
 from robustcvx.drivers.search import Target
-from robustcvx.estimators.mean.problem import MeanProblem
+from robustcvx.estimators.engine.problem import MeanProblem
 from robustcvx.relaxations import Relaxation, Spectral
 
 _MAX_AXES = 80
@@ -19,7 +19,7 @@ def inlier_target(problem: MeanProblem, relaxation: Relaxation, unit: float) -> 
     """The target on rows divided by `unit`. With sigma unknown it follows the weighted data."""
     n, d = problem.X.shape
     inliers = math.ceil((1 - problem.eps) * n)
-    clean = relaxation.threshold(inliers, d)
+    clean = relaxation.threshold_on(inliers, d, problem.clean)
     if problem.sigma is not None or relaxation.degree == 0:
         fixed = clean * ((problem.sigma or unit) / unit) ** relaxation.degree
         return lambda centered, weights: float(fixed)

@@ -1,6 +1,6 @@
-"""A checked request for a mean, as every method receives it."""
+"""A checked request for a mean. Every task hands the engine its rows in this form."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, TypeAlias, get_args
 
 import numpy as np
@@ -8,12 +8,13 @@ import numpy as np
 from robustcvx.core.arrays import Array
 from robustcvx.core.checks import as_positive, require_known
 from robustcvx.core.errors import InputError
-from robustcvx.estimators.mean.assumptions import (
+from robustcvx.estimators.engine.assumptions import (
     BoundedCovariance,
     InlierModel,
     KnownCovariance,
     UnknownCovariance,
 )
+from robustcvx.relaxations.base import CleanRows
 
 Assume: TypeAlias = Literal["subgaussian", "bounded"]
 
@@ -29,6 +30,11 @@ def checked_sigma(sigma: object, assume: Assume) -> float | None:
     return None if sigma is None else as_positive(sigma, "sigma")
 
 
+def wide_budget(eps: float) -> float:
+    """The share that a method may remove if it can lose an inlier for each outlier."""
+    return min(2 * eps, 0.5)
+
+
 @dataclass(frozen=True, eq=False)
 class MeanProblem:
     """The data and all that the caller knows about it.
@@ -41,6 +47,7 @@ class MeanProblem:
         assume: "subgaussian" (covariance sigma² I, if sigma is given) or "bounded"
             (covariance ⪯ sigma² I, any tails).
         rng: The only source of randomness.
+        clean: Draws inliers for sigma=1, if thresholds must allow for their not being Gaussian.
     """
 
     X: Array
@@ -48,6 +55,11 @@ class MeanProblem:
     sigma: float | None
     assume: Assume
     rng: np.random.Generator
+    clean: CleanRows | None = field(default=None, kw_only=True)
+
+    @property
+    def n(self) -> int:
+        return int(self.X.shape[0])
 
     @property
     def model(self) -> InlierModel:
@@ -65,8 +77,8 @@ class MeanProblem:
 
     @property
     def wide_budget(self) -> float:
-        """The share that a method may remove if it can lose an inlier for each outlier."""
-        return min(2 * self.eps, 0.5)
+        """See `wide_budget`."""
+        return wide_budget(self.eps)
 
     def require_known_covariance(self, method: str) -> None:
         """Raise unless the inliers are said to have covariance sigma² I."""

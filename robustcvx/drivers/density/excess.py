@@ -13,8 +13,8 @@ from functools import cache
 import numpy as np
 
 from robustcvx.core.arrays import Array, Indices
-from robustcvx.estimators.mean.auto.gaps import beyond_a_gap
-from robustcvx.estimators.mean.auto.marginal import GAUSSIAN, STUDENT, Bell, Marginal
+from robustcvx.drivers.density.gaps import beyond_a_gap
+from robustcvx.drivers.density.marginal import GAUSSIAN, STUDENT, Bell, Marginal
 
 _REACH = 6.0  # scales from the centre; all beyond it is excess
 _MARGIN = 3.0  # standard errors by which any of a hundred counts may fall short of the curve

@@ -14,10 +14,9 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
 from typing import ClassVar, Self
 
-from robustcvx.core.univariate import central_variance
+from robustcvx.core.univariate import central_variance, slab_error
 
 _DEVIATION = math.sqrt(2 * math.log(100))  # a Gaussian deviation this large has probability 1%
-_INTERVAL_ERROR = 2.0  # Kuiper's 99% bound on √n times the error of any interval's share
 
 
 @dataclass(frozen=True)
@@ -134,8 +133,12 @@ class UnknownCovariance(InlierModel):
     def __str__(self) -> str:
         return "Gaussian inliers with any covariance"
 
+    def largest_deviation(self, spread: float, removed: float) -> float:
+        """A bound on the root of ‖Σ‖, from the top deviation that some weights leave."""
+        return self._sigma(spread, self.eps / (1 - removed), self.eps + removed)
+
     def _sigma(self, spread: float, outlier_share: float, missing: float) -> float:
-        core = 1 - missing - _INTERVAL_ERROR / math.sqrt(self.n)
+        core = 1 - missing - slab_error(self.n, 1)
         if core <= 1e-3:
             return math.inf
         narrowing = (1 - outlier_share) * core / (1 - missing) * central_variance(core)

@@ -6,7 +6,7 @@ import numpy as np
 
 from robustcvx.core.arrays import Array
 from robustcvx.core.moments import squared_norms
-from robustcvx.estimators.mean.auto.marginal import GAUSSIAN
+from robustcvx.drivers.density.marginal import GAUSSIAN
 
 # What `misfit` rarely exceeds on Gaussian rows, from simulation: along a direction chosen without
 # looking at the shape, and along the worst one that pursuit finds in k dimensions.

@@ -12,11 +12,7 @@ from robustcvx.estimators.halfspace.capped_logistic import CappedLogistic, Fit, 
 from robustcvx.estimators.halfspace.problem import HalfspaceProblem
 from robustcvx.estimators.halfspace.rivals import between_rivals, splits_a_class
 from robustcvx.estimators.halfspace.search import without_clusters
-from robustcvx.estimators.minimize.auto.flips import flip_rate
-from robustcvx.estimators.minimize.losses import MarginLoss
-from robustcvx.estimators.minimize.rows import dense, with_ones
 
-_MAX_SIDE = 1500
 _EVIDENCE = 4.0  # of log-likelihood; clean labels gain this much about once in 150 times
 _REFITS = 5
 _MOST_FLIPS = 0.45  # of a class
@@ -26,16 +22,9 @@ _FAR = 4.0  # times the typical score; farther rows could turn the one coefficie
 _SETTLED = 0.02
 
 
-def is_searchable(loss: MarginLoss) -> bool:
-    """Whether the features are full, and their rows or columns few enough to factor."""
-    return loss.design.is_full and min(loss.X.shape) <= _MAX_SIDE
-
-
-def row_weights(
-    loss: MarginLoss, eps: float, rng: np.random.Generator
-) -> tuple[Array, list[Round]]:
-    """Each row's chance of being neither planted nor flipped. Neither depends on the loss."""
-    problem = HalfspaceProblem(dense(loss.X), loss.signs, eps, None, loss.design.has_intercept, rng)
+def label_weights(problem: HalfspaceProblem) -> tuple[Array, list[Round]]:
+    """Each row's chance of being neither planted nor flipped. Neither depends on a loss."""
+    eps = problem.eps
     found, history = without_clusters(problem)
     model, fit, weights = found.model, found.fit, found.weights
     if splits_a_class(model, (fit.margins <= 0) & (weights > 0.5)):
@@ -85,7 +74,7 @@ def _held_out(
 
     With few rows a fit learns the wrong labels by heart, so only a row left out can show one.
     """
-    rows, trusted = with_ones(model.rows), weights * model.trust(fit)
+    rows, trusted = np.column_stack([model.rows, np.ones(len(weights))]), weights * model.trust(fit)
     penalty = np.diag(np.append(len(model.ridge) * model.ridge, _SCORE_RIDGE))
     for _ in range(_REFITS):
         influences = rows @ np.linalg.inv(second_moment(rows, trusted) + penalty)
@@ -99,3 +88,14 @@ def _held_out(
         if np.abs(trusted - before).mean() < _SETTLED:
             break
     return single, fit
+
+
+def flip_rate(excess: Array, most: float) -> float:
+    """The likeliest share of flipped labels, where each has likelihood 1 + share · excess."""
+    if excess.sum() <= 0:
+        return 0.0
+    low, high = min(0.1 / len(excess), most), most
+    for _ in range(12):
+        rate = math.sqrt(low * high)
+        low, high = (rate, high) if np.sum(excess / (1 + rate * excess)) > 0 else (low, rate)
+    return rate

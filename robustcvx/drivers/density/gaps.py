@@ -6,7 +6,7 @@ import numpy as np
 
 from robustcvx.core.arrays import Array, Mask
 from robustcvx.core.univariate import MAD_OF_NORMAL
-from robustcvx.estimators.mean.auto.marginal import Marginal
+from robustcvx.drivers.density.marginal import Marginal
 
 _EDGES = np.append(np.arange(1.5, 12.1, 0.25), np.inf)  # robust scales from the median
 _WINDOW = 4  # bins
