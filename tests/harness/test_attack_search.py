@@ -165,6 +165,7 @@ def test_a_methods_failure_names_the_attack():
         ({"metric": "eror"}, "Did you mean 'error'"),
         ({"families": [lambda target: 3]}, "The attack <lambda>"),
         ({"nn": 3}, "Did you mean 'n'"),
+        ({"sigma": 1.0}, "pass options={'sigma'"),
     ],
 )
 def test_bad_arguments_are_named(change, complaint):
@@ -221,6 +222,27 @@ def test_a_configs_search_gives_a_line_to_paste(tmp_path):
     config.write_text(CONFIG.format(attack=SEARCH))
     (tmp_path / "own.py").write_text(OWN_CODE.replace("100.0", "99.0"))
     assert load_experiment(config).trials[0].key != trial.key
+
+
+def searched_in_own_metric(folder, value):
+    """The outcome for the sample mean, in a metric that is `value` wherever the error passes 1."""
+    (folder / "own.py").write_text(
+        "def loss(estimate, data):\n"
+        "    error = abs(estimate.value - data.mean).max()\n"
+        f"    return error if error < 1 else float('{value}')\n"
+    )
+    attack = 'attack = { name = "search", evaluations = 60, replays = 2, metric = "loss" }'
+    config = CONFIG.format(attack=attack).replace("own.py:clipped", "sample_mean")
+    (folder / "config.toml").write_text('metrics = ["own.py:loss"]' + config)
+    return load_experiment(folder / "config.toml").trials[0].run()
+
+
+def test_an_infinite_error_is_the_worst(tmp_path):
+    assert searched_in_own_metric(tmp_path, "inf").metrics["loss"] == np.inf
+
+
+def test_a_metric_with_no_value_names_the_attack(tmp_path):
+    assert "has no value under attack = {" in searched_in_own_metric(tmp_path, "nan").reason
 
 
 def test_a_list_prints_as_one_value_of_a_config():

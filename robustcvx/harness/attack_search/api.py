@@ -9,6 +9,7 @@ import numpy as np
 
 from robustcvx.core.arrays import Array, Seed
 from robustcvx.core.checks import as_generator, require_known
+from robustcvx.core.errors import InputError
 from robustcvx.datasets import DEFAULT_MODEL, Dataset, Recipe
 from robustcvx.datasets.attacks.searched import EVALUATIONS, REPLAYS, SEARCH
 from robustcvx.datasets.dataset import Choice
@@ -85,7 +86,12 @@ def worst_case(
         law_options = {"binary": True} | law_options
     attack = {"name": SEARCH, "evaluations": evaluations, "replays": replays, "metric": metric}
     attack["families"] = list(families)
-    recipe = Recipe.checked(inliers, eps, attack, law_options, contamination)
+    try:
+        recipe = Recipe.checked(inliers, eps, attack, law_options, contamination)
+    except InputError as error:
+        for name in law_options.keys() & set(chosen.shared_options):
+            error.add_note(f"To tell the method {name}, pass options={{{name!r}: ...}}.")
+        raise
     require_truth(task, recipe, recipe.rehearse())
 
     def run(data: Dataset, seed: int) -> dict[str, float]:

@@ -42,6 +42,7 @@ _REFINING_STEP = 0.25
 _CONFIRMATIONS = 2
 _LINES, _LINE_STEPS = 3, 3
 _DOUBT = 0.2  # how far one evaluation may be from an attack's mean error, as a share of it
+_LARGEST = 1e300  # the forest can't fit an infinite error
 _TRIES_PER_EVALUATION = 5  # attacks that can't be made cost nothing, but must not go on for ever
 
 
@@ -185,6 +186,7 @@ class Optimizer:
         attack = self._attack(point)
         error = self._error_of(attack, int(self._rng.integers(2**48)))
         if error is not None:
+            error = min(max(error, -_LARGEST), _LARGEST)
             self._seen[str(attack)].append(len(self._points))
             self._points.append(point)
             self._errors.append(error)

@@ -57,7 +57,11 @@ def find_worst(
         if can_add and data.is_inlier.all():  # wasteful, and scores can't be judged on it
             return None
         metrics = metrics_of(attacked(attack, data, seed))
-        require_known("metric", [options["metric"]], metrics)
+        try:
+            require_known("metric", [options["metric"]], metrics)
+        except InputError as error:  # a metric that gave None or NaN is left out too
+            error.add_note(f"If the name is right, the metric has no value under {attack}.")
+            raise
         return metrics[options["metric"]]
 
     families = families_for(recipe, lambda one: draw(one, 0))
