@@ -24,16 +24,16 @@ ILL_CONDITIONED = {"least_variance": 1e-8, "rotate": True, "eps": 0.1}
 
 def attacks() -> None:
     methods = ["auto", "filter", "min_cov_det", "sample_covariance"]
-    print("Worst distance to the inliers' covariance at n=20,000, d=20:", *methods)
+    print("Largest distance to the inliers' covariance at n=20,000, d=20:", *methods)
     for family, members in FAMILIES.items():
-        worst = dict.fromkeys(methods, 0.0)
+        largest = dict.fromkeys(methods, 0.0)
         for attack in members:
             data = contaminated(n=20_000, d=20, **ILL_CONDITIONED, **attack)
             for method in methods:
                 found = rcx.robust_covariance(data.X, 0.1, method=method).value
                 error, _ = relative_errors(found, np.cov(data.X[data.is_inlier].T))
-                worst[method] = max(worst[method], error)
-        print(f"  {family}:", *(f"{error:.3g}" for error in worst.values()))
+                largest[method] = max(largest[method], error)
+        print(f"  {family}:", *(f"{error:.3g}" for error in largest.values()))
 
 
 def large() -> None:

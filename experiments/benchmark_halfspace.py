@@ -46,9 +46,9 @@ def settings(method: str) -> list[dict[str, Any]]:
 
 
 def gaussian() -> None:
-    """The worst error over thresholds and an attack's strengths."""
+    """The largest error over thresholds and an attack's strengths."""
 
-    def worst(sets: list[Dataset], **options: Any) -> float:
+    def largest(sets: list[Dataset], **options: Any) -> float:
         fits = (rcx.robust_halfspace(data.X, np.asarray(data.y), EPS, **options) for data in sets)
         records = map(TASKS["halfspace"].measure, fits, sets)
         return max(record["error"] for record in records)
@@ -57,7 +57,7 @@ def gaussian() -> None:
     for name, strengths in ATTACKS.items():
         cases = enumerate(product(THRESHOLDS, strengths))
         sets = [draw(threshold=threshold, rng=seed, **one) for seed, (threshold, one) in cases]
-        errors = [min(worst(sets, method=m, **one) for one in settings(m)) for m in METHODS]
+        errors = [min(largest(sets, method=m, **one) for one in settings(m)) for m in METHODS]
         print(f"| {name} | {' | '.join(f'{error:.3f}' for error in errors)} |", flush=True)
 
 

@@ -1,4 +1,4 @@
-"""The figures of docs/lists.md. Each is the worst over three seeds and the attack's strengths."""
+"""The figures of docs/lists.md. Each is the largest error over seeds and listed strengths."""
 
 from collections.abc import Callable
 from functools import partial
@@ -29,7 +29,7 @@ def random_rows(problem: ListProblem) -> Array:
     return problem.rng.choice(problem.X, count, replace=False)
 
 
-def worst(task: str, call: Callable[..., rcx.Estimate], sets: list[Dataset]) -> str:
+def largest(task: str, call: Callable[..., rcx.Estimate], sets: list[Dataset]) -> str:
     """The largest error and list length."""
     found = [(call(data.X), data) for data in sets]
     error = max(TASKS[task].measure(*pair)["error"] for pair in found)
@@ -52,7 +52,7 @@ def table(
     ]
     for options in methods:
         call = partial(estimate, **{"sigma": 1.0} | options)
-        cells = " | ".join(worst(task, call, sets) for sets in columns)
+        cells = " | ".join(largest(task, call, sets) for sets in columns)
         print(f"| {options} | {cells} |", flush=True)
 
 

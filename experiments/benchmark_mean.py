@@ -1,4 +1,4 @@
-"""The default mean estimator's accuracy under every additive attack, on real data, and its speed.
+"""The default mean estimator's accuracy under the listed attacks, on real data, and its speed.
 
 python experiments/benchmark_mean.py speed       (on a quiet machine)
 python experiments/benchmark_mean.py accuracy [--embeddings FOLDER]
@@ -56,8 +56,7 @@ def print_row(name: str, figures: Any, digits: int = 3) -> None:
 def synthetic(name: str, law: dict[str, Any], sigma: float | None) -> None:
     directions = ("random",) if sigma else ("random", "top_variance", "low_variance")
     table = np.array([errors(law, attack, sigma) for attack in attacks(law["d"], directions)])
-    print_row(f"{name}: worst of {len(table)}", table.max(axis=0))
-    print_row(f"{name}: average", table.mean(axis=0))
+    print_row(f"{name}: average of {len(table)}", table.mean(axis=0))
     floor = {"attack": "indistinguishable", "direction": "top_variance"}
     print_row(f"{name}: the attack that attains the floor", errors(law, floor, sigma))
 

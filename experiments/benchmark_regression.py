@@ -11,7 +11,7 @@ from robustcvx.datasets import contaminated
 METHODS = ["auto", "filter", "primal_dual", "sever", "huber", "ransac", "least_squares"]
 SEEDS = 2
 CLUSTERS = [{"distance": d, "spread": s} for d in (4, 10, 30) for s in (0, 1)]
-# Each row of the table is the worst case over its settings.
+# Each row of the table is the largest ratio over its settings.
 CASES: dict[str, tuple[str, list[dict[str, Any]]]] = {
     "leverage cluster, residual 5": ("leverage", CLUSTERS),
     "the same, ‖β‖ = 10⁶, variances down to 0.01": (
@@ -45,8 +45,8 @@ def print_accuracy() -> None:
     print("| attack | " + " | ".join(f"`{method}`" for method in METHODS) + " |")
     print("|---" + "|--:" * len(METHODS) + "|")
     for label, (attack, settings) in CASES.items():
-        worst = np.max([error_ratios(attack, each) for each in settings], axis=0)
-        print(f"| {label} | " + " | ".join(f"{ratio:.3g}" for ratio in worst) + " |")
+        largest = np.max([error_ratios(attack, each) for each in settings], axis=0)
+        print(f"| {label} | " + " | ".join(f"{ratio:.3g}" for ratio in largest) + " |")
 
 
 if __name__ == "__main__":
