@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -74,3 +75,13 @@ def test_an_axis_that_outliers_made_is_not_certified():
     assert not replace(good.certificate, axis=np.eye(3)[1]).verify(X)
     X[:600, 1] += 30
     assert rcx.robust_pca(X, 0.01, 1).status == "above_threshold"
+
+
+@pytest.mark.parametrize("d", [10, 100, 360, 450])
+def test_a_regressions_bound_allows_for_a_fit_that_follows_the_noise(d):
+    rng = np.random.default_rng(0)
+    X, y = rng.standard_normal((400, d)), rng.standard_normal(400)
+    model = rcx.robust_regression(X, y, 0, method="least_squares")
+    bound = rcx.ResidualCertificate.of(X, y, model, 0.01, 1.0).error_bound
+    assert np.linalg.norm(model.value) < bound
+    assert np.isfinite(bound) == (d <= 100)

@@ -13,8 +13,9 @@ from robustcvx.core.certificate import TOLERANCE
 from robustcvx.core.checks import as_samples
 from robustcvx.core.estimate import Status
 from robustcvx.core.linear import LinearEstimate, as_responses
-from robustcvx.core.univariate import central_variance, slab_error
+from robustcvx.core.univariate import central_variance
 
+_DEVIATION = 2 * math.sqrt(math.log(200))  # Gordon's bound is off by this with probability 1%
 _MESSAGES = {
     Status.CERTIFIED: (
         "All but an eps share of the residuals are no larger than noise of deviation sigma, so the "
@@ -38,9 +39,9 @@ class ResidualCertificate:
 
     For Gaussian features and noise, a clean row's residual has mean square σ² + e², where e is the
     root mean squared error of the predictions. The smallest 1 - eps of the residuals include a
-    share c = 1 - 2·eps of the clean rows, less a sampling error. Their squares add up to at least
-    those of a Gaussian's central share c, which bounds e. That is O(σ √eps), as the book's 7.2.2
-    gets, and needs nothing of the features' covariance.
+    share c = 1 - 2·eps of the clean rows. Their norm is at least that of a Gaussian's central share
+    c, less about √d for the fit's freedom to follow the noise (Gordon's inequality). That bounds e
+    by O(σ √eps), as the book's 7.2.2 does, and needs nothing of the features' covariance.
 
     Attributes:
         value: The mean of the smallest 1 - eps of the squared residuals, over sigma².
@@ -64,9 +65,10 @@ class ResidualCertificate:
             squares = ((y - X @ model.value - model.intercept) / sigma) ** 2
             value = trimmed_score(np.nan_to_num(squares, nan=np.inf, posinf=np.inf), eps)
         threshold = (1 + 4 * math.sqrt(2 / n)) / (1 - eps)
-        core, bound = 1 - 2 * eps - slab_error(n, d + 1), math.inf
-        if core > 1e-3 and value <= threshold:
-            bound = sigma * math.sqrt(max(value * (1 - eps) / core / central_variance(core) - 1, 0))
+        core, bound = 1 - 2 * eps, math.inf
+        least = math.sqrt(core * central_variance(core)) - (math.sqrt(d + 2) + _DEVIATION) / n**0.5
+        if least > 0 and value <= threshold:
+            bound = sigma * math.sqrt(max(value * (1 - eps) / least**2 - 1, 0))
         return cls(model.value, model.intercept, eps, sigma, value, threshold, bound)
 
     @property
