@@ -170,6 +170,7 @@ def test_a_new_task_with_sigma_has_a_certificate_on_its_rows():
         ({"method": "filtr"}, "Did you mean 'filter'"),
         ({"start": np.ones(3)}, r"start must have shape \(20,\)"),
         ({"start": -np.ones(20)}, "none below 0"),
+        ({"start": "auto"}, "this task has no"),
     ],
 )
 def test_a_new_tasks_mistakes_are_named(change, complaint):
@@ -241,3 +242,14 @@ def test_a_known_covariance_is_sigma_one_on_whitened_rows(method, is_diagonal):
 def test_a_bad_covariance_is_named(options, complaint):
     with pytest.raises(rcx.InputError, match=complaint):
         rcx.robust_mean(np.eye(2), EPS, **options)
+
+
+@pytest.mark.parametrize("size", [1e4, 1e30, 1e200])
+@pytest.mark.parametrize("count", [1, 3, 40])
+def test_a_new_task_survives_rows_that_break_its_fit(size, count):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((1000, 4))
+    Y = X @ np.ones((4, 2)) + rng.standard_normal((1000, 2))
+    X[:count] = size * rng.standard_normal((count, 4))
+    found = multi_output_regression(X, Y, EPS)
+    assert np.abs(found.value - 1).max() < 0.15 and not found.weights[:count].any()

@@ -1,6 +1,7 @@
 """`robust_fit`: the engine, for a task of the user's own."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -19,6 +20,7 @@ from robustcvx.estimators.engine.run import Engine, judge
 
 _SCALING_ROWS = 4095
 _HUGE = 1e300
+_SHRINKAGE = 0.9  # of the part that is fitted, after each failure
 _MESSAGES = {
     Status.CERTIFIED: (
         "At these parameters the weighted rows spread no more than clean rows would. The error "
@@ -54,25 +56,29 @@ class _Task:
     assume: Assume
     rng: np.random.Generator
 
-    def at(self, kept: Array) -> tuple[Any, MeanProblem]:
-        """The parameters under these weights, and their rows. Those that overflow become huge."""
+    def at(self, kept: Array) -> tuple[Any, Array]:
+        """The parameters under these weights, and their rows."""
         with np.errstate(all="ignore"):
             parameters = self.fit(kept / kept.sum())
-            given = np.asarray(self.rows(parameters))
-        if given.ndim == 0 or len(given) != self.n or given.size == 0:
+            rows = np.asarray(self.rows(parameters))
+        if rows.ndim == 0 or len(rows) != self.n or rows.size == 0:
             raise InputError(
                 f"rows(parameters) must have one row for each of the n = {self.n} samples; its "
-                f"shape is {given.shape}."
+                f"shape is {rows.shape}."
             )
-        rows = given.reshape(self.n, -1)
-        if rows.dtype.kind == "f" and 0 < (overflows := np.isinf(rows).any(1)).mean() <= self.eps:
-            rows = np.where(overflows[:, None], _HUGE, rows)
+        return parameters, rows.reshape(self.n, -1)
+
+    def problem(self, rows: Array) -> MeanProblem:
+        """The rows, checked. Those that overflow become huge."""
+        if rows.dtype.kind == "f":
+            overflows = np.isinf(rows).any(axis=1, keepdims=True)
+            rows = np.where(overflows, _HUGE, rows) if 0 < overflows.mean() <= self.eps else rows
         rows = as_samples(rows, "rows(parameters)")
-        return parameters, MeanProblem(rows, self.eps, self.sigma, self.assume, self.rng)
+        return MeanProblem(rows, self.eps, self.sigma, self.assume, self.rng)
 
     def to_test(self, kept: Array) -> MeanProblem:
         """With no sigma, each column is in its own robust unit."""
-        problem = self.at(kept)[1]
+        problem = self.problem(self._computable_rows(kept))
         if self.sigma is not None:
             return problem
         origin, units = column_scales(problem.X, _SCALING_ROWS)
@@ -80,11 +86,24 @@ class _Task:
             rows = (problem.X - origin) / np.where(units > 0, units, 1)
         return replace(problem, X=rows.clip(-_HUGE, _HUGE))
 
+    def _computable_rows(self, kept: Array) -> Array:
+        """If huge samples make the fit singular or overflow, fit ever smaller random parts."""
+        part, share = kept, 1.0
+        while part.any():
+            with suppress(np.linalg.LinAlgError):
+                rows = self.at(part)[1]
+                if rows.dtype.kind != "f" or np.isfinite(rows).all(1).mean() >= 1 - self.eps:
+                    return rows
+            share *= _SHRINKAGE
+            part = kept * (self.rng.random(self.n) < share)
+        return self.at(kept)[1]  # no part does better, so let the whole say what is wrong
+
 
 def _run(task: _Task, engine: Engine) -> FitEstimate:
     start = np.ones(task.n) if engine.start is None else engine.start
     kept, history, is_settled = alternate(task.to_test, start, np.ones(task.n, bool), engine)
-    parameters, problem = task.at(kept)
+    parameters, rows = task.at(kept)
+    problem = task.problem(rows)
     weights = kept / kept.sum()
     status, certificate = Status.UNCERTIFIED if is_settled else Status.ROUND_LIMIT, None
     if task.sigma is not None:

@@ -102,8 +102,9 @@ class Driven(Generic[Result]):
         if start is None:
             return None
         if isinstance(start, str):
-            require_known("start", [start], ["auto"] if self.default else [])
-            assert self.default is not None
+            if self.default is None:
+                raise InputError("start must be weights, one a sample: this task has no 'auto'.")
+            require_known("start", [start], ["auto"])
             return self.default(problem).weights
         weights = as_vector(start, problem.n, "start")
         if weights.min() < 0 or not np.any(weights):
