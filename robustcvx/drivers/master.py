@@ -26,10 +26,6 @@ class Master:
     """Its variable `keep` holds the share of each row of X that is kept, from 0 to 1.
 
     Shares keep the LP well scaled, where weights that sum to 1 would not.
-
-    Attributes:
-        base: The bounds, the budget and the user's constraints.
-        objective: The user's, if any.
     """
 
     def __init__(
@@ -42,18 +38,20 @@ class Master:
         self._tested = self._keep if len(search.rows) == n else self._keep[search.indices]
         own = as_constraints(constraints and constraints(self._keep), "constraints(keep)")
         self._own = [self._keep >= 0, self._keep <= 1, *own]
-        self.base = [*self._own, cp.sum(self._tested) >= (1 - search.budget) * len(search.rows)]
+        total, least = cp.sum(self._tested), (1 - search.budget) * len(search.rows)
+        # Left to itself the master spends the whole budget, and an equality solves a fifth faster.
+        self._base = [*self._own, total >= least if own or objective else total == least]
         if search.is_far.any():
-            self.base.append(self._keep[search.is_far] == 0)
-        self.objective = objective and objective(self._keep)
-        if objective and not isinstance(self.objective, cp.Minimize | cp.Maximize):
+            self._base.append(self._keep[search.is_far] == 0)
+        self._objective = objective and objective(self._keep)
+        if objective and not isinstance(self._objective, cp.Minimize | cp.Maximize):
             raise InputError("objective(keep) must return cp.Minimize(...) or cp.Maximize(...).")
 
     def problem(self, *, minimax: bool) -> "cp.Problem":
         """With no cuts. It minimises the worst cut, or else has the user's objective."""
         import cvxpy as cp
 
-        return cp.Problem(cp.Minimize(self._worst) if minimax else self.objective, self.base)
+        return cp.Problem(cp.Minimize(self._worst) if minimax else self._objective, self._base)
 
     def cuts(self, scores: Array, level: float | None) -> "cp.Constraint":
         """Each witness's total is at most the worst, or its weighted mean at most a level."""
@@ -74,7 +72,7 @@ class Master:
         """Solve for the user's objective, or else keep as much as the constraints allow."""
         import cvxpy as cp
 
-        problem = cp.Problem(self.objective or cp.Maximize(cp.sum(self._keep)), self.base)
+        problem = cp.Problem(self._objective or cp.Maximize(cp.sum(self._keep)), self._base)
         try:
             return separation_loop(problem, list, solver, tol=TOLERANCE).master
         except InfeasibleError:
