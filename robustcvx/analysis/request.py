@@ -3,9 +3,11 @@
 import inspect
 import re
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from robustcvx.core.checks import require_known
 from robustcvx.core.errors import InputError
@@ -20,6 +22,8 @@ from robustcvx.estimators.minimize import robust_classification
 from robustcvx.estimators.mixture import cluster_mixture
 from robustcvx.estimators.regression import robust_regression
 from robustcvx.estimators.sparse import sparse_mean, sparse_pca
+
+Guard: TypeAlias = Callable[[], AbstractContextManager[None]]
 
 
 class Scores(Estimate):
@@ -68,11 +72,16 @@ MEANINGS = {
 
 @dataclass(frozen=True)
 class Request:
-    """A task, the name of its target if it has one, and the keywords for its function."""
+    """A task, the name of its target if it has one, and the keywords for its function.
+
+    Attributes:
+        guard: Entered for the call, to turn an exception in the user's files into a message.
+    """
 
     task: str
     target: str | None
     keywords: dict[str, Any]
+    guard: Guard = nullcontext
 
     @classmethod
     def of(cls, task: str, flags: Mapping[str, Any], options: Sequence[str]) -> "Request":
@@ -83,7 +92,7 @@ class Request:
         _refuse_missing(task, given)
         target = given.pop("y", None)
         keywords = given | dict(_parsed(option, task) for option in options)
-        return cls(task, target, _with_own_code(keywords))
+        return cls(task, target, *_with_own_code(keywords))
 
     def read(self, path: Path, dialect: Dialect) -> Samples:
         return read_samples(path, dialect, target=self.target, labels=self.task in CLASSIFIERS)
@@ -91,7 +100,8 @@ class Request:
     def answer(self, samples: Samples) -> Estimate:
         inputs = [samples.X] if self.target is None else [samples.X, samples.y]
         try:
-            return ESTIMATORS[self.task](*inputs, **self.keywords)
+            with self.guard():
+                return ESTIMATORS[self.task](*inputs, **self.keywords)
         except InputError as error:
             raise type(error)(_in_flags(str(error))) from None
 
@@ -135,25 +145,31 @@ def _parsed(option: str, task: str) -> tuple[str, Any]:
         return parse_change(option)
 
 
-def _with_own_code(keywords: dict[str, Any]) -> dict[str, Any]:
+def _with_own_code(keywords: dict[str, Any]) -> tuple[dict[str, Any], Guard]:
     """A relaxation or a function is named as in a config, with files in the working folder."""
     if "relaxation" not in keywords and not any(".py" in str(one) for one in keywords.values()):
-        return keywords  # the harness is slow to import
+        return keywords, nullcontext  # the harness is slow to import
     from robustcvx.datasets.options import name_and_options
     from robustcvx.harness.trials.methods import named_functions
     from robustcvx.harness.trials.witness_sets import WitnessSet
-    from robustcvx.harness.user_code.functions import UserFunction, is_reference
+    from robustcvx.harness.user_code.functions import UserFunction, blamed_on, is_reference
 
     found: dict[str, Any] = named_functions(keywords, Path.cwd())
     if is_reference(keywords.get("method")):
         found["method"] = UserFunction.find(keywords["method"], Path.cwd())
+    own = list(found.values())
     if "relaxation" in keywords:
         name, values = name_and_options("relaxation", keywords["relaxation"])
-        found["relaxation"] = WitnessSet.find(str(name), Path.cwd()).bound(values).build()
-    return keywords | found
+        witnesses = WitnessSet.find(str(name), Path.cwd()).bound(values)
+        own += [witnesses.own] if witnesses.own else []
+        with blamed_on(own):
+            found["relaxation"] = witnesses.build()
+    return keywords | found, partial(blamed_on, own)
 
 
 def _in_flags(message: str) -> str:
     """A function's message, with the names that differ on the command line replaced."""
-    message = re.sub(r"\b(n_components|n_clusters|rng)\b|^y\b", lambda at: FLAGS[at[0]], message)
+    message = re.sub(
+        r"(?<!\.)\b(n_components|n_clusters|rng)\b|^y\b", lambda at: FLAGS[at[0]], message
+    )
     return re.sub(r"\bmethod='(\w+)'", r"--method \1", message)
