@@ -253,3 +253,15 @@ def test_a_new_task_survives_rows_that_break_its_fit(size, count):
     X[:count] = size * rng.standard_normal((count, 4))
     found = multi_output_regression(X, Y, EPS)
     assert np.abs(found.value - 1).max() < 0.15 and not found.weights[:count].any()
+
+
+@pytest.mark.parametrize("task", ["regression", "halfspace"])
+def test_a_linear_models_witness_is_in_xs_own_columns(task):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((3000, 6))
+    y = X[:, 0] + (rng.standard_normal(3000) if task == "regression" else 0)
+    X[:100, 4] += 4  # too few for the features alone to show
+    X[:100, 0], y[:100] = 0, 6
+    y = y if task == "regression" else np.sign(y)
+    found = TASKS[task].estimate(X, y, EPS, method="cutting_plane", relaxation=capped, max_rounds=1)
+    assert max(found.cuts, key=lambda cut: cut.dual).witness.diagonal().argmax() == 4

@@ -84,7 +84,8 @@ def by_engine(problem: HalfspaceProblem, engine: Engine) -> HalfspaceEstimate:
             inner = inner.among(band, others_are_far=False)
         return inner.mean(MeanProblem(as_samples(rows), eps, sigma, "subgaussian", problem.rng))
 
-    return _learn(problem, mean_of, _WIDTHS[: (engine.max_rounds or MAX_ROUNDS) - 1])
+    widths = _WIDTHS[: (engine.max_rounds or MAX_ROUNDS) - 1]
+    return _learn(problem, mean_of, widths, in_columns=engine.relaxation is not None)
 
 
 def _by_name(problem: HalfspaceProblem, method: Method) -> _MeanStep:
@@ -99,11 +100,19 @@ def _by_name(problem: HalfspaceProblem, method: Method) -> _MeanStep:
     return mean_of
 
 
-def _learn(problem: HalfspaceProblem, mean_of: _MeanStep, widths: Array) -> HalfspaceEstimate:
+def _learn(
+    problem: HalfspaceProblem, mean_of: _MeanStep, widths: Array, *, in_columns: bool = False
+) -> HalfspaceEstimate:
+    """`in_columns` turns the rows from their principal axes back to X's, for a witness set."""
     features, near = _standardized(problem, mean_of)
 
     def within(band: Mask) -> Callable[[Array, float], Estimate]:
-        return lambda rows, eps: mean_of(rows, eps, 1.0, near, band)
+        def turned(rows: Array, eps: float) -> Estimate:
+            axes = features.basis * np.sqrt(features.variances)
+            mean = mean_of(rows @ axes.T, eps, 1.0, near, band)
+            return replace(mean, value=mean.value @ axes)
+
+        return turned if in_columns else lambda rows, eps: mean_of(rows, eps, 1.0, near, band)
 
     rows, signs = features.rows[near].astype(float), problem.signs[near]
     n, d = rows.shape
