@@ -265,3 +265,12 @@ def test_a_linear_models_witness_is_in_xs_own_columns(task):
     y = y if task == "regression" else np.sign(y)
     found = TASKS[task].estimate(X, y, EPS, method="cutting_plane", relaxation=capped, max_rounds=1)
     assert max(found.cuts, key=lambda cut: cut.dual).witness.diagonal().argmax() == 4
+
+
+@pytest.mark.parametrize("method", ["filter", "cutting_plane", "reduction"])
+def test_far_responses_do_not_hide_in_a_regression_with_few_rows(method):
+    rng = np.random.default_rng(0)
+    X, y = rng.standard_normal((300, 100)), rng.standard_normal(300)
+    X[:30] = 3 * np.eye(100)[0]
+    y[:30] = 4000
+    assert np.linalg.norm(rcx.robust_regression(X, y, EPS, method=method).value) < 1.2

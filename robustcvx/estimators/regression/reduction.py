@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from robustcvx.core.arrays import Array
+from robustcvx.core.arrays import Array, Mask
 from robustcvx.core.capped_simplex import removed_share
 from robustcvx.core.checks import as_count
 from robustcvx.core.errors import InputError
@@ -16,7 +16,7 @@ from robustcvx.core.univariate import bulk_variance
 from robustcvx.estimators.engine.alternation import MAX_FITS, SETTLED, alternate
 from robustcvx.estimators.engine.methods import Method
 from robustcvx.estimators.engine.problem import MeanProblem
-from robustcvx.estimators.engine.run import Engine
+from robustcvx.estimators.engine.run import Engine, near_rows
 from robustcvx.estimators.mean import first_step, require_mean_method, robust_mean
 from robustcvx.estimators.regression.design import RESOLUTION
 from robustcvx.estimators.regression.fit import Fit
@@ -46,6 +46,7 @@ def by_engine(problem: RegressionProblem, engine: Engine) -> LinearEstimate:
     if engine.start is None:
         unknown = MeanProblem(features, problem.eps, None, "subgaussian", problem.rng)
         kept[near] = replace(engine.inner(near), relaxation=None).mean(unknown).weights
+        kept[near] *= _has_near_response(problem)
     fit = problem.fit(kept / kept.max())
     if not fit.whitener.size:
         return problem.estimate(fit)
@@ -81,7 +82,7 @@ def reduction(
     max_rounds, design = as_count(max_rounds, "max_rounds"), problem.design
     features, kept = design.features[design.near], np.zeros(problem.n)
     first = robust_mean(features, problem.eps, method=first_step(mean_method), rng=problem.rng)
-    kept[design.near] = first.weights
+    kept[design.near] = np.asarray(first.weights) * _has_near_response(problem)
     fit = problem.fit(kept / kept.max())
     coefficients, history, mean = fit.coefficients, [], first
     for _ in range(max_rounds if fit.whitener.size else 0):
@@ -104,6 +105,12 @@ def reduction(
     estimate = problem.estimate(fit, coefficients)
     weights = None if mean.weights is None else estimate.weights
     return replace(estimate, weights=weights, history=tuple(history))
+
+
+def _has_near_response(problem: RegressionProblem) -> Mask:
+    """Very far responses would swell every residual of the first fit, and hide among them."""
+    y = problem.design.responses[problem.design.near, None]
+    return near_rows(MeanProblem(y, problem.eps, None, "subgaussian", problem.rng))[1]
 
 
 def _white_gradients(
