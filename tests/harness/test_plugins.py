@@ -213,9 +213,21 @@ def test_the_tutorial_runs_at_a_small_size(tmp_path):
     assert "banded filter" in (tmp_path / "table.tex").read_text()
 
 
-def test_the_tutorial_shows_the_files_that_it_runs():
-    page, folder = (ROOT / "docs" / "tutorial.md").read_text(), ROOT / "experiments" / "tutorial"
-    _, *definitions = (folder / "bursts.py").read_text().split("\n\n\n")
-    _, config = (folder / "bursts.toml").read_text().split("\n", 1)
+def test_the_second_tutorial_runs_at_a_small_size(tmp_path):
+    config = ROOT / "experiments" / "tutorial" / "sensors.toml"
+    small = ["trials=1", "data.d=8", "data.attack.evaluations=12", "data.attack.replays=2"]
+    _, rows = run(config, tmp_path, *small)
+    assert [row["status"] for row in rows] == ["ok"] * 3
+    assert all(row["found_attack"] and float(row["error"]) < 1 for row in rows)  # ‖β‖ is 2
+    assert "spectral test" in (tmp_path / "table.tex").read_text()
+
+
+@pytest.mark.parametrize(
+    ("title", "name"), [("tutorial", "bursts"), ("tutorial-regression", "sensors")]
+)
+def test_a_tutorial_shows_the_files_that_it_runs(title, name):
+    page, folder = (ROOT / "docs" / f"{title}.md").read_text(), ROOT / "experiments" / "tutorial"
+    _, *definitions = (folder / f"{name}.py").read_text().split("\n\n\n")
+    _, config = (folder / f"{name}.toml").read_text().split("\n", 1)
     for text in [*definitions, config]:
         assert text in page
