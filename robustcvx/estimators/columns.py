@@ -6,11 +6,15 @@ from robustcvx.core.arrays import Array, Mask
 from robustcvx.core.moments import row_blocks
 from robustcvx.core.scaling import column_medians
 
+_ROUNDING = 1e-13  # of the median: a few hundred units in its last place
+
 
 def column_scales(
     X: Array, sample_size: int, *, is_centred: bool = True, by_least_step: bool = False
 ) -> tuple[Array, Array]:
     """Each column's median, and the median size of its non-zero deviations, or 0 if it has none.
+
+    A deviation that is only rounding error counts as zero, so that ties stay ties.
 
     Args:
         X: Shape (n, d).
@@ -43,7 +47,7 @@ def _sizes(rows: Array, origin: Array, by_least_step: bool) -> tuple[Array, Mask
     with np.errstate(over="ignore"):
         ordered = np.subtract(rows.T, origin[:, None], order="C")
     np.abs(ordered, out=ordered).sort(axis=1)
-    n, filled = len(rows), np.count_nonzero(ordered, axis=1)
+    n, filled = len(rows), np.count_nonzero(ordered > _ROUNDING * np.abs(origin)[:, None], axis=1)
     is_tied = 2 * filled <= n
     above = np.where(is_tied & by_least_step, np.maximum(filled - 1, 0), filled // 2)
-    return ordered[np.arange(len(ordered)), n - 1 - above], is_tied
+    return ordered[np.arange(len(ordered)), n - 1 - above] * (filled > 0), is_tied

@@ -18,7 +18,8 @@ class RobustCovariance(Adapter, EmpiricalCovariance):
         location_: Shape (d,).
         covariance_: Shape (d, d).
         precision_: Its inverse, or a generalised inverse if it is singular.
-        dist_: The training rows' squared Mahalanobis distances.
+        dist_: The training rows' squared Mahalanobis distances. A row outside the range of a
+            singular covariance is very far.
         support_: Which training rows kept at least half of their weight.
         weights_: One a training row, summing to 1.
         result_: The whole `CovarianceEstimate`.
@@ -41,7 +42,7 @@ class RobustCovariance(Adapter, EmpiricalCovariance):
         """Estimate the mean and the covariance. y is ignored."""
         rows = self._training_rows(X)
         result = robust_covariance(rows, self.eps, **self._keywords())
-        self._metric = Mahalanobis.of(result.location, result.value)
+        self._metric = Mahalanobis.of(result.location, result.value, rows)
         self.location_, self.covariance_ = result.location, result.value
         self.precision_ = self._metric.precision
         self.dist_ = self._metric.squared_distances(rows)

@@ -1,13 +1,13 @@
 """`outlier_model` in the place of scikit-learn's `EllipticEnvelope` and `IsolationForest`."""
 
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import OutlierMixin
 
 from robustcvx.core.arrays import Array, Indices
-from robustcvx.core.checks import as_nonnegative
+from robustcvx.core.checks import as_nonnegative, require_known
 from robustcvx.core.errors import InputError
 from robustcvx.estimators.adapters.base import Adapter, MethodOptions, RandomState
 from robustcvx.estimators.covariance import outlier_model
@@ -18,7 +18,8 @@ class RobustOutlierDetector(OutlierMixin, Adapter):
 
     Args:
         contamination: The share of the training rows that `predict` calls outliers, at most 0.5.
-            None is `eps`. It moves only `offset_`.
+            None is `eps`. "auto" is the share that the fit removed and that scores above 1, so
+            `eps` need only be an upper bound. It moves only `offset_`.
 
     Attributes:
         offset_: `decision_function` is `score_samples` minus this.
@@ -32,7 +33,7 @@ class RobustOutlierDetector(OutlierMixin, Adapter):
         self,
         eps: float = 0.1,
         *,
-        contamination: float | None = None,
+        contamination: float | Literal["auto"] | None = None,
         shrinkage: float = 0.1,
         method: str = "auto",
         method_options: MethodOptions = None,
@@ -48,12 +49,17 @@ class RobustOutlierDetector(OutlierMixin, Adapter):
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Learn the scores and the offset. y is ignored."""
         share = self.contamination
-        if share is not None and as_nonnegative(share, "contamination") > 0.5:
+        if isinstance(share, str):
+            require_known("contamination", [share], ["auto"])
+        elif share is not None and as_nonnegative(share, "contamination") > 0.5:
             raise InputError(f"contamination may be at most 0.5; got {share!r}.")
         rows = self._training_rows(X)
         self._model = outlier_model(rows, self.eps, shrinkage=self.shrinkage, **self._keywords())
         scores = -self._model.scores(rows)
-        self.offset_ = float(np.quantile(scores, self.eps if share is None else share))
+        if isinstance(share, str):
+            self.offset_ = float(np.sort(scores)[self._model.outlier_count(-scores)])
+        else:
+            self.offset_ = float(np.quantile(scores, self.eps if share is None else share))
         result = self._model.estimate
         self.location_, self.covariance_ = result.location, result.value
         self._keep(result)

@@ -61,6 +61,11 @@ class OutlierModel:
             squares = np.maximum(squares, squared_norms(self.exact(rows)) / _DISTRUST)
         return np.asarray(squares / rows.shape[1] + (self.group.chances(rows) if self.group else 0))
 
+    def outlier_count(self, scores: Array) -> int:
+        """Given the fitted rows' scores, how many of those above 1 the covariance removed."""
+        weights = self.estimate.weights
+        return 0 if weights is None else round(float((1 - weights / weights.max()) @ (scores > 1)))
+
 
 def outlier_model(
     X: ArrayLike, eps: float, *, shrinkage: float = 0.1, **keywords: Any

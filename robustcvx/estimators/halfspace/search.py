@@ -19,8 +19,8 @@ from robustcvx.estimators.halfspace.scaled import ScaledRows
 _MAX_ROUNDS = 6
 _PILOT_ROWS, _PILOT_ROWS_PER_COLUMN = 10_000, 50
 _FEW_ROWS = 20  # for each coefficient
-_PRICE = 3.5  # a removed row must save this many times a kept row's loss
-_MAX_PRICE = 0.95  # or else this much; a label that is a coin's toss costs 0.69
+_PRICE = 3.5  # a removed row must save this many times a kept row's loss, overall and in its class
+_MAX_PRICE = 0.95  # or else this much for each bit of its label, which costs 0.69 if guessed
 _REFUTED = 0.6  # of a cluster's labels
 _CLOSE = 3.0  # log-odds; a row that is wrong by more has stopped pulling
 _NEGLIGIBLE = 0.03  # times eps; so few wrong labels aren't worth a search
@@ -69,17 +69,31 @@ class Attempt:
     def is_worth(self, before: Self) -> bool:
         """Whether the rows removed since then cost more than a natural clump of a class would.
 
-        A cluster of one label need only be refuted by the fit that was made without it.
+        A cluster of one label need only be refuted by the fit that was made without it. A rare
+        label is costly and unlikely wherever it lies, so both tests allow for its class's share.
         """
         gone, new = before.weights - self.weights, self.removed[len(before.removed) :]
         signs = self.model.signs
-        is_refuted = gone @ (self.fit.margins < 0) > _REFUTED * gone.sum()
+        positive = float(np.mean(signs > 0))
+        priors = np.minimum(np.where(signs > 0, positive, 1 - positive), 0.5)
+        is_unlikely = self.fit.margins < np.log(priors / (1 - priors))
+        is_refuted = gone @ is_unlikely > _REFUTED * gone.sum()
         # Once most of a rare class is gone, any fit refutes it.
         is_minor = all(gone @ mine < self.weights @ mine for mine in (signs < 0, signs > 0))
-        price = min(_PRICE * self.loss / self.weights.sum(), _MAX_PRICE)
+        usual = np.maximum(self._class_losses(), self.loss / self.weights.sum())
+        prices = np.minimum(_PRICE * usual, -_MAX_PRICE * np.log2(priors))
         if is_refuted and is_minor and all(cluster.is_pure for cluster in new):
-            price = 0.0
-        return bool(before.loss - self.loss > price * gone.sum())
+            prices *= 0
+        return bool(before.loss - self.loss > gone @ prices)
+
+    def _class_losses(self) -> Array:
+        """For each row, the mean of `loss` over the kept rows that have its label."""
+        labels = (self.model.signs > 0).astype(int)
+        sizes = np.bincount(labels, self.weights, 2)
+        sums = np.array([self.model.loss(self.fit, self.weights * (labels == k)) for k in (0, 1)])
+        # The penalty and the floor are shared evenly among all the rows.
+        means = (sums - self.model.loss(self.fit, 0 * self.weights)) / np.maximum(sizes, 1)
+        return np.asarray((means + (self.loss - means @ sizes) / sizes.sum())[labels])
 
     def record(self) -> Round:
         """The share of labels wrong, and of rows removed."""

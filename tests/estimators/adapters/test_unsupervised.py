@@ -103,7 +103,7 @@ def test_the_detector_sees_a_new_row_just_off_the_inliers_plane():
 def test_contamination_sets_the_share_that_is_flagged():
     labels = rcx.RobustOutlierDetector(contamination=0.03).fit_predict(gaussian())
     assert np.sum(labels == -1) == 60
-    for bad in ({"contamination": 0.6}, {"contamination": "auto"}, {"shrinkage": 2}):
+    for bad in ({"contamination": 0.6}, {"contamination": "some"}, {"shrinkage": 2}):
         with pytest.raises(rcx.InputError, match=next(iter(bad))):
             rcx.RobustOutlierDetector(**bad).fit(gaussian())
 

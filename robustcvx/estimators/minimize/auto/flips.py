@@ -15,15 +15,21 @@ from robustcvx.estimators.minimize.objective import Fit, MinimizeProblem
 _EVIDENCE = 2.0  # standard errors
 _ROUNDS = 25
 _SETTLED = 0.01
+_OVERSPENT = 1.5  # times eps
 
 
 def discount_flips(problem: MinimizeProblem, fit: Fit, kept: Mask) -> tuple[Fit, Array]:
-    """If there is evidence of flips, weight the kept samples by their chance of being right."""
+    """If there is evidence of flips, weight the kept samples by their chance of being right.
+
+    A rare label is unlikely everywhere, and discounting it makes it more so. If that runs past eps
+    or takes most of a class, flips aren't the explanation, and nothing is discounted.
+    """
     objective, weights = problem.objective, kept.astype(float)
     room = problem.eps - np.mean(~kept)
     if room <= 0 or not _shows_flips(Probes(objective, fit.x, kept, problem.rng)):
         return fit, weights
     seed = problem.rng.integers(2**32)  # the same probes in every round, so that it can settle
+    plain = fit
     for _ in range(_ROUNDS):
         probes = Probes(objective, fit.x, kept, np.random.default_rng(seed))
         odds = _odds_against(probes, weights[kept])
@@ -32,7 +38,9 @@ def discount_flips(problem: MinimizeProblem, fit: Fit, kept: Mask) -> tuple[Fit,
         fit = objective.fit(weights, fit)
         if np.abs(weights[kept] - last).max() < _SETTLED:
             break
-    return fit, weights
+    is_whole = all(2 * weights[mine].sum() >= kept[mine].sum() for mine in objective.classes())
+    is_affordable = np.mean(kept - weights) <= _OVERSPENT * problem.eps
+    return (fit, weights) if is_whole and is_affordable else (plain, kept.astype(float))
 
 
 def _shows_flips(probes: Probes) -> bool:
