@@ -1,5 +1,6 @@
 """The top of a covariance's spectrum from products alone, and a certificate built on it."""
 
+import hashlib
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -10,7 +11,8 @@ from numpy.typing import ArrayLike
 
 from robustcvx.core.arrays import Array
 from robustcvx.core.certificate import FARTHEST, MeanCertificate
-from robustcvx.core.checks import as_stored_samples
+from robustcvx.core.checks import as_stored_samples, is_sparse
+from robustcvx.core.moments import row_blocks
 from robustcvx.core.streamed import StreamedRows, median_row
 
 BLOCK = 16
@@ -32,8 +34,22 @@ class RitzPairs:
     slack: float
 
 
+def seed_from(X: Any) -> int:
+    """A hash of the cells, dense or CSR. It repeats, yet can't be known before they are chosen."""
+    digest = hashlib.sha256()
+    blocks = (X[block] for block in row_blocks(*X.shape))
+    for part in (X.data, X.indices, X.indptr) if is_sparse(X) else blocks:
+        digest.update(np.ascontiguousarray(part).data)
+    return int.from_bytes(digest.digest())
+
+
 def lanczos(
-    times: Callable[[Array], Array], d: int, seed: int, enough: float, width: int = BLOCK
+    times: Callable[[Array], Array],
+    d: int,
+    seed: int | None,
+    enough: float,
+    width: int = BLOCK,
+    shortfall: float = _SHORTFALL,
 ) -> RitzPairs:
     """Block Lanczos on a positive semidefinite map, in O(log d) products from a Gaussian start.
 
@@ -43,11 +59,11 @@ def lanczos(
     A block of less `width` takes more steps, but fewer products in all.
     """
     exponent = math.log(1.648 * math.sqrt(d)) - math.log(FAILURE_PROBABILITY) / width
-    steps = math.ceil((exponent / math.sqrt(_SHORTFALL) + 1) / 2)
+    steps = math.ceil((exponent / math.sqrt(shortfall) + 1) / 2)
     basis, used = np.empty((min(steps * width, d), d)), 0
     projected = np.zeros((len(basis), len(basis)))
     block = np.linalg.qr(np.random.default_rng(seed).standard_normal((d, min(width, d))))[0]
-    slack, top = 1 / (1 - _SHORTFALL), 0.0
+    slack, top = 1 / (1 - shortfall), 0.0
     for _ in range(steps):
         start, used = used, used + block.shape[1]
         basis[start:used] = block.T
@@ -77,7 +93,11 @@ def _new_directions(image: Array, basis: Array, scale: float) -> Array:
 
 
 def covariance_pairs(
-    rows: StreamedRows, weights: Array, seed: int, enough: float = math.inf
+    rows: StreamedRows,
+    weights: Array,
+    seed: int | None,
+    enough: float = math.inf,
+    shortfall: float = _SHORTFALL,
 ) -> RitzPairs:
     """`lanczos` on the weighted covariance of the rows."""
     rows, weights = replace(rows, indices=rows.indices[weights > 0]), weights[weights > 0]
@@ -86,18 +106,13 @@ def covariance_pairs(
     def times(vectors: Array) -> Array:
         return rows.second_moment_times(weights, vectors) - np.outer(mean, mean @ vectors)
 
-    return lanczos(times, len(mean), seed, enough)
+    return lanczos(times, len(mean), seed, enough, shortfall=shortfall)
 
 
-@dataclass(frozen=True)
-class LanczosBound:
-    """A bound on the top eigenvalue that holds unless `seed` gives an unlucky start."""
-
-    seed: int
-
-    def __call__(self, rows: Any, weights: Array, /) -> float:
-        pairs = covariance_pairs(rows, weights, self.seed)
-        return float(pairs.slack * pairs.values[0])
+def lanczos_bound(rows: Any, weights: Array, /) -> float:
+    """A bound on the top eigenvalue from a fresh random start, tight enough to confirm another."""
+    pairs = covariance_pairs(rows, weights, None, shortfall=_SHORTFALL / 2)
+    return float(pairs.slack * pairs.values[0])
 
 
 def mean_about_heaviest(X: Any, weights: Array, unit: float) -> tuple[StreamedRows, Array]:
@@ -114,7 +129,7 @@ class LanczosCertificate(MeanCertificate):
 
     Attributes:
         failure_probability: The chance, over a round's random start, that the top eigenvalue is
-            above `value`. `verify` repeats the iteration from the same start.
+            above `value`. `verify` draws a start of its own.
     """
 
     failure_probability: float = FAILURE_PROBABILITY
@@ -124,7 +139,5 @@ class LanczosCertificate(MeanCertificate):
 
     def _recompute(self, samples: Any, weights: Array) -> tuple[Array, float]:
         rows, mean = mean_about_heaviest(samples, weights, self.unit)
-        bound: Callable[[Any, Array], float] = self.proof
-        return mean, bound(
-            rows, weights[weights > 0]
-        ) if rows.lengths().max() < FARTHEST else np.inf
+        is_near = rows.lengths().max() < FARTHEST
+        return mean, lanczos_bound(rows, weights[weights > 0]) if is_near else np.inf

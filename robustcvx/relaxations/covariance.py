@@ -1,12 +1,14 @@
 """The spectral relaxation on whitened, flattened outer products, which tests a covariance."""
 
 import math
+import secrets
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from robustcvx.core.arrays import Array
+from robustcvx.core.lanczos import seed_from
 from robustcvx.core.moments import row_blocks
 from robustcvx.core.univariate import chi_square_quantile
 from robustcvx.relaxations.answers import Separation
@@ -23,6 +25,8 @@ _PANEL = 50  # columns
 _MAX_CUTS = 4
 _RARELY = 0.01
 _ROUNDING = 1.0005
+_UNFORESEEN = 1e-4  # of the start; so little that affine images of the data take the same steps
+_CONFIRMING_SLACK = 1.03
 
 
 class OuterProducts(Relaxation):
@@ -34,7 +38,9 @@ class OuterProducts(Relaxation):
 
     Up to 12 dimensions the oracle is exact. Beyond, it runs Lanczos on d × d matrices, at O(n d²) a
     step, and never lifts a row. Its value is then an upper bound except with probability 1e-9 over
-    `seed`. Once it is known to be above the level asked about, it is only an estimate.
+    `seed`. A small part of the start comes from a hash of the rows, so rows chosen with the seed in
+    view raise that only to 1e-5. Once the value is known to be above the level asked about, it is
+    only an estimate.
 
     Args:
         seed: For the start of the iteration.
@@ -42,6 +48,7 @@ class OuterProducts(Relaxation):
     """
 
     degree, power = 0, 4
+    slack = SLACK
 
     def __init__(self, seed: int = 0, resolution: float = 0.0) -> None:
         self.seed, self.resolution = seed, resolution
@@ -117,7 +124,8 @@ class OuterProducts(Relaxation):
         else:
             white = gram(Z, shares)
             start = np.random.default_rng(self.seed).standard_normal(len(i))
-            value, values, vectors = top_pairs(times, start, level)
+            start += _UNFORESEEN * np.random.default_rng(seed_from(Z.T)).standard_normal(len(i))
+            value, values, vectors = top_pairs(times, start, level, self.slack)
         count = np.clip(np.count_nonzero(values > level), 1, _MAX_CUTS)
         allowance = math.sqrt(value / values[0]) if values[0] > 0 else 1.0
         return value, allowance * np.array([form(vector) for vector in vectors[:count]])
@@ -125,13 +133,15 @@ class OuterProducts(Relaxation):
 
 @dataclass(frozen=True, eq=False)
 class BoundAgain:
-    """A proof that repeats the oracle's steps until they reach the value that they reached once."""
+    """A proof that runs the oracle from a fresh start, until it confirms the value or can't."""
 
     relaxation: OuterProducts
     value: float
 
     def __call__(self, centered: Array, weights: Array, /) -> float:
-        return self.relaxation.separate(centered, weights, self.value * _ROUNDING).value
+        fresh = OuterProducts(secrets.randbits(64), self.relaxation.resolution)
+        fresh.slack = _CONFIRMING_SLACK
+        return fresh.separate(centered, weights, self.value * _ROUNDING).value
 
 
 def _deviations(Z: Array, form: Array) -> Array:

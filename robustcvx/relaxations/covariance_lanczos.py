@@ -8,14 +8,14 @@ import numpy as np
 from robustcvx.core.arrays import Array
 from robustcvx.core.lanczos import FAILURE_PROBABILITY
 
-SLACK = 1 / 0.9  # no bound is closer to the estimate than this
-_SLACKS = np.geomspace(SLACK, 1.35, 600)  # the bounds that are tried, over the estimate
+SLACK = 1 / 0.9  # no bound of an estimator's is closer to the estimate than this
+_MOST_SLACK, _TRIALS = 1.35, 600  # the bounds that are tried, over the estimate
 _PAIRS = 4
-_MAX_STEPS = 60  # by Chebyshev's polynomials, enough for SLACK on any spectrum
+_MAX_STEPS = 100  # by Chebyshev's polynomials, enough for a slack of 1.03 on any spectrum
 
 
 def top_pairs(
-    times: Callable[[Array], Array], start: Array, level: float
+    times: Callable[[Array], Array], start: Array, level: float, slack: float = SLACK
 ) -> tuple[float, Array, Array]:
     """A bound on a semidefinite map's top eigenvalue, and Ritz values and vectors, largest first.
 
@@ -23,9 +23,11 @@ def top_pairs(
     at most 1/Σpₖ(λ)² along an eigenvalue λ. That falls as λ rises past the Ritz values, and a
     uniformly random v is rarely so short along the top one (van Dorsselaer, Hochstenbach and van
     der Vorst, 2000). This one event covers every step, so we may stop once the bound is below
-    `level`. If the estimate settles above `level`, it stands in for the bound.
+    `level`. If the estimate settles above `level`, it stands in for the bound. No bound is less
+    than `slack` times the estimate.
     """
     shortest = FAILURE_PROBABILITY**2 * math.pi / (2 * len(start))
+    slacks = np.geomspace(slack, _MOST_SLACK, _TRIALS)
     basis = np.empty((_MAX_STEPS + 1, len(start)))
     basis[0] = start / np.linalg.norm(start)
     T, top = np.zeros((_MAX_STEPS + 1,) * 2), 0.0
@@ -37,7 +39,7 @@ def top_pairs(
         values, mixtures = np.linalg.eigh(T[:k, :k])
         T[k, k - 1] = max(float(np.linalg.norm(image)), 1e-30)
         basis[k] = image / T[k, k - 1]
-        trials, squares = _SLACKS * max(values[-1], 1e-30), 1.0
+        trials, squares = slacks * max(values[-1], 1e-30), 1.0
         last, polynomial = np.zeros(len(trials)), np.ones(len(trials))
         for j in range(k):
             step = (trials - T[j, j]) * polynomial - T[j, j - 1] * last

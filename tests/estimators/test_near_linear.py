@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import robustcvx as rcx
-from robustcvx.core.lanczos import lanczos
+from robustcvx.core.lanczos import BLOCK, covariance_pairs, lanczos
 from tests.planted import planted, top_eigenvalue
 
 
@@ -53,7 +53,7 @@ def test_a_tampered_certificate_fails():
     X = sp.csr_array(sparse_rows())
     certificate = near_linear(X, sigma=1.0).certificate
     assert certificate.failure_probability == 1e-9
-    assert not replace(certificate, value=0.95 * certificate.value).verify(X)
+    assert not replace(certificate, value=0.88 * certificate.value).verify(X)
     assert not replace(certificate, weights=certificate.weights[::-1]).verify(X)
     assert not certificate.verify(2 * X)
 
@@ -103,3 +103,22 @@ def test_many_directions_take_few_rounds(sigma):
     result = near_linear(X, sigma=sigma)
     assert np.linalg.norm(result.value - X[300:].mean(axis=0)) < 0.1  # the sample mean's is 0.6
     assert len(result.history) <= 12
+
+
+def test_outliers_cannot_hide_from_the_starts_that_the_seed_gives(monkeypatch):
+    starts, real = [], covariance_pairs
+
+    def recorded(rows, weights, seed, *more):
+        starts.append(np.random.default_rng(seed).standard_normal((600, BLOCK)))
+        return real(rows, weights, seed, *more)
+
+    monkeypatch.setattr("robustcvx.estimators.mean.near_linear.covariance_pairs", recorded)
+    X = np.random.default_rng(1).standard_normal((2000, 600))
+    near_linear(X, sigma=1.0)
+    hidden = np.linalg.svd(np.hstack(starts))[0][:, -1]
+    X -= np.outer(X @ hidden, hidden)
+    X[:200] = 9 * hidden + X[200:].mean(axis=0)  # so that it is an exact eigenvector
+    result = near_linear(X, sigma=1.0)
+    assert top_eigenvalue(X, result.weights, result.value) <= result.certificate.value
+    uniform = np.full(len(X), 1 / len(X))
+    assert not replace(result.certificate, weights=uniform, mean=X.mean(axis=0)).verify(X)

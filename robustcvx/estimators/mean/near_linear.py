@@ -11,10 +11,12 @@ from robustcvx.core.arrays import Array, Mask
 from robustcvx.core.checks import as_count
 from robustcvx.core.estimate import Estimate
 from robustcvx.core.lanczos import (
-    LanczosBound,
     LanczosCertificate,
+    RitzPairs,
     covariance_pairs,
+    lanczos_bound,
     mean_about_heaviest,
+    seed_from,
 )
 from robustcvx.core.scaling import Frame
 from robustcvx.core.streamed import StreamedRows, median_row
@@ -58,15 +60,15 @@ def near_linear(
         rng=problem.rng,
         max_rounds=rounds,
         data=data,
+        data_seed=seed_from(problem.X),
     )
     rule = down_weighting(removal, problem.rng, tail=lambda kept: problem.eps)
     run_filter(search, partial(_exhaust_sketch, search, rule))
     best = search.best
     if best.value > best.target:  # its Lanczos run may have been cut short
-        proof = LanczosBound(int(problem.rng.integers(2**63)))
-        pairs = covariance_pairs(data, best.weights, proof.seed)
+        pairs = covariance_pairs(data, best.weights, search.unforeseen_seed())
         value, target = pairs.slack * float(pairs.values[0]), pairs.slack * best.target
-        search.best = Attempt(best.weights, value, target, proof)
+        search.best = Attempt(best.weights, value, target, lanczos_bound)
 
     weights = np.zeros(len(near))
     weights[near] = best.weights
@@ -80,22 +82,35 @@ class _SketchedSearch(Search):
     """A search whose `rows` are the data's projections on each round's Ritz vectors."""
 
     data: StreamedRows
+    data_seed: int
     # Lanczos may stop once it is clearly above this.
     last_target: float = 0.0
 
+    def unforeseen_seed(self) -> int:
+        """Outliers can be made orthogonal to any start that is known before the data."""
+        return self.data_seed + int(self.rng.integers(2**63))
+
     def ask_oracle(self, weights: Array) -> tuple[Separation, float]:
-        seed = int(self.rng.integers(2**63))
-        pairs = covariance_pairs(self.data, weights, seed, enough=1.1 * self.last_target)
+        """Any start may show a violation, but only a full run from an unforeseen one may pass.
+
+        The first start doesn't depend on the data, so that units and storage change no removal.
+        """
+        pairs = covariance_pairs(
+            self.data, weights, int(self.rng.integers(2**63)), 1.1 * self.last_target
+        )
+        value, target = self._sketch(pairs, weights)
+        if value <= target:
+            pairs = covariance_pairs(self.data, weights, self.unforeseen_seed())
+            value, target = self._sketch(pairs, weights)
+        slack = pairs.slack if value <= target else 1.0
+        return Separation(slack * value, lambda rows: rows.T**2, lanczos_bound), slack * target
+
+    def _sketch(self, pairs: RitzPairs, weights: Array) -> tuple[float, float]:
+        """Project the data on these vectors, and return the top value and its target."""
         sketch = self.data.project(pairs.axes)
         self.last_target = target = self.target(sketch - weights @ sketch, weights)
         self.rows = sketch[:, : max(np.count_nonzero(pairs.values > target), 1)]
-        value = float(pairs.values[0])
-        if value <= target:
-            if math.isinf(pairs.slack):  # the target rose, and a pass needs a full run
-                self.last_target = math.inf
-                return self.ask_oracle(weights)
-            value, target = pairs.slack * value, pairs.slack * target
-        return Separation(value, lambda rows: rows.T**2, LanczosBound(seed)), target
+        return float(pairs.values[0]), target
 
 
 def _exhaust_sketch(
