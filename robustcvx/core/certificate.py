@@ -68,6 +68,7 @@ class MeanCertificate:
         degree: The power of the data's units that `value` is in.
         norm: The norm in which the relaxation controls the error.
         norm_bound: A bound on the error in that norm.
+        is_refuted: Whether the data contradicts `assumption`. Then there is no bound to verify.
     """
 
     weights: Array = field(repr=False)
@@ -82,12 +83,15 @@ class MeanCertificate:
     degree: int = field(default=2, repr=False)
     norm: Norm = field(default=EUCLIDEAN, repr=False)
     norm_bound: float = field(default=math.inf, repr=False)
+    is_refuted: bool = field(default=False, repr=False, kw_only=True)
 
     def verify(self, X: ArrayLike) -> bool:
         """Recompute every claim from X with NumPy. True only if they all hold."""
         samples = self._read(X)
         weights = np.asarray(self.weights, dtype=float)
         if samples.shape != (weights.size, self.mean.size) or not self._is_feasible(weights):
+            return False
+        if self.is_refuted:
             return False
         with np.errstate(all="ignore"):
             mean, value = self._recompute(samples, weights)

@@ -6,7 +6,8 @@ from enum import StrEnum
 from typing import Any
 
 from robustcvx.core.arrays import Array
-from robustcvx.core.certificate import Certificate
+from robustcvx.core.capped_simplex import removed_share
+from robustcvx.core.certificate import Certificate, MeanCertificate
 
 
 class Status(StrEnum):
@@ -14,6 +15,7 @@ class Status(StrEnum):
 
     CERTIFIED = "certified"
     ABOVE_THRESHOLD = "above_threshold"
+    ASSUMPTION_REFUTED = "assumption_refuted"
     ROUND_LIMIT = "round_limit"
     UNCERTIFIED = "uncertified"
 
@@ -30,7 +32,11 @@ _MESSAGES = {
     ),
     Status.ABOVE_THRESHOLD: (
         "Not certified: with all the weight that eps allows removed, the data still spreads more "
-        "than clean data would. Raise eps; if you gave sigma, raise it or leave it out."
+        "than clean data would. Raise eps. If you gave sigma, leave it out, or raise it and pass "
+        "assume='bounded'."
+    ),
+    Status.ASSUMPTION_REFUTED: (
+        "Not certified: the data contradicts what was assumed about the inliers."
     ),
     Status.ROUND_LIMIT: (
         "Not certified: the method ran out of rounds while the data still spread more than clean "
@@ -96,6 +102,7 @@ class Estimate:
         master: The last cvxpy master problem of `cutting_plane`, or None if it needed none. A
             solved problem can't be pickled, so a pickled or copied estimate has None.
         cuts: The witnesses in that problem.
+        reason: How the data refutes the assumption, if it does. It is part of `message`.
     """
 
     value: Array
@@ -105,6 +112,7 @@ class Estimate:
     history: tuple[Round, ...] = field(default=(), repr=False)
     master: Any = field(default=None, repr=False, kw_only=True)
     cuts: tuple[Cut, ...] = field(default=(), repr=False, kw_only=True)
+    reason: str = field(default="", repr=False, kw_only=True)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"master": None}
@@ -113,6 +121,24 @@ class Estimate:
     def message(self) -> str:
         """What the status means, and what to do about it."""
         is_unbounded = self.certificate is not None and self.certificate.error_bound == math.inf
-        if self.status == Status.CERTIFIED and is_unbounded:
-            return _NO_FINITE_BOUND
-        return self.status.message
+        is_vacuous = self.status == Status.CERTIFIED and is_unbounded
+        verdict = _NO_FINITE_BOUND if is_vacuous else self.status.message
+        return f"{verdict} {self.reason}".strip() + self._spending
+
+    @property
+    def _spending(self) -> str:
+        """A further sentence if the weights leave out all of eps, to within one row."""
+        evidence = self.certificate
+        if not isinstance(evidence, MeanCertificate) or self.status == Status.ABOVE_THRESHOLD:
+            return ""
+        removed, eps, n = (
+            removed_share(evidence.weights),
+            evidence.assumption.eps,
+            len(evidence.weights),
+        )
+        if removed * n < max(eps * n - 1, 0.5):
+            return ""
+        return (
+            f" The method removed {removed:.1%} of the weight, which spends all of eps={eps:g}. "
+            f"If a larger eps changes the answer, there may be more outliers."
+        )

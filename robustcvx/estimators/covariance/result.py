@@ -45,7 +45,8 @@ class CovarianceEstimate(Estimate):
         """What the status means, and what to do about it."""
         message = _MESSAGES.get(self.status, self.status.message)
         is_unbounded = self.certificate is not None and self.certificate.error_bound == math.inf
-        return message + _NO_FINITE_BOUND * (self.status == Status.CERTIFIED and is_unbounded)
+        is_vacuous = self.status == Status.CERTIFIED and is_unbounded
+        return message + _NO_FINITE_BOUND * is_vacuous + self._spending
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

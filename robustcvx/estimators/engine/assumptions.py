@@ -92,6 +92,13 @@ class KnownCovariance(InlierModel):
     def _sigma(self, spread: float, outlier_share: float, missing: float) -> float:
         return self.sigma
 
+    def least_deviation(self) -> float:
+        """What any 1 - eps of the rows show in every direction. 1 - 2·eps of all are inliers."""
+        if self.eps >= 0.5:
+            return 0.0
+        inlier_share = (1 - 2 * self.eps) / (1 - self.eps)
+        return self.sigma * math.sqrt(inlier_share * self._least_variance(2 * self.eps))
+
     def _least_variance(self, missing: float) -> float:
         tail = missing * (2 * math.log(2 / missing) + 2) if missing > 0 else 0.0
         whole = max(0.0, 1 - self._sampling_error) ** 2

@@ -1,6 +1,7 @@
 """From a method's final weights to an Estimate with its status and certificate."""
 
 import math
+import sys
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
@@ -16,6 +17,7 @@ from robustcvx.core.moments import weighted_mean
 from robustcvx.core.norms import EUCLIDEAN, Norm
 from robustcvx.drivers.search import Attempt
 from robustcvx.estimators.engine.problem import MeanProblem
+from robustcvx.estimators.engine.refutation import refutation
 from robustcvx.relaxations import Relaxation
 
 
@@ -25,6 +27,33 @@ def certified_limit(problem: MeanProblem, target: float) -> float:
     An adversary who deletes the central eps share of them raises the value by 1/(1-eps).
     """
     return target * problem.model.tail_allowance / (1 - problem.eps)
+
+
+def unless_refuted(problem: MeanProblem, estimate: Estimate) -> Estimate:
+    """A mean's final estimate, which stays certified only if the rows allow its assumption.
+
+    A refuted sigma leaves the bound that takes it as an upper limit. Refuted Gaussian inliers leave
+    none. This is apart from `certify` because inner steps, whose rows are gradients or products,
+    act on the spread alone.
+    """
+    evidence = estimate.certificate
+    if estimate.status != Status.CERTIFIED or not isinstance(evidence, MeanCertificate):
+        return estimate
+    X, weights, unit = problem.X, evidence.weights, evidence.unit
+    reason = refutation(X, weights, unit, problem.model)
+    if reason is None:
+        return estimate
+    if problem.sigma is None:
+        weaker = replace(evidence, is_refuted=True, error_bound=math.inf, norm_bound=math.inf)
+    else:
+        model = replace(problem, assume="bounded").model
+        # A value that underflowed in the data's units was below the least normal float.
+        spread = spread_of(max(evidence.value, sys.float_info.min), 1.0, evidence.degree)
+        widest = partial(widest_deviation, X, weights, evidence.mean, unit)
+        bounds = evidence.norm.bounds(model, spread, removed_share(weights), widest)
+        weaker = replace(evidence, assumption=model, error_bound=bounds[0], norm_bound=bounds[1])
+    refuted = replace(estimate, status=Status.ASSUMPTION_REFUTED, certificate=weaker, reason=reason)
+    return moved(replace(refuted, value=evidence.mean), estimate.value)
 
 
 def only_if_certified(estimate: Estimate) -> Estimate:

@@ -69,7 +69,10 @@ class CoverCertificate:
         if samples.shape[1] != self.candidates.shape[1]:
             return False
         value = cover_radius(samples, self.candidates, self.alpha, self.deviation)
-        return value * (1 - TOLERANCE) <= self.value <= min(self.threshold, self.error_bound)
+        relative = _sampling_error(self.alpha * len(samples), samples.shape[1])
+        bound = value + self.deviation * relative / (1 + relative)
+        least = 1 - TOLERANCE
+        return value * least <= self.value <= self.threshold and bound * least <= self.error_bound
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +99,7 @@ def listed(problem: ListProblem, candidates: Array) -> ListEstimate:
     candidates, shares = candidates[order], counts[order] / n
     if problem.sigma is None:
         return ListEstimate(candidates, shares=shares)
-    sampling = problem.sigma * (math.sqrt(d) + 3) / math.sqrt(problem.inliers)
+    sampling = problem.sigma * _sampling_error(problem.alpha * n, d)
     deviation = problem.sigma + sampling
     value = cover_radius(problem.X, candidates, problem.alpha, deviation)
     threshold = CERTIFIED_MULTIPLE * deviation / math.sqrt(problem.alpha)
@@ -105,6 +108,11 @@ def listed(problem: ListProblem, candidates: Array) -> ListEstimate:
     )
     status = Status.CERTIFIED if value <= threshold else Status.ABOVE_THRESHOLD
     return ListEstimate(candidates, status=status, certificate=proof, shares=shares)
+
+
+def _sampling_error(inliers: float, d: int) -> float:
+    """Of the inliers' sample mean and top deviation, in units of sigma."""
+    return (math.sqrt(d) + 3) / math.sqrt(inliers)
 
 
 def cover_radius(X: Array, candidates: Array, alpha: float, deviation: float) -> float:

@@ -12,6 +12,7 @@ from robustcvx.core.certificate import MeanCertificate, Proof
 from robustcvx.core.estimate import Estimate, Round, Status
 from robustcvx.core.moments import weighted_mean
 from robustcvx.core.norms import UnitDirections
+from robustcvx.estimators.engine.certify import unless_refuted
 from robustcvx.estimators.sparse.problem import SparseProblem
 from robustcvx.relaxations import Sparse
 from robustcvx.solvers.sparse_vectors import truncated
@@ -101,7 +102,8 @@ def certified(problem: SparseProblem, found: Estimate) -> Estimate:
         k=problem.k,
         widths=problem.scales / unit,
     )
-    return Estimate(plain.value, plain.weights, found.status, certificate, plain.history)
+    estimate = Estimate(plain.value, plain.weights, found.status, certificate, plain.history)
+    return unless_refuted(problem, estimate)
 
 
 def _norm(problem: SparseProblem) -> UnitDirections:
