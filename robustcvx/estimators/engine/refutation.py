@@ -19,7 +19,7 @@ from robustcvx.core.univariate import NORMAL, tightest_window
 from robustcvx.estimators.engine.assumptions import InlierModel, KnownCovariance, UnknownCovariance
 
 FALSE_ALARM = 1e-3  # for each of the three bounds: on the pilot's outliers, the tails and the bulk
-_PILOT_ROWS = 10_000
+_PILOT_ROWS = 5000
 _MOST_COLUMNS = 63
 _QUANTILES = 65
 _SPLITS = 8
@@ -35,19 +35,22 @@ def refutation(X: Any, weights: Array, unit: float, model: InlierModel) -> str |
     if not isinstance(model, KnownCovariance | UnknownCovariance):
         return None
     pilot, outliers = _pilot(len(weights), model.eps)
-    names, projections = _projections(X, pilot, weights, unit)
     if isinstance(model, KnownCovariance):
-        variances = [tightest_window(row, 1 - outliers / len(pilot))[1] for row in projections]
-        deviation = unit * math.sqrt(min(variances))
         # The best of m fixed directions has a squared Gaussian width of at most 2 ln m.
-        tested = replace(model, n=len(pilot), dimension=2 * math.log(len(names)))
-        if deviation >= replace(tested, eps=outliers / len(pilot)).least_deviation():
+        share, width = outliers / len(pilot), 2 * math.log(min(X.shape[1], _MOST_COLUMNS) + 1)
+        least = replace(model, n=len(pilot), dimension=width, eps=share).least_deviation()
+        if least == 0:
+            return None
+        names, projections = _projections(X, pilot, weights, unit)
+        variances = [tightest_window(row, 1 - share)[1] for row in projections]
+        if unit * math.sqrt(min(variances)) >= least:
             return None
         return (
             f"Along {names[np.argmin(variances)]} the rows spread too little for the sigma or "
             f"covariance given. The error bound takes it as an upper limit only, as "
             f"assume='bounded' does. If it is one, pass that; otherwise lower it or leave it out."
         )
+    names, projections = _projections(X, pilot, weights, unit)
     refuted = not_gaussian(projections, outliers)
     if not refuted.size:
         return None
