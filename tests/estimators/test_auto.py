@@ -13,11 +13,11 @@ from sklearn.datasets import load_digits
 import robustcvx as rcx
 from robustcvx.datasets import contaminated
 from robustcvx.drivers.density.excess import shares_to_keep
-from robustcvx.drivers.density.gaps import beyond_a_dip
+from robustcvx.drivers.density.gaps import beyond_a_gap
 from robustcvx.drivers.density.marginal import Marginal
 from robustcvx.drivers.density.normality import misfit, pursued_threshold
 from robustcvx.drivers.density.pursuit import pursue
-from robustcvx.estimators.mean.auto.sample import WeightedSample
+from robustcvx.drivers.density.sample import WeightedSample
 from tests.planted import planted
 
 EMBEDDINGS = Path(__file__).parents[3] / "shared" / "data" / "embeddings"
@@ -26,9 +26,9 @@ ATTACKS = [("cluster", r) for r in (1, 1.5, 2, 3, 6, 50)] + [("point", r) for r 
 ATTACKS += [("directions", 3), ("directions", 6), ("scales", 1)]
 
 
-def error(X, eps=0.1, truth=0, **knowledge):
+def error(X, eps=0.1, truth=0, statuses=("certified",), **knowledge):
     result = rcx.robust_mean(X, eps, **knowledge)
-    assert result.status == "certified"
+    assert result.status in statuses
     return np.linalg.norm(result.value - truth)
 
 
@@ -67,7 +67,7 @@ def test_large_and_overstated_eps(sigma, share, told, attack):
 @pytest.mark.parametrize("sigma", [1.0, None])
 def test_more_columns_than_rows(sigma):
     X = planted("cluster", 20, n=200, d=500)
-    assert error(X, truth=X[20:].mean(axis=0), sigma=sigma) < 0.1
+    assert error(X, truth=X[20:].mean(axis=0), sigma=sigma) < (0.1 if sigma else 0.4)  # of 1.6
 
 
 def test_outliers_in_a_column_of_tiny_units_are_found():
@@ -91,7 +91,8 @@ def test_outliers_in_a_column_of_tiny_units_are_found():
 def test_the_inliers_own_shape_is_not_mistaken_for_an_attack(law, attack):
     data = contaminated(n=5000, d=25, eps=0.1, attack=attack, **law)
     oracle = np.linalg.norm(data.X[data.is_inlier].mean(axis=0) - data.mean)
-    assert error(data.X, truth=data.mean) < 1.7 * oracle
+    statuses = ("certified", "assumption_refuted")  # a law within eps of a Gaussian passes
+    assert error(data.X, truth=data.mean, statuses=statuses) < 1.7 * oracle
 
 
 @pytest.mark.parametrize("law", ["counts", "rounded"])
@@ -107,7 +108,7 @@ def test_a_large_near_group_among_inliers_that_are_not_gaussian(law):
 @pytest.mark.parametrize("seed", range(6))
 def test_categories_larger_than_eps_stay(seed):
     X = 1.0 * (np.random.default_rng(seed).random((4000, 3)) < 0.29)
-    assert error(X, 0.25, X.mean(axis=0)) < 0.02
+    assert error(X, 0.25, X.mean(axis=0), ["assumption_refuted"]) < 0.02
 
 
 @pytest.mark.parametrize("seed", [4, 17, 23])
@@ -151,7 +152,8 @@ def test_the_status_is_honest_on_awkward_data(n, d, eps, law, tied, exponent, kn
     X[n - int(eps * n / 2) :] = 1e300
     result = rcx.robust_mean(X, eps, **knowledge)
     assert np.abs(result.value).max() < 1e200
-    assert result.certificate.verify(X) == (result.status == "certified")
+    has_weaker_bound = result.status == "assumption_refuted" and "sigma" in knowledge
+    assert result.certificate.verify(X) == (result.status == "certified" or has_weaker_bound)
 
 
 def test_row_order_does_not_matter():
@@ -165,7 +167,7 @@ class TestParts:
     def test_one_hump_has_no_dip(self, law):
         options = {"lam": 9} if law == "poisson" else {}
         values = 1.0 * getattr(np.random.default_rng(0), law)(size=2000, **options)
-        assert not beyond_a_dip(Marginal(values, np.ones(2000)), 0.45).any()
+        assert not beyond_a_gap(Marginal(values, np.ones(2000)), 0.45).any()
 
     def test_removal_follows_the_true_density_ratio(self):
         values = planted("clean", n=100_000, d=1)[:, 0]

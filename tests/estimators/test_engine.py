@@ -104,7 +104,7 @@ def test_the_default_takes_a_relaxation_and_the_spectral_one_changes_nothing(tas
     + [("halfspace", "chow"), ("halfspace", "localization")],
 )
 def test_a_named_method_does_not_lean_on_the_default(task, method, monkeypatch):
-    monkeypatch.setattr("robustcvx.estimators.mean.auto.estimator.WeightedSample", None)
+    monkeypatch.setattr("robustcvx.drivers.density.filter.WeightedSample", None)
     assert error_of(task, method) < error_of(task, idle) / 2
 
 
@@ -274,3 +274,9 @@ def test_far_responses_do_not_hide_in_a_regression_with_few_rows(method):
     X[:30] = 3 * np.eye(100)[0]
     y[:30] = 4000
     assert np.linalg.norm(rcx.robust_regression(X, y, EPS, method=method).value) < 1.2
+
+
+def test_a_new_task_takes_the_density_filter():
+    data = contaminated(n=4000, d=4, eps=EPS, attack="point_mass", distance=2)
+    task = (lambda w: w @ data.X, lambda mean: data.X - mean, 4000, EPS)
+    assert np.linalg.norm(rcx.robust_fit(*task, method="auto").value - data.mean) < 0.07  # of 0.2

@@ -63,7 +63,8 @@ def test_heavy_tails_with_far_outliers(method, knowledge):
     X = rng.standard_normal((3000, 20)) / np.sqrt(rng.chisquare(3, (3000, 1)) / 3)
     X[:300] += 10
     result = rcx.robust_mean(X, 0.1, method=method, **knowledge)
-    assert result.status == "certified"
+    if knowledge:  # with none, the Gaussian assumption is false
+        assert result.status == "certified"
     assert np.linalg.norm(result.value) < 0.25
 
 

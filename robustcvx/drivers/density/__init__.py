@@ -1,1 +1,1 @@
-"""Tests of the rows' density along one direction, and the search for such directions."""
+"""The density filter, which is behind `auto`."""

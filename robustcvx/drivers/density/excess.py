@@ -14,46 +14,42 @@ import numpy as np
 
 from robustcvx.core.arrays import Array, Indices
 from robustcvx.drivers.density.gaps import beyond_a_gap
-from robustcvx.drivers.density.marginal import GAUSSIAN, STUDENT, Bell, Marginal
+from robustcvx.drivers.density.marginal import GAUSSIAN, Marginal
 
 _REACH = 6.0  # scales from the centre; all beyond it is excess
 _MARGIN = 3.0  # standard errors by which any of a hundred counts may fall short of the curve
 _SIGNIFICANT = 6.0  # the Poisson deviance from which a bin's excess is removed
 _TOLERATED = 1.3  # times eps: a larger excess refutes the curve
-_FENCE = 1.5  # times the width of the bulk
 _GRID = 11
+_BEYOND = 4.0  # scales from the centre; a nearer cut would take the inliers' tail too
 
 
 @dataclass(frozen=True)
 class Core:
     """A bell curve, and the share of the weight that fits under it."""
 
-    bell: Bell
     center: float
     scale: float
     share: float
 
 
 def shares_to_keep(values: Array, weights: Array, eps: float, sigma: float | None) -> Array:
-    """The share of each row's weight that the inliers can account for, along one direction.
+    """The share of each row's weight that Gaussian inliers can account for, along one direction.
 
-    A minority beyond a clear gap needs no curve, and simply goes. If neither a Gaussian nor a
-    Student curve fits, only values far outside the bulk are removed.
+    A minority beyond a gap simply goes, if the curve doesn't reach it or if no curve fits.
     """
     marginal = Marginal(values, weights)
     suspect = min(_TOLERATED * eps + 1 / math.sqrt(marginal.total), (eps + 0.5) / 2)
-    if (apart := beyond_a_gap(marginal, suspect)).any():
-        return np.where(apart, 0.0, 1.0)
-    for bell, scale in ((GAUSSIAN, sigma), (STUDENT, None)):
-        core = fit_core(marginal, bell, eps, scale)
-        if core is not None and core.share >= 1 - suspect:
-            return _under_the_curve(marginal, core)
-    low, high = marginal.quantiles(np.array([suspect, 1 - suspect]))
-    slack = _FENCE * (high - low) * max(1, 1.1 / GAUSSIAN.quantile(1 - suspect))
-    return np.where((values >= low - slack) & (values <= high + slack), 1.0, 0.0)
+    core, apart = fit_core(marginal, eps, sigma), beyond_a_gap(marginal, suspect)
+    if core is None or core.share < 1 - suspect:
+        return 1.0 - apart
+    offsets = np.abs(values[apart & (weights > 0)] - core.center)
+    if offsets.size and offsets.min() > _BEYOND * core.scale:
+        return 1.0 - apart
+    return _under_the_curve(marginal, core)
 
 
-def fit_core(marginal: Marginal, bell: Bell, eps: float, sigma: float | None) -> Core | None:
+def fit_core(marginal: Marginal, eps: float, sigma: float | None) -> Core | None:
     """The centre of the set of curves that the inliers could be. None if most values are tied."""
     edges = marginal.quantiles(np.linspace(0.02, 0.98, 25))
     tightest_half = float((edges[13:] - edges[:-13]).min())
@@ -61,7 +57,7 @@ def fit_core(marginal: Marginal, bell: Bell, eps: float, sigma: float | None) ->
         return None
     centers = edges[4:-4]
     scales = np.array([sigma]) if sigma else tightest_half * np.geomspace(0.2, 8, 16)
-    shares = _fitting_shares(marginal, bell, edges, centers, scales)
+    shares = _fitting_shares(marginal, edges, centers, scales)
     i, j = np.unravel_index(shares.argmax(), shares.shape)
 
     edges = centers[i] + scales[j] * np.arange(-4.2, 4.21, marginal.bin_width)
@@ -71,14 +67,13 @@ def fit_core(marginal: Marginal, bell: Bell, eps: float, sigma: float | None) ->
     scales = scales if sigma else scales[j] * np.linspace(0.65, 1.35, _GRID)
     noise = 1 / math.sqrt(marginal.total)
     for _ in range(3):
-        shares = _fitting_shares(marginal, bell, edges, centers, scales)
+        shares = _fitting_shares(marginal, edges, centers, scales)
         best = min(float(shares.max()), 1.0)
         # An eps far above the visible excess would only blur the answer.
         level = min(max(1 - eps, 1 - 1.5 * (1 - best)), best - noise) - 2 * noise
         belief = np.clip(shares - level, 0, noise)
         along_centers, along_scales = belief.sum(axis=1), belief.sum(axis=0)
         core = Core(
-            bell,
             center=float(np.average(centers, weights=along_centers)),
             scale=float(np.average(scales, weights=along_scales)),
             share=best,
@@ -94,9 +89,7 @@ def _zoomed(grid: Array, belief: Array) -> Array:
     return np.linspace(held[0] - step, held[-1] + step, _GRID)
 
 
-def _fitting_shares(
-    marginal: Marginal, bell: Bell, edges: Array, centers: Array, scales: Array
-) -> Array:
+def _fitting_shares(marginal: Marginal, edges: Array, centers: Array, scales: Array) -> Array:
     """For each centre and scale, the largest share that no interval's count refutes."""
     starts, ends = _intervals(len(edges) + 1)
     edges = np.concatenate([[-np.inf], edges, [np.inf]])
@@ -104,7 +97,7 @@ def _fitting_shares(
     counts = np.maximum(below[ends] - below[starts], 0)
     errors = np.sqrt(counts * np.maximum(1 - counts / marginal.total, 0.05))
     room = (counts + _MARGIN * errors + 0.75 * _MARGIN**2) / marginal.total
-    cdf = bell.cdf((edges[:, None, None] - centers[:, None]) / scales)
+    cdf = GAUSSIAN.cdf((edges[:, None, None] - centers[:, None]) / scales)
     return np.asarray(1 / ((cdf[ends] - cdf[starts]) / room[:, None, None]).max(axis=0))
 
 
@@ -125,7 +118,7 @@ def _under_the_curve(marginal: Marginal, core: Core) -> Array:
     places = (marginal.values - core.center) / (core.scale * width) + half + 1
     bins = np.clip(places, 0, 2 * half + 1).astype(np.intp)
     counts = np.bincount(bins, marginal.weights, 2 * half + 2) + 1e-9
-    inside = np.diff(core.bell.cdf(np.arange(-half, half + 1) * width))
+    inside = np.diff(GAUSSIAN.cdf(np.arange(-half, half + 1) * width))
     expected = np.pad(core.share * marginal.total * inside, 1) + 1e-9
     keep = np.minimum(1, expected / counts)
     deviance = 2 * counts * (keep - 1 - np.log(keep))

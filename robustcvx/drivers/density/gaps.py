@@ -1,64 +1,39 @@
 """One variable: a minority that a gap or a dip divides from the bulk."""
 
-import itertools
-
 import numpy as np
 
-from robustcvx.core.arrays import Array, Mask
-from robustcvx.core.univariate import MAD_OF_NORMAL
+from robustcvx.core.arrays import Mask
 from robustcvx.drivers.density.marginal import Marginal
 
-_EDGES = np.append(np.arange(1.5, 12.1, 0.25), np.inf)  # robust scales from the median
-_WINDOW = 4  # bins
-_DEPTH = 0.5  # a gap holds at most this share of what the fullest window beyond it does
-_DIP = 0.8  # likewise for a dip, with two standard errors added to it
-_LEAST_HUMP = 0.04  # of the weight
+_DEPTH = 0.7
+_WIDTHS = 2.0 ** np.arange(-1.5, 12, 0.5)  # of the windows, in lengths of the shortest half
+_STEPS = 4  # to a window
+_WINDOWS = 12 * _STEPS
+_STANDARD_ERRORS = 3.5  # some thousand pairs of windows are compared
 
 
 def beyond_a_gap(marginal: Marginal, largest_share: float) -> Mask:
     """The rows past a gap on either side, if they hold at most this share of the weight.
 
     A tail, however heavy, only thins out. Weight that rises again further out is another group.
+    So we look for two windows of one width, of which the nearer holds significantly less, and at
+    most 0.7 times as much. Windows of all widths are tried.
     """
-    low, middle, high = marginal.quantiles(np.array([0.25, 0.5, 0.75]))
-    scale = min(middle - low, high - middle) / MAD_OF_NORMAL  # outliers stretch only their own side
-    apart = np.zeros(len(marginal.values), dtype=bool)
-    for side in (1, -1) if scale > 0 else ():
-        edges = middle + side * scale * _EDGES
-        below = marginal.below(edges)
-        beyond = np.abs(below[-1] - below)
-        windows = beyond[:-_WINDOW] - beyond[_WINDOW:]
-        fullest = np.maximum.accumulate(windows[::-1])[::-1]
-        is_gap = windows + np.sqrt(windows) + 1 < _DEPTH * fullest
-        is_gap &= beyond[_WINDOW // 2 : -_WINDOW // 2] <= largest_share * marginal.total
+    edges = marginal.quantiles(np.linspace(0, 1, 41))
+    first = int(np.argmin(edges[20:] - edges[:-20]))
+    center, length = edges[first + 10], edges[first + 20] - edges[first]
+    length = length or (edges[-2] - edges[1]) / 4
+    apart, most = np.zeros(len(marginal.values), dtype=bool), largest_share * marginal.total
+    for side in (1, -1) if length > 0 else ():
+        places = center + side * length * np.outer(_WIDTHS, np.arange(_WINDOWS) / _STEPS)
+        below = marginal.below(places.clip(-1e37, 1e37))
+        beyond = marginal.total - below if side == 1 else below
+        windows = np.maximum(beyond[:, :-_STEPS] - beyond[:, _STEPS:], 0)
+        fullest = np.maximum.accumulate(windows[:, ::-1], axis=1)[:, ::-1]
+        is_gap = fullest - windows > _STANDARD_ERRORS * np.sqrt(fullest + windows)
+        is_gap &= (windows < _DEPTH * fullest) & (beyond[:, _STEPS // 2 : -_STEPS // 2] <= most)
         if is_gap.any():
             deepest = np.argmin(np.where(is_gap, (windows + 1) / (fullest + 1), np.inf))
-            apart |= side * (marginal.values - edges[deepest + _WINDOW // 2]) > 0
-    return apart if marginal.weights @ apart <= largest_share * marginal.total else apart & False
-
-
-def beyond_a_dip(marginal: Marginal, largest_share: float) -> Mask:
-    """The rows past a dip between two humps, if they hold at most this share of the weight.
-
-    It finds a group so large and near that it stretches the scale by which gaps are judged.
-    """
-    deepest, apart = _DIP, np.zeros(len(marginal.values), dtype=bool)
-    for side, share in itertools.product((1, -1), np.arange(largest_share, _LEAST_HUMP, -0.02)):
-        ranks = np.array([0.25, 0.75, 1]) * (1 - share)
-        low, high, cut = marginal.quantiles(ranks if side == 1 else 1 - ranks)
-        step = (high - low) / 2
-        dip = float(_weight_around(marginal, np.array(cut), step))
-        # Counts and ratings rise and fall from value to value. So a hump must last through several
-        # windows, and a dip must be deeper than any within the bulk.
-        beyond = _weight_around(marginal, cut + step * np.arange(0.25, 8, 0.25), step)
-        hump = np.minimum.reduce([beyond[:-2], beyond[1:-1], beyond[2:]]).max()
-        bulk = _weight_around(marginal, np.linspace(low, high, 9), step).min()
-        depth = (dip + 2 * np.sqrt(dip) + 1) / max(min(hump, bulk), 1e-9)
-        if depth < deepest:
-            deepest, apart = depth, side * (marginal.values - cut) > 0
-    return apart
-
-
-def _weight_around(marginal: Marginal, centers: Array, width: float) -> Array:
-    above, below = marginal.below(centers + width / 2), marginal.below(centers - width / 2)
-    return np.asarray(np.abs(above - below))
+            cut = places[:, _STEPS // 2 : -_STEPS // 2].flat[deepest]
+            apart |= side * (marginal.values - cut) > 0
+    return apart if marginal.weights @ apart <= most else apart & False

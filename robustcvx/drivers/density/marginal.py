@@ -7,7 +7,7 @@ import numpy as np
 
 from robustcvx.core.arrays import Array
 
-_POINTS = np.sinh(np.linspace(-5, 5, 2001))  # dense near the centre, yet reaching ±74
+POINTS = np.sinh(np.linspace(-5, 5, 2001))  # dense near the centre, yet reaching ±74
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,20 +18,19 @@ class Bell:
 
     @classmethod
     def with_density(cls, density: Array) -> Self:
-        masses = np.diff(_POINTS) * (density[1:] + density[:-1])
+        masses = np.diff(POINTS) * (density[1:] + density[:-1])
         return cls(np.concatenate([[0], np.cumsum(masses)]) / masses.sum())
 
     def cdf(self, points: Array) -> Array:
         """The mass below each point."""
-        return np.asarray(np.interp(points, _POINTS, self.table))
+        return np.asarray(np.interp(points, POINTS, self.table))
 
     def quantile(self, share: float) -> float:
         """The point that has this share of the mass below it."""
-        return float(np.interp(share, self.table, _POINTS))
+        return float(np.interp(share, self.table, POINTS))
 
 
-GAUSSIAN = Bell.with_density(np.exp(-np.minimum(_POINTS**2, 1e3) / 2))
-STUDENT = Bell.with_density((1 + _POINTS**2 / 4) ** -2.5)  # with 4 degrees of freedom
+GAUSSIAN = Bell.with_density(np.exp(-np.minimum(POINTS**2, 1e3) / 2))
 
 
 class Marginal:

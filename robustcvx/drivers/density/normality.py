@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from robustcvx.core.arrays import Array
-from robustcvx.core.moments import squared_norms
-from robustcvx.drivers.density.marginal import GAUSSIAN
+from robustcvx.core.univariate import weighted_quantile
+from robustcvx.drivers.density.marginal import GAUSSIAN, POINTS
 
 # What `misfit` rarely exceeds on Gaussian rows, from simulation: along a direction chosen without
 # looking at the shape, and along the worst one that pursuit finds in k dimensions.
@@ -15,7 +15,6 @@ _PURSUED_BASE, _PURSUED_PER_DIMENSION = 26.0, 2.5
 
 _BINS = 18
 _MASSES = np.diff(GAUSSIAN.cdf(np.linspace(-4, 4, _BINS - 1)), prepend=0, append=1)
-_JOINT_DIMENSIONS = 8
 
 
 def pursued_threshold(k: int) -> float:
@@ -42,17 +41,17 @@ def misfit(T: Array, weights: Array, scales: Array | None = None) -> Array:
     return np.where(spreads > 0, np.maximum(deviance - 24, skewness**2), 0)
 
 
-def is_jointly_skewed_or_heavy(Z: Array, weights: Array) -> bool:
-    """Mardia's two tests on the leading whitened coordinates, for effects too large to ignore.
+def normal_lengths(squares: Array, weights: Array, k: int) -> Array:
+    """Squared lengths in k dimensions, as values that are nearly Gaussian for Gaussian rows.
 
-    They pool all directions, so they tell real data from Gaussian when no single direction can.
+    In few dimensions their law is taken to be the chi-square with the same median. In more, the
+    cube root is enough (Wilson and Hilferty), and suits axes of unequal variance too.
     """
-    Z = np.clip(Z[:, :_JOINT_DIMENSIONS], -1e3, 1e3)
-    k, total = Z.shape[1], float(weights.sum())
-    weighted = Z * (weights / total).astype(np.float32)[:, None]
-    skewness = sum(float(np.sum(((weighted * Z[:, [j]]).T @ Z) ** 2)) for j in range(k))
-    terms = k * (k + 1) * (k + 2) / 6
-    by_chance = 6 * (terms + 7 * math.sqrt(2 * terms)) / total
-    kurtosis = float(weights @ squared_norms(Z) ** 2) / total / (k * (k + 2))
-    heavy_by_chance = 6 * math.sqrt(8 / (k * (k + 2) * total))
-    return bool(skewness > 0.3 + by_chance or kurtosis > 1.1 + heavy_by_chance)
+    if k >= 8:
+        return np.cbrt(np.where(weights > 0, squares, 0))
+    grid = np.geomspace(1e-9, 100, 2000)
+    masses = grid ** (k / 2) * np.exp(-grid / 2)
+    below = (np.cumsum(masses) - masses / 2) / masses.sum()
+    unit = weighted_quantile(squares, weights, 0.5) / np.interp(0.5, below, grid) or 1.0
+    scores = np.interp(below, GAUSSIAN.table, POINTS).clip(-7, 7)
+    return np.asarray(np.interp(squares / unit, grid, scores), np.float32)

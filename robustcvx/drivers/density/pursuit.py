@@ -8,6 +8,9 @@ from robustcvx.core.moments import squared_norms, unit_rows
 _STEPS = 12
 _AXIS_STARTS = 3
 _ROW_STARTS = 8
+_FREQUENCY = 2.5  # a wave this fast responds most to the sixth moment
+_WAVE_ROWS, _WAVE_COLUMNS, _WAVE_STARTS = 10_000, 32, 100
+_CLUSTER_ROWS, _CLUSTER_STARTS, _CLUSTER_STEPS, _BEST = 3000, 64, 5, 3
 
 
 def pursue(Z: Array, weights: Array) -> Array:
@@ -37,6 +40,53 @@ def pursue(Z: Array, weights: Array) -> Array:
         if np.abs(np.vecdot(V, before)).min() > 0.999:
             break
     return np.asarray(V[squared_norms(V) > 0.5])
+
+
+def toward_clusters(Z: Array, share: float) -> Array:
+    """Unit directions, one a row, along which the top `share` of the rows lies farthest out.
+
+    Pursuit is drawn to the inliers' own heavy directions. This starts from many rows, some of which
+    are in any cluster, and turns to the mean of the top share until it has found them.
+    """
+    some = Z[np.argsort(squared_norms(Z))[:: len(Z) // _CLUSTER_ROWS + 1]]
+    rank = len(some) - max(round(share * len(some)), 1)
+    V = some[:: len(some) // _CLUSTER_STARTS + 1]
+    for _ in range(_CLUSTER_STEPS):
+        T = V @ some.T
+        is_top = np.partition(T, rank, axis=1)[:, [rank]] <= T
+        V = is_top.astype(Z.dtype) @ some
+    lengths = np.sqrt(squared_norms(V))
+    best = np.argsort(-lengths)[:_BEST]
+    return np.asarray(V[best] / (lengths[best, None] + 1e-30))
+
+
+def toward_waves(Z: Array, weights: Array) -> Array:
+    """Unit directions, one a row, along which the mean of a cosine is least like a Gaussian's.
+
+    Clusters on both sides can match the Gaussian's skewness and kurtosis, which blinds `pursue`.
+    This iteration converges only from nearby, so it starts from many rows, and needs few columns.
+    """
+    if Z.shape[1] > _WAVE_COLUMNS:
+        return Z[:0]
+    part = slice(None, None, len(Z) // _WAVE_ROWS + 1)
+    some, shares = Z[part], (weights[part] / weights[part].sum()).astype(Z.dtype)
+    count = min(_WAVE_STARTS, Z.shape[1] ** 2 // 2 + 1)
+    V = unit_rows(np.vstack([np.eye(Z.shape[1], dtype=Z.dtype), some[:: len(some) // count + 1]]))
+    for _ in range(_STEPS):
+        T = _FREQUENCY * V @ some.T
+        waves = np.cos(T) @ shares
+        V = unit_rows(np.sin(T, out=T) * shares @ some - _FREQUENCY * waves[:, None] * V)
+    unevenness = np.abs(waves - np.exp(-(_FREQUENCY**2) / 2)) * V.any(axis=1)
+    return np.asarray(V[distinct(V, unevenness, _BEST)])
+
+
+def distinct(directions: Array, surplus: Array, most: int = 10, cosine: float = 0.9) -> list[int]:
+    """Of the unit directions with a surplus above 0, the best ones, less any near a better one."""
+    chosen: list[int] = []
+    for i in np.argsort(-surplus)[: np.sum(surplus > 0)]:
+        if (np.abs(directions[chosen] @ directions[i]) < cosine).all():
+            chosen.append(int(i))
+    return chosen[:most]
 
 
 # Each contrast replaces the projections T with g(T), and returns E[g′] for each direction.

@@ -1,102 +1,112 @@
-"""The default covariance estimator's plan."""
+"""The default covariance: the density filter on whitened rows, and then a certificate."""
 
 import math
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 
 from robustcvx.core.arrays import Array
 from robustcvx.core.capped_simplex import removed_share
-from robustcvx.core.moments import squared_norms
+from robustcvx.drivers.density.filter import FAR, DensityFilter
+from robustcvx.drivers.density.pursuit import toward_waves
+from robustcvx.drivers.density.sample import WeightedSample, in_their_span
+from robustcvx.drivers.density.whitening import WhiteRows
 from robustcvx.drivers.search import Attempt
-from robustcvx.estimators.covariance.groups import too_long, within_reach, without_groups
-from robustcvx.estimators.covariance.margins import dithered, own_variables
-from robustcvx.estimators.covariance.peeling import Fit, peeled
 from robustcvx.estimators.covariance.problem import CovarianceProblem
+from robustcvx.estimators.covariance.pruning import within_reach
 from robustcvx.estimators.covariance.result import CovarianceEstimate, certify, is_simplex
-from robustcvx.estimators.covariance.tails import is_skewed, law_of_lengths
 from robustcvx.estimators.engine.problem import wide_budget
+from robustcvx.estimators.engine.run import budget_left
 from robustcvx.relaxations.covariance import BoundAgain, OuterProducts
-from robustcvx.relaxations.covariance_whitening import invariant_rows
+from robustcvx.relaxations.covariance_whitening import invariant_rows, whitened
 
-_MISLEADING_EPS = 0.15  # a tight cluster this large can make inliers look like the group apart
-_NEXT_TO_NOTHING, _OVERSPENT = 0.03, 1.25  # times eps
+_WHITENINGS = 4
+_COLLAPSED = 1e-3  # a white direction's variance; outliers held the rest, and hid its detail
 _ROWS_PER_COLUMN = 4  # with fewer, whitening hides outliers however far they are
+_LEADING = (0.6, 0.2)  # shares of a witness's extreme eigenvalue that mark out its subspaces
 
 
 def auto(problem: CovarianceProblem) -> CovarianceEstimate:
     """Remove only the weight that the inliers can't account for, then certify the rest.
 
-    1. Drop rows far beyond any tail, and groups beyond a gap. This assumes no shape.
-    2. Whiten, and view the rows by their lengths, along pursued directions and in the worst
-       witness's subspaces. Remove what exceeds the Gaussian in each view, and repeat.
-    3. If most variables aren't Gaussian, that may be the inliers' own shape. Try step 2 again with
-       each variable's law left free, and with a Student law's lengths, and take the likeliest.
-    4. If all of these take too much, leave the lengths wholly free, which suits any elliptical
-       law. If that fails too, keep step 1's weights.
-
-    These are heuristics. The certificate depends only on the final weights.
+    It is the density filter, which here also looks in the subspaces of the worst fourth-moment
+    witnesses. That is a heuristic. The certificate depends only on the final weights.
     """
     relaxation = problem.relaxation()
-    kept, value, rank = clean_weights(problem.rows, problem.spare, relaxation)
-    weights = kept / kept.sum()
-    if value is None or value > problem.target(rank):
-        Z = invariant_rows(problem.rows, kept, relaxation.resolution)[0]
-        rank, value = Z.shape[1], math.inf
-        if not is_simplex(rank, kept):
-            value = relaxation.worst_forms(Z, kept[kept > 0], problem.target(rank))[0]
+    kept = clean_weights(
+        problem.rows,
+        problem.spare,
+        relaxation,
+        problem.rng,
+        budget_left(wide_budget(problem.eps), problem.near),
+    )
+    Z = invariant_rows(problem.rows, kept, relaxation.resolution)[0]
+    weights, rank, value = kept / kept.sum(), Z.shape[1], math.inf
+    if not is_simplex(rank, kept):
+        value = relaxation.worst_forms(Z, kept[kept > 0], problem.target(rank))[0]
     attempt = Attempt(weights, value, problem.target(rank), BoundAgain(relaxation, value))
     rounds = [(value, removed_share(weights))]
     return certify(problem, attempt, rounds, rank=rank, budget=wide_budget(problem.eps))
 
 
-def clean_weights(rows: Array, spare: int, relaxation: OuterProducts, *, unmix: bool = True) -> Fit:
-    """Steps 1 to 4, on rows of which at most `spare` are outliers. Each weight is at most 1.
+def clean_weights(
+    rows: Array, spare: int, relaxation: OuterProducts, rng: np.random.Generator, most: float
+) -> Array:
+    """Weights, each at most 1, for rows of which at most `spare` are outliers.
 
-    With `unmix`, step 3's variables may be independent components as well as columns.
+    A covariance's narrow directions count as much as its wide ones. So Gaussian rows are whitened
+    in double precision, before the filter sees them in single.
     """
-    (n, d), resolution = rows.shape, relaxation.resolution
-    kept = np.ones(n, dtype=bool)
+    (n, d), eps = rows.shape, spare / len(rows)
     if spare <= 0:
-        return Fit(kept.astype(float))
-    if d > 1 and n < _ROWS_PER_COLUMN * d:
-        kept = ~too_long(squared_norms(rows), spare)
-    smooth = dithered(rows, np.random.default_rng([relaxation.seed, 1]))
-    start, eps = without_groups(rows, smooth, kept, spare, resolution).astype(float), spare / n
-    peel = partial(peeled, smooth, eps=eps, relaxation=relaxation)
-    elliptical = cache(lambda: peel(start, shape="elliptical"))
-
-    gaussian, own = peel(start), None
-    if gaussian and smooth is not rows:
-        gaussian = Fit(gaussian.weights)  # its value is the dithered rows'
-    if gaussian and _needs_none(gaussian, start, eps):
-        return gaussian
-    can_tell = d > 1 or smooth is not rows  # one continuous variable's shape may be the outliers'
-    if can_tell and own_variables(smooth, start, resolution, relaxation.seed) is not None:
-        # Components can be turned to absorb clusters, so they never overrule a Gaussian fit.
-        own = peel(start, shape="components" if unmix and not gaussian else "columns")
-        if own and _needs_none(own, start, eps) and is_skewed(smooth, start, resolution):
-            return own
-        if fit := elliptical():
-            lengths = law_of_lengths(smooth, fit.weights, eps, resolution)
-            if lengths == "student" and (not own or fit.weights.sum() > own.weights.sum()):
-                own = fit
-            elif lengths == "two scales" and gaussian and _needs_none(fit, start, eps):
-                own = None  # a second scale gives every column a heavy tail
-    fit = _likelier(gaussian, own, start, eps)
-    if not fit and not start.all() and eps > _MISLEADING_EPS:
-        fit = peel(within_reach(rows, spare, resolution).astype(float))
-        fit = fit and Fit(fit.weights)
-    return fit or elliptical() or Fit(start)
-
-
-def _likelier(gaussian: Fit | None, own: Fit | None, start: Array, eps: float) -> Fit | None:
-    """A free shape can absorb outliers. So it must need none, unless the Gaussian overspends."""
-    if not gaussian or not own:
-        return gaussian or own
-    overspends = gaussian.weights.mean() < min(1 - _OVERSPENT * eps, own.weights.mean())
-    return own if _needs_none(own, start, eps) or overspends else gaussian
+        return np.ones(n)
+    table = DensityFilter.on_table(rows if d <= n else in_their_span(rows, eps), eps, rng)
+    table.most = most
+    if n < _ROWS_PER_COLUMN * d:
+        return table.run()
+    kept, is_gaussian = table.sample.weights, table.could_be_gaussian()
+    if (
+        is_gaussian
+        and (near := within_reach(rows, spare, relaxation.resolution) * kept).sum() >= n - spare
+    ):
+        kept = near
+    for _ in range(_WHITENINGS if is_gaussian else 0):
+        shares = kept / kept.sum()
+        basis = invariant_rows(rows, kept, relaxation.resolution)[1]
+        # Were the variances exactly equal, rounding would choose the axes of the search.
+        Z = whitened(rows, np.arange(n), shares @ rows, basis * np.linspace(1, 0.99, len(basis.T)))
+        if not Z.size:
+            break
+        sample = WeightedSample(Z, eps, 0.0, FAR, rng, start=kept)
+        is_gaussian = DensityFilter(
+            sample, eps, rng, subspaces=partial(_suspect_subspaces, relaxation), most=most
+        ).as_gaussian()
+        kept = sample.weights
+        if (
+            not is_gaussian
+            or np.linalg.eigvalsh(sample.covariance)[0] * sample.unit**2 > _COLLAPSED
+        ):
+            break
+    if is_gaussian:  # whitening hid the columns and the principal axes, where outliers may show
+        table.sample.reweight(kept)
+        table.as_gaussian()
+    else:
+        table.as_unknown()
+    return table.sample.weights
 
 
-def _needs_none(fit: Fit, start: Array, eps: float) -> bool:
-    return bool(np.mean(start - fit.weights) <= _NEXT_TO_NOTHING * eps)
+def _suspect_subspaces(relaxation: OuterProducts, white: WhiteRows) -> list[Array]:
+    """Where the two worst witnesses are most positive or negative, and where a wave is uneven."""
+    Z, weights = white.Z, white.sample.weights[white.subsample]
+    subspaces = list(toward_waves(Z, weights)[:, :, None])
+    alive = weights > 0
+    value, forms = relaxation.worst_forms(np.asfortranarray(Z[alive]), weights[alive], 0.0)
+    if value <= relaxation.threshold(round(weights.sum()), Z.shape[1]):
+        return subspaces
+    for values, axes in map(np.linalg.eigh, forms[:2]):
+        sides = [
+            side for side in (values, -values) if side.max() > _LEADING[-1] * np.abs(values).max()
+        ]
+        chosen = {tuple(side > share * side.max()) for side in sides for share in _LEADING}
+        subspaces += [axes[:, list(one)] for one in sorted(chosen)]
+    return subspaces

@@ -16,8 +16,8 @@ from robustcvx.core.estimate import Status
 from robustcvx.core.moments import symmetric_factor
 from robustcvx.drivers import Search, cutting_plane, universal_filter
 from robustcvx.drivers.search import Attempt, Violation
-from robustcvx.estimators.covariance.groups import within_reach
 from robustcvx.estimators.covariance.problem import CovarianceProblem
+from robustcvx.estimators.covariance.pruning import within_reach
 from robustcvx.estimators.covariance.result import CovarianceEstimate, certify
 from robustcvx.estimators.engine.alternation import alternate
 from robustcvx.estimators.engine.problem import MeanProblem, wide_budget

@@ -19,14 +19,14 @@ from robustcvx.core.errors import InputError
 from robustcvx.core.estimate import Status
 from robustcvx.core.moments import principal_axes, squared_norms, weighted_mean
 from robustcvx.core.scaling import Frame, column_medians
+from robustcvx.drivers.density.table import gross
 from robustcvx.estimators.covariance.auto import clean_weights
 from robustcvx.estimators.covariance.axes import PrincipalAxes
-from robustcvx.estimators.covariance.groups import too_long
 from robustcvx.estimators.covariance.problem import pilot_for
 from robustcvx.estimators.covariance.top_axis import AxisCertificate, top_axis_weights
 from robustcvx.estimators.engine.methods import Driven, Method
-from robustcvx.estimators.engine.problem import MeanProblem
-from robustcvx.estimators.engine.run import Engine
+from robustcvx.estimators.engine.problem import MeanProblem, wide_budget
+from robustcvx.estimators.engine.run import Engine, budget_left
 from robustcvx.estimators.mean import robust_mean
 from robustcvx.relaxations.covariance import OuterProducts
 
@@ -35,7 +35,6 @@ _ROUNDS = 8
 _SPARE_AXES = 8
 _ROWS_PER_AXIS = 20
 _ROWS_PER_COLUMN = 4  # with fewer, a single row off the axes can turn them
-_OFF_AXES = 2  # times the median distance from the axes
 _RESOLUTION = 1e-6  # of the unit; narrower axes are rounding errors of the eigendecomposition
 
 
@@ -56,7 +55,7 @@ def auto(problem: PCAProblem) -> PrincipalAxes:
     frame = Frame.around(X, eps, origin=column_medians(X[pilot_for(len(X), eps)]))
     rows, alive = frame.clipped(X, _FAR * frame.radius), frame.distances <= _FAR * frame.radius
     allowed = math.floor(eps * len(X) + 1e-9)
-    alive[alive] = ~too_long(frame.distances[alive] ** 2, allowed - int(np.sum(~alive)))
+    alive[alive] = ~gross(frame.distances[alive], allowed - int(np.sum(~alive)))
     if len(X) < _ROWS_PER_COLUMN * X.shape[1]:
         alive[alive] = ~_far_from_the_axes(rows[alive], k, allowed - int(np.sum(~alive)))
     weights = alive.astype(float)
@@ -69,8 +68,9 @@ def auto(problem: PCAProblem) -> PrincipalAxes:
         rows -= shares @ rows
         leading = (rows @ principal_axes(rows, shares)[1][:, :width])[alive]
         relaxation = OuterProducts(int(rng.integers(2**32)), _RESOLUTION)
-        # Leading axes often hold real groups, which would be trimmed to make them independent.
-        weights[alive] = clean_weights(leading, spare, relaxation, unmix=False).weights
+        weights[alive] = clean_weights(
+            leading, spare, relaxation, rng, budget_left(wide_budget(eps), alive)
+        )
         if weights[alive].all():
             break
         alive = weights > 0
@@ -154,7 +154,7 @@ def _far_from_the_axes(rows: Array, k: int, spare: int) -> Mask:
         return np.zeros(len(rows), dtype=bool)
     weights = 1 / (squared_norms(rows) + _RESOLUTION)
     axes = principal_axes(rows, weights / weights.sum())[1][:, :k]
-    return too_long(squared_norms(rows - rows @ axes @ axes.T), spare, _OFF_AXES)
+    return gross(np.sqrt(squared_norms(rows - rows @ axes @ axes.T)), spare)
 
 
 def _certified(problem: PCAProblem, weights: Array) -> PrincipalAxes:

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import reduce
 from typing import Self
 
 import numpy as np
@@ -11,11 +10,12 @@ from robustcvx.core.arrays import Array, Indices, Mask
 from robustcvx.core.errors import InputError
 from robustcvx.core.moments import weighted_mean
 from robustcvx.core.scaling import column_medians
-from robustcvx.estimators.covariance.views import pilot_of
+from robustcvx.drivers.density.table import Table
+from robustcvx.estimators.covariance.pruning import subsample
 from robustcvx.relaxations.covariance import OuterProducts
 from robustcvx.relaxations.covariance_whitening import scatter
 
-_FAR = 1e4  # times the range of all but an eps share; such a row is as far in any affine frame
+_FAR = 1e4  # standard deviations; such a row is as far in any affine frame
 _PILOT_ROWS = 400
 _EMPTY = 1e-20  # a variance of `rows` that is only rounding error
 _COARSEST = 1e-4  # one badly rounded column must not hide the others' narrow directions
@@ -43,17 +43,16 @@ class CovarianceProblem:
 
     @classmethod
     def of(cls, X: Array, eps: float, rng: np.random.Generator) -> Self:
-        pilot = X[pilot_for(len(X), eps)]
-        origin = column_medians(pilot)
+        table, origin = Table.of(X, eps), column_medians(X[pilot_for(len(X), eps)])
+        near = ~table.is_gross
         with np.errstate(over="ignore"):
             rows = X - origin
-            units, near = column_medians(np.abs(pilot - origin)), np.ones(len(X), dtype=bool)
-            reach = np.maximum(rows.max(axis=0), -rows.min(axis=0))
-            if len(pilot) == len(X) or (reach / _FAR >= units).any():
-                near, units = _near_rows(rows, math.floor(eps * len(X) + 1e-9))
-        if not np.isfinite(units).all():
-            raise InputError("X's spread overflows floating point. Rescale it.")
+            near[~near] = (np.abs(rows[~near]) / table.scales <= _FAR).all(axis=1)
         rows = rows if near.all() else rows[near]
+        reach = np.maximum(rows.max(axis=0), -rows.min(axis=0))
+        if not np.isfinite(reach).all():
+            raise InputError("X's spread overflows floating point. Rescale it.")
+        units = np.maximum(table.scales, reach / _FAR)
         rows /= units
         return cls(rows, near, origin, units, eps, rng)
 
@@ -113,19 +112,4 @@ class CovarianceProblem:
 def pilot_for(n: int, eps: float) -> Indices | slice:
     """Enough rows for a median: the outliers are very unlikely to be half of them."""
     size = math.ceil(_PILOT_ROWS / (0.5 - eps) ** 2)
-    return pilot_of(n, size) if n > 2 * size else slice(None)
-
-
-def _near_rows(offsets: Array, spare: int) -> tuple[Mask, Array]:
-    """All but at most `spare` rows, and a unit for each column in which none of them is far."""
-    rank, sizes = len(offsets) - spare - 1, np.abs(offsets.T, order="C")
-    ranges = np.array([np.partition(column, rank)[rank] for column in sizes])
-    near = (sizes <= _FAR * ranges[:, None]).all(axis=0)
-    if np.sum(~near) > spare:  # too many columns are nearly constant for all to be exact fits
-        for j in np.flatnonzero((ranges == 0) & sizes.any(axis=1)):
-            ranges[j] = min(np.quantile(sizes[j][sizes[j] > 0], 0.1), ranges.max() or np.inf)
-        reach = reduce(np.maximum, map(np.divide, sizes, np.where(ranges > 0, ranges, 1)))
-        near = reach <= _FAR * np.partition(reach, rank)[rank]
-    largest = sizes.max(axis=1, where=near, initial=0)
-    units = np.where(ranges > 0, np.maximum(ranges, largest / _FAR), largest)
-    return near, np.where(units > 0, units, 1.0)
+    return subsample(n, size) if n > 2 * size else slice(None)

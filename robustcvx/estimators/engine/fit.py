@@ -11,6 +11,7 @@ from robustcvx.core.arrays import Array, Seed
 from robustcvx.core.checks import as_count, as_eps, as_generator, as_samples
 from robustcvx.core.errors import InputError
 from robustcvx.core.estimate import Estimate, Status
+from robustcvx.drivers.density.filter import density_filter
 from robustcvx.estimators.columns import column_scales
 from robustcvx.estimators.engine.alternation import alternate
 from robustcvx.estimators.engine.certify import only_if_certified
@@ -114,7 +115,7 @@ def _run(task: _Task, engine: Engine) -> FitEstimate:
 
 
 _DRIVEN = Driven(_run)
-FIT_METHODS = _DRIVEN.methods()
+FIT_METHODS = {"auto": _DRIVEN.by(density_filter), **_DRIVEN.methods()}
 
 
 def robust_fit(
@@ -142,7 +143,8 @@ def robust_fit(
         eps: An upper bound on the corrupted share, below 0.5.
         sigma: The inliers' standard deviation in each direction of those rows, if it is known.
         assume: As for `robust_mean`.
-        method: "filter", "cutting_plane", "primal_dual", "descent", or a driver of your own.
+        method: "filter", "cutting_plane", "primal_dual", "descent", "auto" for the density filter,
+            or a driver of your own.
         rng: A seed or a generator.
         **options: `relaxation`, `start`, `max_rounds` (the most fits, 20), and the driver's own.
 

@@ -1,7 +1,6 @@
 """`robust_mean` and the table of its methods."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 from numpy.typing import ArrayLike
@@ -16,7 +15,7 @@ from robustcvx.core.checks import (
 )
 from robustcvx.core.errors import InputError
 from robustcvx.core.estimate import Estimate
-from robustcvx.estimators.engine.certify import projected
+from robustcvx.estimators.engine.certify import projected, unless_refuted
 from robustcvx.estimators.engine.methods import Method
 from robustcvx.estimators.engine.problem import Assume, MeanProblem, checked_sigma
 from robustcvx.estimators.mean import (
@@ -100,7 +99,11 @@ def robust_mean(
         >>> str(result.status), bool(np.linalg.norm(result.value) < 0.15)
         ('certified', True)
     """
-    estimator = partial(filters.DRIVEN.chosen(MEAN_METHODS, method, options), **options)
+    chosen = filters.DRIVEN.chosen(MEAN_METHODS, method, options)
+
+    def estimator(problem: MeanProblem) -> Estimate:
+        return unless_refuted(problem, chosen(problem, **options))
+
     method = "your driver" if callable(method) else method
     if eps is None and method != "adaptive_filter":
         raise InputError(

@@ -61,7 +61,9 @@ class MixtureProblem(ListProblem):
             labels[group] = label
             weights[group] = 1 if part.weights is None else part.weights / part.weights.max()
         labels[labels < 0] = assigned(self.X[labels < 0], centers)[0]
-        fits = all(part.status in (Status.CERTIFIED, Status.UNCERTIFIED) for part in parts)
+        fits = all(
+            part.status not in (Status.ABOVE_THRESHOLD, Status.ROUND_LIMIT) for part in parts
+        )
         return MixtureEstimate(
             centers,
             weights / weights.sum(),

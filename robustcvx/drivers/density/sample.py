@@ -21,7 +21,8 @@ class WeightedSample:
     the changed rows only.
 
     Attributes:
-        unit: The length that counts as 1.
+        scales: What each column is divided by first.
+        unit: The length that then counts as 1.
         squared_distances: Each row's, from a robust centre.
         weights: The share of each row that is kept.
     """
@@ -31,18 +32,34 @@ class WeightedSample:
     _sum: Array
     _products: Array
 
-    def __init__(self, X: Array, eps: float, least_unit: float, far: float, rng: Generator) -> None:
+    def __init__(
+        self,
+        X: Array,
+        eps: float,
+        least_unit: float,
+        far: float,
+        rng: Generator,
+        scales: Array | None = None,
+        start: Array | None = None,
+    ) -> None:
         """Rows beyond `far` times the radius that holds all but an eps share start at weight 0."""
         n, d = X.shape
-        self._X = X
+        self._X, self.scales = X, np.ones(d) if scales is None else scales
         few = X if n <= 4 * _CENTERING_ROWS else X[rng.integers(n, size=_CENTERING_ROWS)]
-        self._sum_near_rows(Frame.around(few, 0.5, least_unit=least_unit))
+        self._sum_near_rows(Frame.around(self._scaled(few), 0.5, least_unit=least_unit))
         bulk = lower_quantile(self.squared_distances, 1 - eps)
         if not (least_unit or bulk > 1e-6) or not bulk < 1e12:  # ties hid the scale from the few
-            self._sum_near_rows(_exact_frame(X, eps, least_unit))
+            self._sum_near_rows(_exact_frame(self._scaled(X), eps, least_unit))
             bulk = lower_quantile(self.squared_distances, 1 - eps)
+        if start is not None:  # the rows that are out already count toward eps
+            bulk = lower_quantile(np.where(start > 0, self.squared_distances, np.inf), 1 - eps)
         reach = far**2 * max(bulk, d if least_unit else 0)
-        self.reweight((self.squared_distances <= reach).astype(float))
+        near = self.squared_distances <= min(reach, 1e30)
+        self.reweight(near * (1.0 if start is None else start))
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self._X), len(self.scales)
 
     @property
     def mean(self) -> Array:
@@ -53,6 +70,12 @@ class WeightedSample:
     def covariance(self) -> Array:
         """The weighted covariance of the standardised rows."""
         return np.asarray(self._products / self.weights.sum() - np.outer(self.mean, self.mean))
+
+    @property
+    def top_variance(self) -> float:
+        """In X's own proportions, with `unit` times the largest of the `scales` as 1."""
+        widths = self.scales / self.scales.max()
+        return max(float(np.linalg.eigvalsh(self.covariance * widths * widths[:, None])[-1]), 0)
 
     def reweight(self, weights: Array) -> None:
         """Take new weights, and bring the moments up to date."""
@@ -71,10 +94,20 @@ class WeightedSample:
         """‖(row - center) @ basis‖² for every row, without holding all the coordinates."""
         return np.concatenate([squared_norms(z) for z in self._coordinates(basis, center, None)])
 
+    def squared_lengths_of(self, basis: Array, chosen: Indices, weights: Array) -> Array:
+        """‖(row - mean) @ basis‖² for the chosen rows that have any of these weights."""
+        return np.concatenate(
+            [squared_norms(z) for z in self._coordinates(basis, self.mean, chosen, weights)]
+        )
+
+    def _scaled(self, rows: Array) -> Array:
+        with np.errstate(over="ignore"):
+            return rows if (self.scales == 1).all() else np.clip(rows / self.scales, -1e300, 1e300)
+
     def _sum_near_rows(self, frame: Frame) -> None:
         """One pass that measures every row and sums the plainly near ones, which is nearly all."""
         n, d = self._X.shape
-        self._origin, self.unit = frame.origin, frame.unit
+        self._origin, self.unit = frame.origin * self.scales, frame.unit
         self.squared_distances = np.empty(n, np.float32)
         self.weights = np.empty(n)
         self._sum, self._products = np.zeros(d), np.zeros((d, d))
@@ -95,10 +128,13 @@ class WeightedSample:
                 self._sum += sign * (roots[block] @ rows)
                 self._products += sign * (rows.T @ rows)
 
-    def _coordinates(self, basis: Array, center: Array, chosen: Indices | None) -> Iterator[Array]:
+    def _coordinates(
+        self, basis: Array, center: Array, chosen: Indices | None, weights: Array | None = None
+    ) -> Iterator[Array]:
         shift = (center @ basis).astype(np.float32)
         basis = basis.astype(np.float32)
-        dropped = (self.weights if chosen is None else self.weights[chosen]) == 0
+        weights = self.weights if weights is None else weights
+        dropped = (weights if chosen is None else weights[chosen]) == 0
         for block, rows in self._blocks(chosen):
             with np.errstate(over="ignore", invalid="ignore"):
                 coordinates = rows @ basis
@@ -107,16 +143,28 @@ class WeightedSample:
             yield coordinates
 
     def _blocks(self, chosen: Indices | None) -> Iterator[tuple[slice, Array]]:
+        units = self.unit * self.scales
         for block in row_blocks(len(self._X if chosen is None else chosen), self._X.shape[1]):
             source = self._X[block] if chosen is None else self._X[chosen[block]]
             rows = np.empty(source.shape, np.float32)
             with np.errstate(over="ignore"):
-                if 1e-15 < self.unit < 1e15:  # the offsets fit in float32, which saves a copy
+                if 1e-15 < units.min() <= units.max() < 1e15:  # the offsets fit in float32
                     np.subtract(source, self._origin, out=rows, casting="same_kind")
-                    rows *= np.float32(1 / self.unit)
+                    rows *= (1 / units).astype(np.float32)
                 else:
-                    np.divide(source - self._origin, self.unit, out=rows, casting="same_kind")
+                    np.divide(source - self._origin, units, out=rows, casting="same_kind")
             yield block, rows
+
+
+def in_their_span(X: Array, eps: float, least_unit: float = 0.0) -> Array:
+    """Principal coordinates of fewer rows than columns. Very far rows are pulled in."""
+    frame = Frame.around(X, eps, least_unit=least_unit)
+    rows = frame.clipped(X, 100 * max(frame.radius, X.shape[1] ** 0.5))
+    squares, axes = np.linalg.eigh(rows @ rows.T)
+    _, first, copies = np.unique(frame.distances, return_index=True, return_inverse=True)
+    coordinates = frame.unit * axes * np.sqrt(squares.clip(0))
+    is_copy = (rows == rows[first[copies]]).all(axis=1)  # rounding must not tell equal rows apart
+    return np.asarray(np.where(is_copy[:, None], coordinates[first[copies]], coordinates))
 
 
 def _exact_frame(X: Array, eps: float, least_unit: float) -> Frame:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from robustcvx.core.arrays import Array, Indices, Mask
+from robustcvx.drivers.density.sample import WeightedSample
 
 MOST_ROWS = 200
 _LEAST_GROUP = 3
@@ -12,17 +13,21 @@ _RARELY = 0.01
 _GAP = 2.0  # deviations of the other rows; a skewed tail passes the test too, but leaves no gap
 
 
-def shifted_group(Z: Array, spare: int) -> Mask:
-    """At most `spare` of the white rows, too far out on one side or on both to be chance.
+def shifted_group(sample: WeightedSample, alive: Mask, spare: int) -> Mask:
+    """At most `spare` of the rows alive, too far out on one side or on both to be chance.
 
     For Gaussian rows and fixed marks of -1, 0 or 1, the share of the marks' variance that the rows
     explain has a beta law (Hotelling's test). Multiplying by the number of ways to mark the rows
     allows for the search.
     """
-    best, least = np.zeros(len(Z), dtype=bool), np.log(_RARELY / max(spare, 1))
-    if spare < _LEAST_GROUP:
+    best, least = np.zeros(alive.sum(), dtype=bool), np.log(_RARELY / max(spare, 1))
+    if spare < _LEAST_GROUP or not sample.shape[1] + 1 < len(best) <= MOST_ROWS:
         return best
-    Z = Z.astype(float)
+    rows = sample.project(np.eye(sample.shape[1]))[alive].astype(float)
+    axes, lengths, _ = np.linalg.svd(rows - rows.mean(axis=0), full_matrices=False)
+    Z = axes[:, lengths > 1e-5 * lengths[0]] * len(rows) ** 0.5
+    if not Z.size:
+        return best
     sizes = np.unique(np.linspace(_LEAST_GROUP, spare, _SIZES).round().astype(int))
     for reach in (np.positive, np.abs):
         for view in _farthest_views(Z.astype(np.float32), sizes, reach):

@@ -11,9 +11,7 @@ import numpy as np
 from robustcvx.core.arrays import Array, Indices, Mask
 from robustcvx.core.moments import squared_norms
 from robustcvx.core.univariate import MAD_OF_NORMAL, lower_quantile
-from robustcvx.drivers.density.marginal import Marginal
-from robustcvx.estimators.mean.auto.groups import most_harmful_group
-from robustcvx.estimators.mean.auto.sample import WeightedSample
+from robustcvx.drivers.density.sample import WeightedSample
 
 _RIDGE = 0.15  # of the top variance
 _FENCE = 2.3  # robust standard deviations of the log squared distance
@@ -24,47 +22,20 @@ _AXIS_STARTS = 3
 _STEPS = 4
 
 
-def concentrated_weights(
-    sample: WeightedSample, pilot: Indices, eps: float, hint: Array | None = None
-) -> Array:
-    """The sample's weights, with about an eps share of all rows at zero at the most.
-
-    Args:
-        hint: Another method's weights. What they leave out is tested for being a group apart.
-    """
-    alive = sample.weights > 0
-    spare = max(0, math.floor(eps * len(alive) + 1e-9) - int(np.sum(~alive)))
-    kept_share = 1 - spare / int(alive.sum())
-    chosen = pilot[alive[pilot]]
-    chosen = chosen[:: math.ceil(len(chosen) / _SEARCH_ROWS)]
+def far_from_the_core(sample: WeightedSample, subsample: Indices, spare: int) -> Mask:
+    """At most `spare` rows, far outside the ellipsoid of the most concentrated subset."""
+    alive, far = sample.weights > 0, np.zeros(len(sample.weights), bool)
+    share = 1 - max(spare, 0) / int(alive.sum())
+    chosen = subsample[alive[subsample]]
     axes = np.linalg.eigh(sample.covariance)[1][:, ::-1]
-    rows = sample.project(axes, chosen).astype(float)
-    center, whitener = _ridge_ellipsoid(rows[_tightest_subset(rows, kept_share)])
-
-    # If the rest form a group, it can be too near for the fence and still lie beyond a gap.
-    directions = [_toward_the_rest(rows, center, whitener), np.eye(1, len(axes))[0]]
-    if hint is not None and (trusted := hint[chosen] > 0.5).any():
-        directions.append(_toward_the_rest(rows, *_ridge_ellipsoid(rows[trusted])))
-    projections = np.ascontiguousarray(sample.project(axes @ np.transpose(directions)).T)
-    marginals = (Marginal(values, sample.weights) for values in projections)
-    group = most_harmful_group(marginals, rows, chosen, 1 - kept_share, eps)
-    apart = np.zeros_like(alive) if group is None else group
-
+    rows = sample.project(axes, chosen[:: math.ceil(len(chosen) / _SEARCH_ROWS)]).astype(float)
+    center, whitener = _ridge_ellipsoid(rows[_tightest_subset(rows, share)])
     for _ in range(2):
-        distances = squared_norms((rows - center) @ whitener)
-        center, whitener = _ridge_ellipsoid(
-            rows[_inside_fence(distances, apart[chosen], kept_share)]
-        )
+        inside = _inside_fence(squared_norms((rows - center) @ whitener), share)
+        center, whitener = _ridge_ellipsoid(rows[inside])
     distances = sample.squared_lengths(axes @ whitener, sample.mean + axes @ center)
-    weights = sample.weights.copy()
-    weights[alive] *= _inside_fence(distances[alive], apart[alive], kept_share)
-    return weights
-
-
-def _toward_the_rest(rows: Array, center: Array, whitener: Array) -> Array:
-    """Fisher's direction from a subset's ellipsoid to the other rows."""
-    direction = whitener @ (whitener.T @ (rows.mean(axis=0) - center))
-    return np.asarray(direction / (np.linalg.norm(direction) + 1e-300))
+    far[alive] = ~_inside_fence(distances[alive], share)
+    return far
 
 
 def _tightest_subset(rows: Array, share: float) -> Indices:
@@ -94,10 +65,10 @@ def _ridge_ellipsoid(rows: Array, ridge: float | None = None) -> tuple[Array, Ar
     return center, axes / np.sqrt(np.maximum(variances, 0) + ridge)
 
 
-def _inside_fence(distances: Array, apart: Mask, kept_share: float) -> Mask:
-    """At least `kept_share` of the rows, less any more that are known to be apart."""
-    logs = np.log(np.where(apart, 1e30, distances + 1e-30))
+def _inside_fence(distances: Array, kept_share: float) -> Mask:
+    """At least `kept_share` of the rows."""
+    logs = np.log(distances + 1e-30)
     middle = np.median(logs)
     spread = np.median(np.abs(logs - middle)) / MAD_OF_NORMAL
     fence = middle + max(_FENCE * spread, _LEAST_FENCE)
-    return np.asarray((logs <= max(fence, lower_quantile(logs, kept_share))) & ~apart)
+    return np.asarray(logs <= max(fence, lower_quantile(logs, kept_share)))

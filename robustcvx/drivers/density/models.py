@@ -1,0 +1,54 @@
+"""Tests of the Gaussian model that no eps share of outliers can fail.
+
+Changing an eps share of the rows moves any histogram by at most eps in total variation. So rows
+that are farther than that from every Gaussian had other inliers.
+"""
+
+import math
+
+import numpy as np
+
+from robustcvx.core.arrays import Array
+from robustcvx.drivers.density.marginal import GAUSSIAN, Marginal
+
+_LEVELS = np.concatenate([[0.01], np.linspace(0.05, 0.95, 19), [0.99]])  # the bins' edges
+_SAMPLING = 3.0  # over √n: the distance has mean 1.8 and deviation 0.3 on these bins
+_TESTED_ROWS = 10_000
+
+
+def refutes_gaussian(values: Array, weights: Array, eps: float) -> bool:
+    """Whether the values are too far from every Gaussian, or too often repeated."""
+    part = slice(None, None, len(values) // _TESTED_ROWS + 1)
+    marginal = Marginal(values[part], weights[part])
+    points, allowed = marginal.quantiles(np.linspace(0.005, 0.995, 100)), _allowed(marginal, eps)
+    if np.mean(points[2:] == points[:-2]) > allowed:
+        return True
+    # Far outliers can lengthen the longer of these windows, and a tight cluster shorten the other.
+    half, more = ((points[k:] - points[:-k]).min() for k in (50, round(50 * (1 + eps))))
+    if half <= 0:
+        return True
+    edges, centers = marginal.quantiles(_LEVELS), points[12:88:2]
+    scales = np.append(half * np.geomspace(0.25, 1.2, 14), more * np.geomspace(0.2, 0.8, 12))
+    laws = GAUSSIAN.cdf((edges[:, None, None] - centers[:, None]) / scales).reshape(len(edges), -1)
+    return _distance(laws, marginal.below(edges) / marginal.total) > allowed
+
+
+def refutes_chi(squares: Array, weights: Array, k: int, eps: float) -> bool:
+    """The same for squared lengths in k white dimensions, against multiples of the chi-square."""
+    marginal, spread = Marginal(np.cbrt(squares), weights), math.sqrt(2 / (9 * max(k, 1)))
+    edges = marginal.quantiles(_LEVELS)
+    if not (median := edges[len(edges) // 2]) > 0:
+        return False
+    units = median * np.exp(np.linspace(-2, 2, 61) * spread)
+    laws = GAUSSIAN.cdf((edges[:, None] / units - 1 + spread**2) / spread)  # Wilson and Hilferty
+    return _distance(laws, marginal.below(edges) / marginal.total) > _allowed(marginal, eps)
+
+
+def _allowed(marginal: Marginal, eps: float) -> float:
+    return eps + _SAMPLING / math.sqrt(max(marginal.total, 1))
+
+
+def _distance(laws: Array, below: Array) -> float:
+    """The least total variation from the data's shares below the edges to any column of laws."""
+    gaps = np.diff(laws - below[:, None], axis=0, prepend=0, append=0)
+    return float(np.abs(gaps).sum(axis=0).min() / 2)

@@ -1,0 +1,36 @@
+"""Naive pruning: the rows that are plainly far, in the metric of the bulk."""
+
+import numpy as np
+
+from robustcvx.core.arrays import Array, Indices, Mask
+from robustcvx.core.moments import squared_norms
+from robustcvx.relaxations.covariance_whitening import whitened, whitener
+
+_FAR = 3  # times the radius that holds all the rows that must be inliers
+_STEPS = 4
+_SUBSAMPLE, _SUBSAMPLE_PER_COLUMN = 10_000, 50
+
+
+def within_reach(rows: Array, spare: int, resolution: float) -> Mask:
+    """All but the rows far from the shortest n - `spare`, by whose metric none can mask another."""
+    n, d = rows.shape
+    if spare <= 0 or n - spare < 2 * d + 2:
+        return np.ones(n, dtype=bool)
+    some = rows[subsample(n, max(_SUBSAMPLE, _SUBSAMPLE_PER_COLUMN * d))]
+    m, squares = len(some), squared_norms(some)
+    size = m - int(np.ceil(spare * m / n + 3 * np.sqrt(spare * m * (n - m)) / n))  # for bad luck
+    for step in range(_STEPS):
+        weights = np.full(m, 1e-9 / m)  # so that a direction that the core lacks still has a length
+        weights[np.argpartition(squares, size - 1)[:size]] = 1 / size
+        weights /= weights.sum()
+        center, basis = weights @ some, whitener(some, weights, resolution)
+        measured = rows if step == _STEPS - 1 else some
+        squares = squared_norms(whitened(measured, np.arange(len(measured)), center, basis))
+    return np.asarray(squares <= _FAR**2 * max(np.sort(squares)[n - spare - 1], 4))
+
+
+def subsample(n: int, size: int) -> Indices:
+    """At most `size` of n rows, in order. They are drawn at random, as files have patterns."""
+    if n <= size:
+        return np.arange(n)
+    return np.sort(np.random.default_rng(n).choice(n, size, replace=False, shuffle=False))

@@ -1,0 +1,85 @@
+"""The default mean: the density filter, and then a certificate."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from robustcvx.core.estimate import Estimate
+from robustcvx.core.moments import top_eigenvalue
+from robustcvx.drivers.density.filter import RESOLUTION, DensityFilter
+from robustcvx.drivers.density.sample import WeightedSample, in_their_span
+from robustcvx.drivers.search import Attempt, Target
+from robustcvx.estimators.engine.certify import certified_limit, certify
+from robustcvx.estimators.engine.problem import MeanProblem
+from robustcvx.estimators.engine.run import FAR, Engine
+from robustcvx.estimators.engine.targets import inlier_target, top_inlier_variance
+from robustcvx.relaxations import Relaxation, Spectral
+
+_TESTED_AXES = 80
+
+
+def auto(problem: MeanProblem) -> Estimate:
+    """Remove only the weight that the inliers can't account for, then certify the rest.
+
+    The density filter is a heuristic. If the spread is still above the threshold, the universal
+    filter continues from its weights. The error bound depends only on the final weights.
+
+    Args:
+        relaxation: A witness set, with which the universal filter continues from these weights.
+    """
+    density = _density_filter(problem)
+    kept, sample, value = density.run(), density.sample, density.rounds[-1][0]
+    value = max(value, RESOLUTION**2) if problem.sigma else value
+    attempt = Attempt(kept / kept.sum(), value, _target(problem, density), top_eigenvalue)
+    unit = sample.unit * float(sample.scales.max())
+    cleaned = certify(problem, attempt, density.rounds, unit=unit, budget=problem.wide_budget)
+    if value <= _goal(problem, attempt.target):
+        return cleaned
+    finished = Engine(start=kept).mean(problem, _goal_of_the_filter)
+    return replace(finished, history=cleaned.history + finished.history[1:])
+
+
+def _density_filter(problem: MeanProblem) -> DensityFilter:
+    X, (n, d), sigma = problem.X, problem.X.shape, problem.sigma
+    if sigma is None and d <= n:
+        return DensityFilter.on_table(X, problem.eps, problem.rng)
+    far = 3 + 3 / math.sqrt(d) if problem.is_spherical else FAR
+    rows = X if d <= n else in_their_span(X, problem.eps, sigma or 0.0)
+    sample = WeightedSample(rows, problem.eps, sigma or 0.0, far, problem.rng)
+    scale = max(sigma / sample.unit, RESOLUTION) if sigma and problem.is_spherical else None
+    return DensityFilter(sample, problem.eps, problem.rng, sigma=scale, dimension=d)
+
+
+def _target(problem: MeanProblem, density: DensityFilter) -> float:
+    """The top variance that the inliers alone would show."""
+    sample, weights = density.sample, density.sample.weights[density.subsample]
+    if problem.sigma is not None:
+        return inlier_target(problem, Spectral(), sample.unit)(weights, weights)
+    widths = sample.scales / sample.scales.max()
+    variances, axes = np.linalg.eigh(sample.covariance * widths * widths[:, None])
+    if (top := variances[-1]) <= 0:
+        return 0.0
+    tested = np.flatnonzero(variances > 1e-10 * top)[::-1][:_TESTED_AXES]
+    basis = axes[:, tested] * widths[:, None] / math.sqrt(top)
+    rows, identity = sample.project(basis, density.subsample), np.eye(len(tested), dtype=np.float32)
+    shares = weights / weights.sum()
+    bulk = top * top_inlier_variance(rows, shares, variances[tested] / top, identity, problem.eps)
+    # A category isn't in the bulk, but it stays. It is bounded, so it needs no allowance for tails.
+    categories = (np.max(density.steps * widths) / 2) ** 2 / certified_limit(problem, 1.0)
+    return float(max(bulk, min(categories, top)))
+
+
+def _goal(problem: MeanProblem, target: float) -> float:
+    """The value from which the universal filter takes over.
+
+    A target estimated from the data is too low for heavy tails, so it gets their allowance.
+    """
+    return certified_limit(problem, target) if problem.sigma is None else target / (1 - problem.eps)
+
+
+def _goal_of_the_filter(problem: MeanProblem, relaxation: Relaxation, unit: float) -> Target:
+    target = inlier_target(problem, relaxation, unit)
+    if problem.sigma is not None:
+        return target
+    return lambda centered, weights: 0.95 * _goal(problem, target(centered, weights))

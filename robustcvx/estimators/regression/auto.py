@@ -1,0 +1,105 @@
+"""The default regression: the density filter on the features beside the residuals."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from robustcvx.core.arrays import Array
+from robustcvx.core.capped_simplex import removed_share
+from robustcvx.core.estimate import Round
+from robustcvx.core.linear import LinearEstimate
+from robustcvx.core.moments import second_moment, unit_rows
+from robustcvx.drivers.density.filter import DensityFilter
+from robustcvx.drivers.density.normality import FIXED_DIRECTION, misfit
+from robustcvx.drivers.density.pursuit import distinct
+from robustcvx.drivers.density.table import Table
+from robustcvx.drivers.density.whitening import WhiteRows
+from robustcvx.estimators.regression.design import RESOLUTION
+from robustcvx.estimators.regression.fit import Fit
+from robustcvx.estimators.regression.problem import RegressionProblem
+from robustcvx.estimators.regression.trimmed_squares import FEW_ROWS, reweighted_lts
+
+_FITS = 5
+_ROWS_PER_AXIS = 20
+_RESOLVED = 0.2  # below this ratio, single precision may have blurred the residuals
+_SHARPER = 0.85  # a fit whose residuals are this much smaller may show more outliers
+_ANGLES = 8
+_TRACE = 1e-12
+
+
+def auto(problem: RegressionProblem) -> LinearEstimate:
+    """Fit, run the density filter on the features and residuals together, and fit to what it keeps.
+
+    Residuals alone would miss a cluster that the fit passes through. With too few rows for a
+    histogram it is reweighted least trimmed squares. Either is a heuristic. A round's loss is the
+    root mean squared residual of the rows kept.
+    """
+    design, n = problem.design, problem.n
+    width = design.features.shape[1] - design.has_intercept
+    if problem.eps * n < 1:
+        return problem.estimate(problem.fit(design.near))
+    rows = np.empty((n, width + 1), np.float32)
+    rows[:, :width], rows[:, width] = design.features[:, :width], design.responses
+    start = 1.0 - Table.of(rows, problem.eps, ~design.near).is_gross
+    fit, history = problem.fit(start), []
+    for _ in range(_FITS):
+        before = _noise(fit)
+        if n <= FEW_ROWS and (trimmed := reweighted_lts(problem, fit)):
+            fit = trimmed
+            break
+        is_final = before <= RESOLUTION
+        if not is_final:
+            rows[:, width] = fit.residuals / before
+            density = DensityFilter.on_table(rows, problem.eps, problem.rng, start)
+            density.subspaces = _beside_the_residual
+            is_gaussian = density.could_be_gaussian() and density.as_gaussian()
+            if not is_gaussian:
+                density.as_unknown(with_core=False)
+            fit = fit.reweighted(density.sample.weights)
+            # On all the axes, the Gaussian filter doesn't depend on which fit gave the residuals.
+            is_invariant = is_gaussian and n >= _ROWS_PER_AXIS * width
+            is_final = _noise(fit) >= (_RESOLVED if is_invariant else _SHARPER) * before
+        history.append(
+            Round(math.nan, removed_share(fit.weights), _noise(fit) * float(design.units[-1]))
+        )
+        if is_final:
+            break
+    return replace(problem.estimate(fit), weights=_ranked(fit), history=tuple(history))
+
+
+def _beside_the_residual(white: WhiteRows) -> list[Array]:
+    """Lines in the planes of the residual and the features' axes that most bear on the fit.
+
+    Those are the extreme axes of the gradients' second moment. Outliers that turn the fit lie at
+    an angle in such a plane, and those on both sides can have the Gaussian's first four moments.
+    """
+    Z, weights = white.Z, white.sample.weights[white.subsample]
+    residual = unit_rows((white.sample.covariance[-1] @ white.basis)[None])[0]
+    beside = np.eye(len(residual)) - np.outer(residual, residual)
+    moment = second_moment(Z, weights / weights.sum() * (Z @ residual) ** 2) - np.eye(len(residual))
+    axes = np.linalg.eigh(beside @ moment @ beside)[1].T[[0, -1]]
+    angles = np.linspace(0, np.pi, _ANGLES, endpoint=False)[1:]
+    lines = unit_rows(
+        np.vstack(
+            [np.outer(np.cos(angles), residual) + np.outer(np.sin(angles), axis) for axis in axes]
+        )
+    )
+    return list(
+        lines[
+            distinct(lines, misfit(lines.astype(Z.dtype) @ Z.T, weights) - FIXED_DIRECTION, 3),
+            :,
+            None,
+        ]
+    )
+
+
+def _noise(fit: Fit) -> float:
+    return max(math.sqrt(np.average(fit.residuals**2, weights=fit.weights)), RESOLUTION)
+
+
+def _ranked(fit: Fit) -> Array:
+    """The weights, with a trace on each row left out that falls as its residual grows."""
+    traces = fit.design.near * _TRACE / (1 + np.abs(fit.residuals) / _noise(fit)) ** 4
+    weights = np.maximum(fit.weights, traces)
+    return np.asarray(weights / weights.sum())

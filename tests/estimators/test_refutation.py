@@ -1,0 +1,115 @@
+"""`certified` survives any eps share of outliers among true inliers, and fails on false ones."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import robustcvx as rcx
+from robustcvx.estimators.engine.refutation import not_gaussian
+
+METHODS = ["auto", "filter", "cutting_plane", "near_linear"]
+
+
+def normal(*shape, seed=0):
+    return np.random.default_rng(seed).standard_normal(shape)
+
+
+@settings(max_examples=60)
+@given(
+    n=st.sampled_from([1, 2, 7, 40, 500, 5000]),
+    eps=st.sampled_from([0, 0.02, 0.1, 0.45]),
+    replaced=st.sampled_from([np.positive, np.abs, lambda x: -np.abs(x)]),
+    place=st.sampled_from([0, 1, 3, -1e9]),
+    width=st.sampled_from([0, 1, 1e6]),
+)
+def test_no_outliers_refute_gaussian_inliers(n, eps, replaced, place, width):
+    x, k = normal(n, seed=n), int(eps * n)
+    x[np.argsort(replaced(x))[:k]] = place + width * normal(k)
+    assert not not_gaussian(x[None], k).size
+
+
+@pytest.mark.parametrize(("share", "is_refuted"), [(0.1, False), (0.15, True)])
+def test_the_test_is_sharp_for_a_point_mass(share, is_refuted):
+    x = normal(200_000)
+    x[: int(share * len(x))] = 0.5
+    assert not_gaussian(x[None], 20_000).size == is_refuted
+
+
+@pytest.mark.parametrize("shape", [(5, 1), (12, 3), (40, 100), (300, 8), (25_000, 2)], ids=str)
+@pytest.mark.parametrize("sigma", [None, 1.0])
+@pytest.mark.parametrize("eps", [0, 0.1])
+def test_clean_gaussian_data_is_never_refuted(shape, sigma, eps):
+    found = [rcx.robust_mean(normal(*shape, seed=seed), eps, sigma=sigma) for seed in range(3)]
+    assert all(one.status != "assumption_refuted" for one in found)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_far_more_outliers_than_eps(method):
+    X = normal(2000, 5)
+    X[:600, 0] += 100
+    result = rcx.robust_mean(X, 0.02, method=method)
+    assert result.status == "assumption_refuted"
+    assert "raise eps" in result.message and "column 0" in result.message
+    assert result.certificate.error_bound == np.inf and not result.certificate.verify(X)
+    assert rcx.robust_mean(X, 0.3, method=method).status == "certified"
+
+
+def test_a_group_that_no_column_shows():
+    X = normal(3000, 100)
+    X[:900] += 1
+    result = rcx.robust_mean(X, 0.02)
+    assert result.status == "assumption_refuted" and "widest axis" in result.message
+
+
+@pytest.mark.parametrize("n", [70, 700, 35_000])
+def test_a_column_of_mostly_zeros_has_no_gaussian_bound(n):
+    X = np.zeros((n, 1))
+    X[::7, 0] = np.random.default_rng(0).integers(1, 20, n // 7)
+    result = rcx.robust_mean(X, 0.1)
+    assert result.status != "certified" and result.certificate.error_bound == np.inf
+    assert rcx.robust_mean(X, 0.15).status == "certified"
+
+
+def test_the_sparse_mean_and_sparse_matrices_are_checked():
+    X = normal(1000, 20)
+    X[:300, 0] += 100
+    assert rcx.sparse_mean(X, 0.02, k=2).status != "certified"
+    assert rcx.robust_mean(sp.csr_array(X), 0.02, method="near_linear").status != "certified"
+
+
+def test_heavy_tails_refute_only_the_gaussian():
+    X = np.exp(normal(4000, 3))
+    assert rcx.robust_mean(X, 0.05).status != "certified"
+    assert rcx.robust_mean(X, 0.05, sigma=2.2, assume="bounded").status == "certified"
+
+
+@pytest.mark.parametrize("scale", [{"sigma": 3.0}, {"covariance": [9.0, 9.0]}], ids=str)
+def test_too_large_a_sigma_gets_the_bound_for_an_upper_limit(scale):
+    X = normal(400_000, 2)
+    X[:4000, 0] += 28
+    result = rcx.robust_mean(X, 0.01, method="filter", **scale)
+    bounded = rcx.robust_mean(X, 0.01, method="filter", assume="bounded", **scale)
+    assert result.status == "assumption_refuted" and "assume='bounded'" in result.message
+    assert 0.25 < np.linalg.norm(result.value) < result.certificate.error_bound
+    assert result.certificate.error_bound == pytest.approx(bounded.certificate.error_bound)
+    assert result.certificate.verify(X)
+
+
+@pytest.mark.parametrize("estimator", [rcx.robust_mean, rcx.robust_covariance])
+def test_the_message_says_when_eps_is_spent(estimator):
+    X = normal(2000, 3)
+    X[:100] += 50
+    assert "spends all of eps=0.05" in estimator(X, 0.05).message
+    assert "spends" not in estimator(X, 0.1).message
+
+
+def test_a_list_certificate_with_a_false_bound_fails():
+    X = normal(400, 3)
+    certificate = rcx.list_decode(X, 0.5, sigma=1.0).certificate
+    assert certificate.verify(X)
+    assert not replace(certificate, error_bound=np.nan).verify(X)
+    assert not replace(certificate, error_bound=certificate.value).verify(X)
