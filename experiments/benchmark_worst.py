@@ -37,10 +37,18 @@ class Setting:
     def options(self, name: str) -> dict[str, Any]:
         return self.given | VARIANTS.get(name, {"method": name})
 
-    def search(self, name: str, seed: int) -> dict[str, Any]:
+    def search(self, name: str, seed: int, evaluations: int) -> dict[str, Any]:
         options = self.options(name)
         method = options.pop("method")
-        found = rcx.worst_case(method, self.task, options=options, replays=1, rng=seed, **self.data)
+        found = rcx.worst_case(
+            method,
+            self.task,
+            options=options,
+            evaluations=evaluations,
+            replays=1,
+            rng=seed,
+            **self.data,
+        )
         return found.attack
 
     def error(self, name: str, attack: dict[str, Any], seeds: range) -> float:
@@ -97,9 +105,13 @@ TABLES: dict[str, tuple[list[str], dict[str, Setting]]] = {
 }
 
 
-def worst_errors(setting: Setting, methods: list[str], searches: int) -> list[float]:
+def worst_errors(
+    setting: Setting, methods: list[str], searches: int, evaluations: int
+) -> list[float]:
     """Each method's error under its worst attack, and then the oracle's."""
-    attacks = [setting.search(name, seed) for name in methods for seed in range(searches)]
+    attacks = [
+        setting.search(name, seed, evaluations) for name in methods for seed in range(searches)
+    ]
     errors = []
     for name in methods:
         worst = attacks[np.argmax([setting.error(name, one, CHOOSING_SEEDS) for one in attacks])]
@@ -108,13 +120,14 @@ def worst_errors(setting: Setting, methods: list[str], searches: int) -> list[fl
     return [*errors, setting.error(ORACLE, attacks[0], MEASURING_SEEDS)]
 
 
-def print_table(table: str, chosen: list[str] | None, searches: int) -> None:
+def print_table(table: str, chosen: list[str] | None, searches: int, evaluations: int) -> None:
     methods, rows = TABLES[table]
     methods = chosen or methods
     print(f"\n| {table} | " + " | ".join(f"`{name}`" for name in [*methods, ORACLE]) + " |")
     print("|---" + "|--:" * (len(methods) + 1) + "|")
     for label, setting in rows.items():
-        cells = " | ".join(f"{error:.3f}" for error in worst_errors(setting, methods, searches))
+        errors = worst_errors(setting, methods, searches, evaluations)
+        cells = " | ".join(f"{error:.3f}" for error in errors)
         print(f"| {label} | {cells} |", flush=True)
 
 
@@ -123,9 +136,10 @@ if __name__ == "__main__":
     parser.add_argument("tasks", nargs="*", metavar="TASK", help=f"of {', '.join(TABLES)}")
     parser.add_argument("--methods", nargs="+", metavar="NAME")
     parser.add_argument("--searches", type=int, default=2, help="for each method (default: 2)")
+    parser.add_argument("--evaluations", type=int, default=200, help="a search (default: 200)")
     arguments = parser.parse_args()
     if unknown := set(arguments.tasks) - set(TABLES):
         parser.error(f"no table for {', '.join(unknown)}; there are {', '.join(TABLES)}")
     warnings.simplefilter("ignore")  # scikit-learn's, about convergence
     for name in arguments.tasks or TABLES:
-        print_table(name, arguments.methods, arguments.searches)
+        print_table(name, arguments.methods, arguments.searches, arguments.evaluations)
