@@ -156,3 +156,27 @@ def test_public_tables(name, task, column, spoil):
     weights = weights_of(task, A)
     assert weights[(clean != A).any(axis=1)].sum() < 1e-9
     assert np.abs((weights @ A - clean.mean(axis=0)) / clean.std(axis=0)).max() < 0.12
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_unit_does_not_decide_what_a_skewed_table_loses(seed):
+    X = np.exp(np.random.default_rng(seed).standard_normal((3000, 4)) * [0.3, 0.5, 1, 1.5])
+    units = np.array([1, 1e3, 1, 1e-3])
+    plain, rescaled = (rcx.robust_mean(A, 0.1, rng=0) for A in (X, X * units))
+    assert np.allclose(rescaled.value / units, plain.value, rtol=1e-4)
+    assert plain.status == rescaled.status == "assumption_refuted"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_far_cluster_among_few_rows_does_not_turn_the_fit(seed):
+    rng = np.random.default_rng(seed)
+    X, y = rng.standard_normal((100, 5)), rng.standard_normal(100)
+    X[:10], y[:10] = X[:10] / 10 + [20, 0, 0, 0, 0], y[:10] / 10 + 10
+    assert rcx.robust_regression(X, y, 0.1).weights[:10].sum() < 1e-6
+
+
+def test_a_binary_response_keeps_its_smaller_class():
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((3000, 5))
+    y = 1.0 * (X[:, 0] / 2 + rng.standard_normal(3000) > 1.2)
+    assert rcx.robust_regression(X, y, 0.1).weights @ y == pytest.approx(y.mean(), abs=0.005)

@@ -81,14 +81,29 @@ class DensityFilter:
 
     @classmethod
     def on_table(
-        cls, X: Array, eps: float, rng: np.random.Generator, start: Array | None = None
+        cls,
+        X: Array,
+        eps: float,
+        rng: np.random.Generator,
+        start: Array | None = None,
+        steps: Array | float = 0.0,
     ) -> Self:
-        """For columns in any units, with step 1 done. `start` may leave rows out already."""
+        """For columns in any units, with step 1 done.
+
+        Args:
+            start: Weights that leave some rows out already.
+            steps: The size of categories that the columns themselves don't show.
+        """
         table = Table.of(X, eps, None if start is None else start == 0)
         scales = table.scales if len(X) >= ROWS_PER_COLUMN * X.shape[1] else None
         sample = WeightedSample(X, eps, 0.0, FAR, rng, scales, 1.0 - table.is_gross)
         with np.errstate(over="ignore"):
-            return cls(sample, eps, rng, np.minimum(table.steps / sample.scales / sample.unit, 1e6))
+            return cls(
+                sample,
+                eps,
+                rng,
+                np.minimum(np.maximum(table.steps, steps) / sample.scales / sample.unit, 1e6),
+            )
 
     def run(self) -> Array:
         """Steps 2 to 4. It returns the weights, each at most 1."""
@@ -113,7 +128,7 @@ class DensityFilter:
             variables = suspect_variables(white)
             tested = [one for one in variables if one.is_linear and not self.sigma][:_TESTED]
             if any(refutes_gaussian(one.values(), start, self.eps) for one in tested):
-                self._reweight(start)
+                self.reweight(start)
                 return False
             kept = without_excess(variables, weights, self.eps, budget)
             if self._is_slight(kept):
@@ -122,13 +137,13 @@ class DensityFilter:
                 more = in_subspaces(white, self.subspaces(white))
                 kept = without_excess(more, kept, self.eps, budget)
             is_last = self._is_slight(kept)
-            self._reweight(kept)
+            self.reweight(kept)
             if is_last:
                 break
         if self.sigma or np.mean(start - self.sample.weights) < self.eps / 4:
             return True
         if is_refuted := self._lengths_refute(start):
-            self._reweight(start)
+            self.reweight(start)
         return not is_refuted
 
     def as_unknown(self, *, with_core: bool = True) -> None:
@@ -145,10 +160,10 @@ class DensityFilter:
                 group[weights > 0] = gross(np.sqrt(white.squared_lengths[weights > 0]), spare)
             if not group.any():
                 break
-            self._reweight(weights * ~group)
+            self.reweight(weights * ~group)
         if with_core and has_few_rows:
             far = far_from_the_core(sample, self.subsample, self._spare(sample.weights))
-            self._reweight(sample.weights * ~far)
+            self.reweight(sample.weights * ~far)
 
     def _lengths_refute(self, start: Array) -> bool:
         """Only under the final whitening are Gaussian rows' lengths known to follow the chi law."""
@@ -187,7 +202,8 @@ class DensityFilter:
             return WhiteRows.given(self.sample, self.subsample, self.sigma, self.dimension)
         return WhiteRows.of(self.sample, self.subsample)
 
-    def _reweight(self, weights: Array) -> None:
+    def reweight(self, weights: Array) -> None:
+        """Give the sample new weights, and record the round."""
         if not np.array_equal(weights, self.sample.weights):
             self.sample.reweight(weights)
             self._record()

@@ -46,10 +46,10 @@ class WeightedSample:
         n, d = X.shape
         self._X, self.scales = X, np.ones(d) if scales is None else scales
         few = X if n <= 4 * _CENTERING_ROWS else X[rng.integers(n, size=_CENTERING_ROWS)]
-        self._sum_near_rows(Frame.around(self._scaled(few), 0.5, least_unit=least_unit))
+        self._sum_near_rows(Frame.around(self.scaled(few), 0.5, least_unit=least_unit))
         bulk = lower_quantile(self.squared_distances, 1 - eps)
         if not (least_unit or bulk > 1e-6) or not bulk < 1e12:  # ties hid the scale from the few
-            self._sum_near_rows(_exact_frame(self._scaled(X), eps, least_unit))
+            self._sum_near_rows(_exact_frame(self.scaled(X), eps, least_unit))
             bulk = lower_quantile(self.squared_distances, 1 - eps)
         if start is not None:  # the rows that are out already count toward eps
             bulk = lower_quantile(np.where(start > 0, self.squared_distances, np.inf), 1 - eps)
@@ -100,7 +100,8 @@ class WeightedSample:
             [squared_norms(z) for z in self._coordinates(basis, self.mean, chosen, weights)]
         )
 
-    def _scaled(self, rows: Array) -> Array:
+    def scaled(self, rows: Array) -> Array:
+        """The rows over `scales`."""
         with np.errstate(over="ignore"):
             return rows if (self.scales == 1).all() else np.clip(rows / self.scales, -1e300, 1e300)
 

@@ -43,11 +43,15 @@ class Table:
         is_short = n <= 2 * _PILOT_ROWS
         pilot = X if is_short else X[np.random.default_rng(0).integers(n, size=_PILOT_ROWS)]
         medians = column_medians(pilot)
-        units = column_medians(np.abs(pilot / 2 - medians / 2)) * (2 / MAD_OF_NORMAL)
+        halves = np.abs(pilot / 2 - medians / 2)
+        units = column_medians(halves) * (2 / MAD_OF_NORMAL)
         reach = np.maximum(X.max(axis=0) / 2 - medians / 2, medians / 2 - X.min(axis=0) / 2)
         steps, excess = np.zeros(d), np.zeros(n) if is_far is None else np.where(is_far, np.inf, 0)
         rounding = _ROUNDING * np.maximum(np.abs(medians), np.minimum(reach, np.abs(pilot).max(0)))
         is_plain = (reach / GROSS < units / 3) & (units > rounding)
+        units[is_plain] *= 2 * np.sqrt(
+            np.mean((halves[:, is_plain] / units[is_plain]) ** 2, axis=0)
+        )
         for j in np.flatnonzero(~is_plain):
             sizes = np.abs(X[:, j] / 2 - medians[j] / 2)
             half_unit, half_step, fence = _column(sizes, abs(medians[j]) * 1e-15, spare)

@@ -14,6 +14,7 @@ from robustcvx.relaxations import Spectral
 FEW_DIMENSIONS = 8  # from here on, a squared length's cube root is nearly Gaussian
 _ROWS_PER_AXIS = 12  # with fewer, a search among the axes finds only noise
 _NULL_VARIANCE = 1e-5  # of the columns' own; float32 products resolve nothing smaller
+_NULL_SPREAD = 1e-7  # of the widest column: a white column shrinks to this once its outliers go
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +46,8 @@ class WhiteRows:
         variances, whitener = _whiten(covariance + floor)
         k = min(len(variances), max(1, int(sample.weights[subsample].sum() / _ROWS_PER_AXIS)))
         # Axes past the k-th are too poorly estimated to be stretched any further than it.
-        damping = np.sqrt(np.minimum(1, variances / variances[k - 1])) if k else 1
+        damping = np.ones(len(variances))
+        damping[k:] = np.sqrt(variances[k:] / (variances[k - 1] or 1)) if k else 1
         variances = variances if k else np.zeros(1)
         return cls(sample, subsample, variances, whitener[:, :k], whitener * damping)
 
@@ -108,7 +110,7 @@ class WhiteRows:
 def _whiten(covariance: Array) -> tuple[Array, Array]:
     """The non-zero principal variances, largest first, and the axes scaled to variance 1."""
     spreads = np.sqrt(np.maximum(covariance.diagonal(), 0))
-    varying = spreads > 1e-15
+    varying = spreads > max(1e-15, _NULL_SPREAD * spreads.max())
     if spreads.max() <= 1e3 * spreads[varying].min(initial=np.inf):
         variances, axes = np.linalg.eigh(covariance)
         resolved = variances > _NULL_VARIANCE * (spreads**2 @ axes**2) + 1e-12 * spreads.max() ** 2

@@ -37,7 +37,11 @@ def unless_refuted(problem: MeanProblem, estimate: Estimate) -> Estimate:
     act on the spread alone.
     """
     evidence = estimate.certificate
-    if estimate.status != Status.CERTIFIED or not isinstance(evidence, MeanCertificate):
+    # Without sigma, too much spread may be the inliers' own skew, which no eps would remove.
+    may_be_skew = problem.sigma is None and estimate.status == Status.ABOVE_THRESHOLD
+    if not (estimate.status == Status.CERTIFIED or may_be_skew) or not isinstance(
+        evidence, MeanCertificate
+    ):
         return estimate
     X, weights, unit = problem.X, evidence.weights, evidence.unit
     reason = refutation(X, weights, unit, problem.model)

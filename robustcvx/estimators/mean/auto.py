@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from robustcvx.core.arrays import Array
 from robustcvx.core.estimate import Estimate
 from robustcvx.core.moments import top_eigenvalue
 from robustcvx.drivers.density.filter import RESOLUTION, DensityFilter
@@ -23,21 +24,26 @@ def auto(problem: MeanProblem) -> Estimate:
     """Remove only the weight that the inliers can't account for, then certify the rest.
 
     The density filter is a heuristic. If the spread is still above the threshold, the universal
-    filter continues from its weights. The error bound depends only on the final weights.
+    filter continues from its weights, with the columns in the same units. The error bound depends
+    only on the final weights.
 
     Args:
         relaxation: A witness set, with which the universal filter continues from these weights.
     """
     density = _density_filter(problem)
-    kept, sample, value = density.run(), density.sample, density.rounds[-1][0]
-    value = max(value, RESOLUTION**2) if problem.sigma else value
-    attempt = Attempt(kept / kept.sum(), value, _target(problem, density), top_eigenvalue)
+    density.run()
+    sample = density.sample
+    target = _target(problem, density, np.ones(len(sample.scales)))
+    if np.linalg.eigvalsh(sample.covariance)[-1] > _goal(problem, target):
+        scaled = replace(problem, X=sample.scaled(problem.X))
+        finished = Engine(start=sample.weights).mean(scaled, _goal_of_the_filter)
+        assert finished.weights is not None
+        density.reweight(finished.weights / finished.weights.max())
+    target = _target(problem, density, sample.scales / sample.scales.max())
+    value = max(density.rounds[-1][0], RESOLUTION**2 if problem.sigma else 0)
+    attempt = Attempt(sample.weights / sample.weights.sum(), value, target, top_eigenvalue)
     unit = sample.unit * float(sample.scales.max())
-    cleaned = certify(problem, attempt, density.rounds, unit=unit, budget=problem.wide_budget)
-    if value <= _goal(problem, attempt.target):
-        return cleaned
-    finished = Engine(start=kept).mean(problem, _goal_of_the_filter)
-    return replace(finished, history=cleaned.history + finished.history[1:])
+    return certify(problem, attempt, density.rounds, unit=unit, budget=problem.wide_budget)
 
 
 def _density_filter(problem: MeanProblem) -> DensityFilter:
@@ -51,12 +57,11 @@ def _density_filter(problem: MeanProblem) -> DensityFilter:
     return DensityFilter(sample, problem.eps, problem.rng, sigma=scale, dimension=d)
 
 
-def _target(problem: MeanProblem, density: DensityFilter) -> float:
-    """The top variance that the inliers alone would show."""
+def _target(problem: MeanProblem, density: DensityFilter, widths: Array) -> float:
+    """The top variance that the inliers alone would show, in columns of these relative widths."""
     sample, weights = density.sample, density.sample.weights[density.subsample]
     if problem.sigma is not None:
         return inlier_target(problem, Spectral(), sample.unit)(weights, weights)
-    widths = sample.scales / sample.scales.max()
     variances, axes = np.linalg.eigh(sample.covariance * widths * widths[:, None])
     if (top := variances[-1]) <= 0:
         return 0.0

@@ -41,17 +41,24 @@ def auto(problem: RegressionProblem) -> LinearEstimate:
         return problem.estimate(problem.fit(design.near))
     rows = np.empty((n, width + 1), np.float32)
     rows[:, :width], rows[:, width] = design.features[:, :width], design.responses
-    start = 1.0 - Table.of(rows, problem.eps, ~design.near).is_gross
+    table = Table.of(rows, problem.eps, ~design.near)
+    start = 1.0 - table.is_gross
     fit, history = problem.fit(start), []
+    if n <= FEW_ROWS:
+        kept = (
+            DensityFilter.on_table(rows[:, :width], problem.eps, problem.rng).run()
+            if width
+            else start
+        )
+        if trimmed := reweighted_lts(problem, fit, kept < 0.5):
+            return replace(problem.estimate(trimmed), weights=_ranked(trimmed))
     for _ in range(_FITS):
         before = _noise(fit)
-        if n <= FEW_ROWS and (trimmed := reweighted_lts(problem, fit)):
-            fit = trimmed
-            break
         is_final = before <= RESOLUTION
         if not is_final:
             rows[:, width] = fit.residuals / before
-            density = DensityFilter.on_table(rows, problem.eps, problem.rng, start)
+            steps = np.append(np.zeros(width), table.steps[-1] / before)  # a response's categories
+            density = DensityFilter.on_table(rows, problem.eps, problem.rng, start, steps)
             density.subspaces = _beside_the_residual
             is_gaussian = density.could_be_gaussian() and density.as_gaussian()
             if not is_gaussian:

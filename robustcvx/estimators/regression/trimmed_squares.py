@@ -1,6 +1,7 @@
 """Least trimmed squares, for tables with too few rows for a histogram."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from numpy.random import Generator
@@ -23,17 +24,24 @@ _FENCE = 5.0  # median absolute deviations
 _SURVIVORS = (1.0, 0.25, 0.1, 0.05, 0.05)  # the share of the starts that takes each step
 
 
-def reweighted_lts(problem: RegressionProblem, fit: Fit) -> Fit | None:
-    """Least squares on the rows that agree with the best subset. None with too many columns."""
+def reweighted_lts(problem: RegressionProblem, fit: Fit, is_suspect: Mask) -> Fit | None:
+    """Least squares on the rows that agree with the best subset. None with too many columns.
+
+    The subset avoids the suspects, since a far cluster can draw its plane through itself. Those
+    that agree with it then come back.
+    """
     design, n = problem.design, problem.n
     least = math.ceil(max((1 - wide_budget(problem.eps)) * n, (n + fit.parameters + 1) / 2) - 1e-9)
     trusted = max(math.ceil((1 - problem.eps) * n - 1e-9), least)
-    if (subset := best_subset(design, trusted, problem.rng)) is None:
+    plain = design.near & ~is_suspect
+    plain = plain if plain.sum() > least else design.near
+    size = max(trusted - int(np.sum(design.near & ~plain)), least)
+    if (subset := best_subset(replace(design, near=plain), size, problem.rng)) is None:
         return None
     fit = fit.reweighted(subset)
     sizes = _studentized(fit)
     # The best subset is too narrow, so it is widened once as if all rows were inliers.
-    variance = np.mean(sizes[subset] ** 2) / central_variance(trusted / n)
+    variance = np.mean(sizes[subset] ** 2) / central_variance(size / (size + n - trusted))
     fit = fit.reweighted(subset | (sizes <= _CUT * math.sqrt(variance)))
     for _ in range(_REWEIGHTINGS):
         sizes = _studentized(fit)

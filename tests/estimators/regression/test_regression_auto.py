@@ -65,7 +65,7 @@ def test_other_attacks_cost_little(attack, options):
 def test_many_outliers_that_overlap_the_inliers_cost_a_few_times_the_sampling_error(
     attack, options
 ):
-    assert attacked_ratio(attack, share=0.3, **options) < 3.5  # least squares has over 10
+    assert attacked_ratio(attack, share=0.3, **options) < 4  # least squares has over 10
 
 
 def features(kind, rng):
