@@ -180,3 +180,12 @@ def test_a_binary_response_keeps_its_smaller_class():
     X = rng.standard_normal((3000, 5))
     y = 1.0 * (X[:, 0] / 2 + rng.standard_normal(3000) > 1.2)
     assert rcx.robust_regression(X, y, 0.1).weights @ y == pytest.approx(y.mean(), abs=0.005)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_small_far_group_does_not_shield_a_large_near_one(seed):
+    X = np.random.default_rng(seed).standard_normal((8000, 10))
+    X[:800] *= [0.7] + [0.3] * 9
+    X[:800, 0] += np.repeat([5.5, 10, -4.3], [700, 55, 45])
+    assert np.linalg.norm(rcx.robust_covariance(X, 0.1).value - np.cov(X[800:].T)) < 0.15
+    assert np.linalg.norm(rcx.robust_mean(X, 0.1).value - X[800:].mean(axis=0)) < 0.03

@@ -36,15 +36,18 @@ class Core:
 def shares_to_keep(values: Array, weights: Array, eps: float, sigma: float | None) -> Array:
     """The share of each row's weight that Gaussian inliers can account for, along one direction.
 
-    A minority beyond a gap simply goes, if the curve doesn't reach it or if no curve fits.
+    A minority beyond a gap simply goes, if it is all the excess and the curve doesn't reach it, or
+    if no curve fits.
     """
     marginal = Marginal(values, weights)
-    suspect = min(_TOLERATED * eps + 1 / math.sqrt(marginal.total), (eps + 0.5) / 2)
+    noise = 1 / math.sqrt(marginal.total)
+    suspect = min(_TOLERATED * eps + noise, (eps + 0.5) / 2)
     core, apart = fit_core(marginal, eps, sigma), beyond_a_gap(marginal, suspect)
     if core is None or core.share < 1 - suspect:
         return 1.0 - apart
     offsets = np.abs(values[apart & (weights > 0)] - core.center)
-    if offsets.size and offsets.min() > _BEYOND * core.scale:
+    is_all_excess = weights @ apart / marginal.total >= 1 - core.share - noise
+    if offsets.size and is_all_excess and offsets.min() > _BEYOND * core.scale:
         return 1.0 - apart
     return _under_the_curve(marginal, core)
 
