@@ -189,3 +189,11 @@ def test_a_small_far_group_does_not_shield_a_large_near_one(seed):
     X[:800, 0] += np.repeat([5.5, 10, -4.3], [700, 55, 45])
     assert np.linalg.norm(rcx.robust_covariance(X, 0.1).value - np.cov(X[800:].T)) < 0.15
     assert np.linalg.norm(rcx.robust_mean(X, 0.1).value - X[800:].mean(axis=0)) < 0.03
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_many_near_clusters_do_not_use_up_the_budget(seed):
+    shape = {"position": 2.2, "spread": 1.1, "axes": 7, "across": 0.2, "mirrored": 0.45}
+    data = contaminated(n=8000, d=10, eps=0.1, attack={"name": "groups"} | shape, rng=seed)
+    truth = np.cov(data.X[data.is_inlier].T)
+    assert np.linalg.norm(rcx.robust_covariance(data.X, 0.1).value - truth) < 0.25

@@ -106,7 +106,8 @@ def without_excess(
     def shares(one: Variable, kept: Array) -> Array:
         return shares_to_keep(one.values(), kept, eps, None if one.scale is None else one.scale[0])
 
-    worst = sorted(variables, key=lambda one: -one.surplus)
+    # Lengths are always compared: they show many clusters at once, where a direction shows few.
+    worst = sorted(variables, key=lambda one: (one.is_linear, -one.surplus))
     planned = [(shares(one, weights), one) for one in worst[:_COMPARED]]
     planned.sort(key=lambda plan: -weights @ ((1 - plan[0]) ** 2 * _CUT ** _is_cut(plan[0])))
     kept = weights
