@@ -192,8 +192,9 @@ def test_a_small_far_group_does_not_shield_a_large_near_one(seed):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_many_near_clusters_do_not_use_up_the_budget(seed):
-    shape = {"position": 2.2, "spread": 1.1, "axes": 7, "across": 0.2, "mirrored": 0.45}
+@pytest.mark.parametrize(("axes", "across"), [(7, 0.2), (1, 0.4)])
+def test_near_narrow_clusters_do_not_use_up_the_budget(axes, across, seed):
+    shape = {"position": 2.2, "spread": 0.9, "axes": axes, "across": across, "mirrored": 0.4}
     data = contaminated(n=8000, d=10, eps=0.1, attack={"name": "groups"} | shape, rng=seed)
     truth = np.cov(data.X[data.is_inlier].T)
     assert np.linalg.norm(rcx.robust_covariance(data.X, 0.1).value - truth) < 0.25

@@ -55,7 +55,7 @@ class DensityFilter:
     Attributes:
         steps: For each column of the sample, the size of its categories, or 0.
         sigma: In the sample's units, if the inliers are N(μ, sigma² I) in `dimension` dimensions.
-        subspaces: Where else to look for an excess, once pursuit finds none.
+        subspaces: Where else to look for an excess.
         most: The largest share that may go, whatever eps is.
         rounds: The sample's top variance and removed share, at first and after each removal.
         subsample: The rows on which directions are searched for.
@@ -130,12 +130,11 @@ class DensityFilter:
             if any(refutes_gaussian(one.values(), start, self.eps) for one in tested):
                 self.reweight(start)
                 return False
+            if self.subspaces and white.basis.size:
+                variables += in_subspaces(white, self.subspaces(white))
             kept = without_excess(variables, weights, self.eps, budget)
             if self._is_slight(kept):
                 kept = kept * ~self._too_few_to_show(white, kept)
-            if self.subspaces and white.basis.size and self._is_slight(kept):
-                more = in_subspaces(white, self.subspaces(white))
-                kept = without_excess(more, kept, self.eps, budget)
             is_last = self._is_slight(kept)
             self.reweight(kept)
             if is_last:

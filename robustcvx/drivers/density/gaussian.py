@@ -91,7 +91,7 @@ def in_subspaces(white: WhiteRows, subspaces: list[Array]) -> Iterator[Variable]
             part[:, 0] if is_line else normal_lengths(squared_norms(part), weights, len(axes.T))
         )
         if (surplus := misfit(values[None], weights)[0] - limit) > 0:
-            yield Variable(surplus, limit, values.view)
+            yield Variable(surplus, limit, values.view, None, is_line)
 
 
 def without_excess(
