@@ -18,7 +18,7 @@ from robustcvx.drivers.density.whitening import WhiteRows
 # without this, the mean of `credit` moves by a third of a deviation.
 RIDGE = 0.15
 
-_APART = 3.4  # of the other rows' deviations; a category is at 2, and `oj`'s discounts at 3.3
+_APART = 3.4  # of the other rows' deviations; a category is at 2. Chosen on the real tables.
 _HARM = 1.5  # a large group may be nearer, if it adds this many times their variance
 _SLACK = 1.2  # some inliers lie on the far side of a dip
 _AXES, _DIRECTIONS, _SAME = 3, 20, 0.98
