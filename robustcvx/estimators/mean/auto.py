@@ -33,13 +33,18 @@ def auto(problem: MeanProblem) -> Estimate:
     density = _density_filter(problem)
     density.run()
     sample = density.sample
-    target = _target(problem, density, np.ones(len(sample.scales)))
-    if np.linalg.eigvalsh(sample.covariance)[-1] > _goal(problem, target):
+    widths = sample.scales / sample.scales.max()
+    target = _target(problem, density, widths)
+    scaled_value, scaled_target = density.rounds[-1][0], target
+    if (widths != 1).any():
+        scaled_value = float(np.linalg.eigvalsh(sample.covariance)[-1])
+        scaled_target = _target(problem, density, np.ones(len(widths)))
+    if scaled_value > _goal(problem, scaled_target):
         scaled = replace(problem, X=sample.scaled(problem.X))
         finished = Engine(start=sample.weights).mean(scaled, _goal_of_the_filter)
         assert finished.weights is not None
         density.reweight(finished.weights / finished.weights.max())
-    target = _target(problem, density, sample.scales / sample.scales.max())
+        target = _target(problem, density, widths)
     value = max(density.rounds[-1][0], RESOLUTION**2 if problem.sigma else 0)
     attempt = Attempt(sample.weights / sample.weights.sum(), value, target, top_eigenvalue)
     unit = sample.unit * float(sample.scales.max())
