@@ -15,11 +15,14 @@ def row_blocks(n: int, d: int) -> Iterator[slice]:
     return (slice(start, start + height) for start in range(0, n, height))
 
 
-def subsample(n: int, size: int) -> Indices:
-    """At most `size` of n rows, in order. They are drawn at random, as files have patterns."""
+def subsample(n: int, size: int, rng: np.random.Generator | None = None) -> Indices:
+    """At most `size` of n rows, in order. They are drawn at random, as files have patterns.
+
+    Without a generator, the same n gives the same rows.
+    """
     if n <= size:
         return np.arange(n)
-    return np.sort(np.random.default_rng(n).choice(n, size, replace=False, shuffle=False))
+    return np.sort((rng or np.random.default_rng(n)).choice(n, size, replace=False, shuffle=False))
 
 
 def squared_norms(rows: Array) -> Array:

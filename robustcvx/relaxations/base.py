@@ -22,6 +22,7 @@ from robustcvx.core.checks import (
 from robustcvx.core.errors import InputError, TooLargeError
 from robustcvx.core.moments import second_moment, squared_norms
 from robustcvx.core.norms import MeasuredEuclidean, Norm, WitnessNorm
+from robustcvx.core.psd import SOLVER_NOISE, psd_factor
 from robustcvx.relaxations.answers import Maximum, MomentProof, Reweighting, Separation
 from robustcvx.relaxations.calibration import calibrated, clean_second_moment
 from robustcvx.relaxations.stated import EXACT, ROUGH, StatedSet
@@ -154,7 +155,7 @@ class Relaxation:
     def separate(self, centered: Array, weights: Array, level: float) -> Separation:
         """The oracle. It may stop early once the value is known to be above or below `level`."""
         found = self._closely(_moment_matrix(self.lift(centered), weights), level=level)
-        root = psd_factor(found.witness)
+        root = psd_factor(found.witness, SOLVER_NOISE)
         proof = MomentProof(found.bound or self._upper, self.lift if self.is_lifted else None)
         return Separation(
             max(0.0, found.upper),
@@ -243,7 +244,8 @@ class Relaxation:
 
         def oracle(weights: Array) -> tuple[float, Array]:
             found = self._closely(_moment_matrix(features, weights), start=start)
-            return max(0.0, found.upper), squared_norms(features @ psd_factor(found.witness))[None]
+            root = psd_factor(found.witness, SOLVER_NOISE)
+            return max(0.0, found.upper), squared_norms(features @ root)[None]
 
         return oracle
 
@@ -267,13 +269,6 @@ class Relaxation:
         if key not in self._cache:
             self._cache[key] = compute()
         return cast(T, self._cache[key])
-
-
-def psd_factor(witness: Array) -> Array:
-    """R with R Rᵀ = H, less the negative eigenvalues that a solver leaves."""
-    values, axes = np.linalg.eigh(witness)
-    used = values > 1e-9 * abs(values[-1])
-    return np.asarray(axes[:, used] * np.sqrt(values[used]))
 
 
 def _named(module: str, name: str) -> Any:

@@ -13,8 +13,9 @@ from robustcvx.core.checks import as_count, as_even_degree, as_symmetric
 from robustcvx.core.errors import InputError
 from robustcvx.core.moments import second_moment
 from robustcvx.core.norms import MomentNorm
+from robustcvx.core.psd import SOLVER_NOISE, positive_eigenpairs, psd_factor
 from robustcvx.relaxations.answers import Maximum, Reweighting, Separation
-from robustcvx.relaxations.base import Relaxation, psd_factor
+from robustcvx.relaxations.base import Relaxation
 from robustcvx.relaxations.calibration import calibrated
 from robustcvx.solvers.form_basis import FormBasis, form_basis
 from robustcvx.solvers.sphere_sdp import maximize_on_sphere
@@ -103,7 +104,7 @@ class Moments(Relaxation):
 
         def factors() -> list[Array]:
             peaks = basis.lift(directions @ np.linalg.pinv(frame))[:, :, None]
-            return [*([] if is_peak else [psd_factor(found.witness)]), *peaks]
+            return [*([] if is_peak else [psd_factor(found.witness, SOLVER_NOISE)]), *peaks]
 
         proof = _Proof(_Bound(basis.d, basis.k, unit * found.zero_form), self.whiten)
         return Separation(unit * max(found.upper, 0), cuts, proof, factors)
@@ -164,9 +165,8 @@ def _frame(centered: Array, weights: Array, whiten: bool) -> Array:
     """The identity or, to whiten, the covariance's inverse square root on its range."""
     if not whiten:
         return np.eye(centered.shape[1])
-    variances, axes = np.linalg.eigh(second_moment(centered, weights))
-    used = variances > 1e-10 * variances[-1]
-    return np.asarray(axes[:, used] / np.sqrt(variances[used]) @ axes[:, used].T)
+    variances, axes = positive_eigenpairs(second_moment(centered, weights), 1e-10)
+    return np.asarray(axes / np.sqrt(variances) @ axes.T)
 
 
 @lru_cache(maxsize=256)

@@ -8,6 +8,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from robustcvx.core.arrays import Array, Indices
+from robustcvx.core.psd import psd_factor
 
 _GAUGES = {"exponential": (-3, 3, 3), "power": (2, 2, 0)}  # inside each cone and its dual
 _BISECTIONS = 50
@@ -53,8 +54,7 @@ class Cones:
             inside[self._heads] = raised
         for kind, size, block in self._blocks(inside):
             if kind == "semidefinite":
-                values, axes = np.linalg.eigh(unpacked(block, int(size)))
-                factor = axes[:, values > 0] * np.sqrt(values[values > 0])
+                factor = psd_factor(unpacked(block, int(size)))
                 block[:] = packed(factor @ factor.T)
             elif kind == "exponential":
                 block[:] = _into_dual_exponential(block)

@@ -19,6 +19,7 @@ import numpy as np
 
 from robustcvx.core.arrays import Array, Indices, Mask
 from robustcvx.core.capped_simplex import removed_share
+from robustcvx.core.moments import subsample
 from robustcvx.core.univariate import chi_square_quantile
 from robustcvx.drivers.density.concentration import far_from_the_core
 from robustcvx.drivers.density.fallback import RIDGE, farthest_group, variance_floor
@@ -74,8 +75,7 @@ class DensityFilter:
     def __post_init__(self) -> None:
         n, d = self.sample.shape
         size = max(_SUBSAMPLE, _SUBSAMPLE_PER_COLUMN * d)
-        is_long = n > 1.5 * size
-        self.subsample = np.sort(self.rng.choice(n, size, False)) if is_long else np.arange(n)
+        self.subsample = subsample(n, size if n > 1.5 * size else n, self.rng)
         self._record()
 
     @classmethod

@@ -12,6 +12,7 @@ import numpy as np
 
 from robustcvx.core.arrays import Array, Indices
 from robustcvx.core.lanczos import covariance_pairs, mean_about_heaviest
+from robustcvx.core.moments import subsample
 from robustcvx.core.univariate import tightest_window
 from robustcvx.estimators.engine.assumptions import InlierModel, KnownCovariance, UnknownCovariance
 from robustcvx.estimators.engine.goodness_of_fit import FALSE_ALARM, first_not_gaussian
@@ -88,7 +89,7 @@ def _pilot(n: int, eps: float) -> tuple[Indices, int]:
         return np.arange(n), math.floor(eps * n + 0.5)
     expected, level = eps * _PILOT_ROWS, -math.log(FALSE_ALARM)
     most = min(expected + math.sqrt(2 * level * expected * (1 - eps)) + 2 * level / 3, eps * n)
-    return np.sort(np.random.default_rng(0).choice(n, _PILOT_ROWS, replace=False)), math.ceil(most)
+    return subsample(n, _PILOT_ROWS), math.ceil(most)
 
 
 def _projections(

@@ -13,6 +13,7 @@ from robustcvx.core.lanczos import (
     mean_about_heaviest,
     seed_from,
 )
+from robustcvx.core.moments import subsample
 from robustcvx.core.scaling import Frame
 from robustcvx.core.streamed import StreamedRows, median_row
 from robustcvx.drivers.search import Attempt
@@ -61,8 +62,8 @@ def _near_rows(problem: MeanProblem) -> tuple[StreamedRows, Mask]:
     """The rows that aren't very far out, centred and scaled, and which of X's rows they are."""
     n, d = problem.X.shape
     # Outliers would have to be six standard deviations over their share to be half this sample.
-    size = min(max(math.ceil((3 / (0.5 - problem.eps)) ** 2), 101), n)
-    origin = median_row(problem.X, np.sort(problem.rng.choice(n, size, replace=False)))
+    size = max(math.ceil((3 / (0.5 - problem.eps)) ** 2), 101)
+    origin = median_row(problem.X, subsample(n, size, problem.rng))
     distances = StreamedRows(problem.X, np.arange(n), origin).lengths()
     typical = (problem.sigma or 0.0) * math.sqrt(d)
     frame = Frame.around(distances[:, None], problem.eps, origin=np.zeros(1), least_unit=typical)

@@ -10,7 +10,7 @@ import numpy as np
 
 from robustcvx.core.arrays import Array
 from robustcvx.core.estimate import Round
-from robustcvx.core.moments import squared_norms
+from robustcvx.core.moments import squared_norms, subsample
 from robustcvx.drivers.density.excess import TOLERATED, Excess
 from robustcvx.drivers.density.filter import DensityFilter
 from robustcvx.drivers.density.gaussian import APPROXIMATION
@@ -35,7 +35,7 @@ def filtered_fit(problem: HalfspaceProblem) -> tuple[WeightedFit, list[Round]]:
     (n, d), (scales, near) = problem.X.shape, scales_and_near(problem.X, problem.eps)
     size = max(_PART_ROWS, _PART_ROWS_PER_COLUMN * d)
     if n > 2 * size:
-        chosen = np.sort(problem.rng.choice(n, size, replace=False))
+        chosen = subsample(n, size, problem.rng)
         signs = problem.signs[chosen]
         if min(np.sum(signs < 0), np.sum(signs > 0)) >= d + _LEAST_CLASS:
             part = replace(problem, X=problem.X[chosen], signs=signs)

@@ -12,6 +12,7 @@ import numpy as np
 
 from robustcvx.core.arrays import Array, Indices, Mask
 from robustcvx.core.geometry import Cloud, assigned, groups_of, shrunk
+from robustcvx.core.moments import subsample
 
 _ROUNDS = 25
 _STEPS = 12
@@ -84,7 +85,7 @@ def pieces(
     X: Array, share: float, size: int, floor: float, rng: np.random.Generator
 ) -> list[Indices]:
     """Cut the rows into round pieces, found on `size` of them. Those below `share` stay whole."""
-    sample = X if len(X) <= size else X[np.sort(rng.choice(len(X), size, replace=False))]
+    sample = X[subsample(len(X), size, rng)]
     cloud, labels = Cloud(sample), np.zeros(len(sample), np.intp)
     fit, most, whole = fitted(cloud, labels, floor, 1), 0, set()
     for _ in range(_ROUNDS):

@@ -8,6 +8,7 @@ import numpy as np
 from robustcvx.core.arrays import Array
 from robustcvx.core.checks import is_sparse
 from robustcvx.core.moments import second_moment
+from robustcvx.core.psd import inverse_factor
 from robustcvx.estimators.minimize.rows import Rows, column_squares, dense, scale_columns
 
 _MAX_WHITENED_COLUMNS = 300
@@ -34,9 +35,7 @@ class Spread:
         is_narrow = d <= min(_MAX_WHITENED_COLUMNS, self._count / _ROWS_PER_COLUMN)
         if is_narrow and not is_sparse(rows) and factors.any() and np.isfinite(rows).all():
             moment = second_moment(rows, weights) * factors * factors[:, None]
-            values, axes = np.linalg.eigh(moment)
-            real = values > _RANK_TOLERANCE * values[-1]
-            self._whitener = self.per_unit[:, None] * axes[:, real] / np.sqrt(values[real])
+            self._whitener = self.per_unit[:, None] * inverse_factor(moment, _RANK_TOLERANCE)
 
     def whitened(self, rows: Rows) -> Rows:
         """Rows in coordinates where the second moment is about the identity."""

@@ -6,7 +6,8 @@ from typing import Self
 import numpy as np
 
 from robustcvx.core.arrays import Array, Mask
-from robustcvx.core.moments import squared_norms
+from robustcvx.core.moments import second_moment, squared_norms
+from robustcvx.core.psd import inverse_factor
 from robustcvx.core.scaling import column_medians
 from robustcvx.core.univariate import lower_quantile
 
@@ -52,9 +53,7 @@ class Whitening:
 
 def whitener(centered: Array, weights: Array) -> Array:
     """A matrix that makes the weighted second moment I, and drops the axes with no variance."""
-    variances, axes = np.linalg.eigh(centered.T * weights @ centered)
-    used = variances > _FLAT * variances[-1]
-    return np.asarray(axes[:, used] / np.sqrt(variances[used]))
+    return inverse_factor(second_moment(centered, weights), _FLAT)
 
 
 def dequantized(X: Array, clusters: list[Mask], rng: np.random.Generator) -> Array:

@@ -6,6 +6,7 @@ import numpy as np
 
 from robustcvx.core.arrays import Array
 from robustcvx.core.estimate import Estimate
+from robustcvx.core.psd import inverse_factor
 from robustcvx.datasets import INLIER_LAWS, Dataset
 from robustcvx.datasets.laws.axes import nearest_turn
 from robustcvx.datasets.laws.own_file import FileInliers
@@ -23,9 +24,7 @@ _NULL = 1e-14  # of the top eigenvalue of the correlations
 def relative_errors(found: Array, truth: Array) -> tuple[float, float]:
     """The Frobenius and spectral norms of Σ^(-1/2) Σ̂ Σ^(-1/2) - I, on the range of Σ."""
     units = np.sqrt(np.where(truth.diagonal() > 0, truth.diagonal(), 1))
-    variances, axes = np.linalg.eigh(truth / units / units[:, None])
-    used = variances > _NULL * variances[-1]
-    basis = axes[:, used] / np.sqrt(variances[used]) / units[:, None]
+    basis = inverse_factor(truth / units / units[:, None], _NULL) / units[:, None]
     gaps = np.linalg.svd(basis.T @ (found - truth) @ basis, compute_uv=False)
     return float(np.hypot.reduce(gaps, initial=0.0)), float(gaps.max(initial=0.0))
 
