@@ -87,9 +87,13 @@ def _matching_density(alpha: float, distance: float, moments: int) -> Array:
         centered = excess - density @ excess
         return np.asarray(centered.T * density @ centered)
 
+    def stop_if_infeasible(tilt: Array) -> None:
+        if dual(tilt)[0] < logs.min():  # by weak duality, no density has these moments
+            raise StopIteration
+
     with np.errstate(all="ignore"):
-        start = np.zeros(moments)
-        tilt = minimize(dual, start, jac=True, hess=curvature, method="trust-exact", tol=1e-8).x
+        newton = {"jac": True, "hess": curvature, "method": "trust-exact", "tol": 1e-8}
+        tilt = minimize(dual, np.zeros(moments), callback=stop_if_infeasible, **newton).x
         if not np.abs(dual(tilt)[1]).max() < 1e-5:
             raise InputError(
                 f"hidden_bump can't match {moments} moments at distance {distance:g} with inliers' "
