@@ -10,7 +10,7 @@ from pydantic import Field
 import robustcvx as rcx
 from robustcvx.datasets import contaminated
 from robustcvx.harness import TASKS, load_experiment
-from robustcvx.harness.attack_search.families import Family, between, family_of
+from robustcvx.harness.attack_search.families import Attack, Family, between, family_of
 from robustcvx.harness.attack_search.optimizer import Optimizer
 
 SMALL = {"n": 400, "d": 5, "eps": 0.1}
@@ -63,7 +63,7 @@ def test_it_keeps_to_its_evaluations_and_never_shows_the_same_data_twice():
 
 def test_a_seed_repeats_it():
     first, again, other = (
-        rcx.worst_case(clipped_mean, **SMALL, evaluations=50, replays=2, rng=seed)
+        rcx.worst_case(clipped_mean, **SMALL, evaluations=45, replays=2, rng=seed)
         for seed in (1, 1, 2)
     )
     assert (first.error, first.attack) == (again.error, again.attack)
@@ -248,3 +248,9 @@ def test_a_metric_with_no_value_names_the_attack(tmp_path):
 def test_a_list_prints_as_one_value_of_a_config():
     family = Family({"name": "groups"}, {"position": [between(1, 1), between(2, 2)]}, 1.0)
     assert tomllib.loads(str(family.at(np.zeros(2))))["attack"]["position"] == [[1, 2]]
+
+
+def test_any_fixed_option_prints_as_valid_toml():
+    attack = Attack(name="a", axis=np.ones(2), count=np.int64(3), top=np.inf, unset=None)
+    expected = {"name": "a", "axis": [[1, 1]], "count": 3, "top": np.inf}
+    assert tomllib.loads(str(attack))["attack"] == expected

@@ -4,15 +4,17 @@ So one optimiser serves all of them with no bounds, and N(0, I) is a sensible fi
 """
 
 import inspect
-import json
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from statistics import NormalDist
 from typing import Any, TypeAlias
 
 import numpy as np
+import tomlkit
+from pydantic_core import to_jsonable_python
 
 from robustcvx.core.arrays import Array
 from robustcvx.datasets.dataset import Choice, find_attack
@@ -30,7 +32,11 @@ class Attack(dict[str, Any]):
     """An attack's "name" and options, for `contaminated`. It prints as a line of a config."""
 
     def __str__(self) -> str:
-        return f"attack = {{ {', '.join(f'{key} = {_as_toml(self[key])}' for key in self)} }}"
+        table = tomlkit.inline_table()
+        for key, value in to_jsonable_python(self, fallback=_in_a_config).items():
+            if value is not None:  # TOML has no None
+                table[key] = [value] if isinstance(value, list) else value  # or it would be an axis
+        return f"attack = {{ {table.as_string()[1:-1]} }}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,9 +72,10 @@ class Family:
         levels = map(NormalDist().cdf, point)
         attack = Attack(self.fixed)
         for key, one in self.free.items():
-            is_list = isinstance(one, list)
-            values = [each(next(levels)) for each in (one if isinstance(one, list) else [one])]
-            attack[key] = values if is_list else values[0]
+            if isinstance(one, list):
+                attack[key] = [quantile(next(levels)) for quantile in one]
+            else:
+                attack[key] = one(next(levels))
         return attack
 
 
@@ -153,11 +160,10 @@ def _rounded(value: float) -> float:
     return float(f"{value:.{DIGITS}g}")
 
 
-def _as_toml(value: Any) -> str:
-    if isinstance(value, list):
-        return f"[{json.dumps(value)}]"  # in a config, a list of one's own would be an axis
-    if callable(value):  # a config names a function by its file
-        file = getattr(getattr(value, "__code__", None), "co_filename", "")
-        name = getattr(value, "__name__", type(value).__name__)
-        value = name if ":" in name else f"{file.replace(chr(92), '/').rpartition('/')[2]}:{name}"
-    return json.dumps(value, ensure_ascii=False, default=str)
+def _in_a_config(value: Any) -> Any:
+    """A function as "file.py:function", and an array as a list."""
+    if not callable(value):
+        return value.tolist() if isinstance(value, np.ndarray | np.generic) else str(value)
+    name = getattr(value, "__name__", type(value).__name__)
+    file = getattr(getattr(value, "__code__", None), "co_filename", "")
+    return name if ":" in name else f"{Path(file).name}:{name}"

@@ -1,6 +1,6 @@
 """One search, from a recipe whose attack is "search" to the attack found and its replays."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar
 
 import numpy as np
@@ -11,7 +11,7 @@ from robustcvx.datasets import ATTACKS, MODELS, Dataset, Recipe
 from robustcvx.datasets.attacks.searched import search
 from robustcvx.datasets.attacks.shapes import are_labels
 from robustcvx.datasets.options import name_and_options
-from robustcvx.harness.attack_search.families import Attack, Family, family_of
+from robustcvx.harness.attack_search.families import Attack, family_of
 from robustcvx.harness.attack_search.shapes import shape_families
 
 Result = TypeVar("Result")
@@ -37,7 +37,8 @@ def find_worst(
     """
     from robustcvx.harness.attack_search.optimizer import Optimizer  # its imports are slow
 
-    options, clean = search_options(recipe), draw(recipe.under("none"), 0)
+    options = dict(search.__kwdefaults__ or {}) | recipe.attack_options
+    clean = draw(recipe.under("none"), 0)
     can_add = MODELS[recipe.contamination].adds and recipe.eps * len(clean.is_inlier) >= 1
 
     def attacked(attack: Attack, data: Dataset, seed: int) -> Result:
@@ -64,27 +65,21 @@ def find_worst(
             raise
         return metrics[options["metric"]]
 
-    families = families_for(recipe, lambda one: draw(one, 0))
+    d = len(clean.mean)
+    families = [] if is_sparse(clean.X) else shape_families(clean, recipe.eps, recipe.contamination)
+    for attack in own_attacks(recipe):
+        draw(recipe.under(attack), 0)  # a mistake in it raises here, and later would be skipped
+        families.append(family_of(attack, d, OWN_WEIGHT))
+    listed = [name for name in ATTACKS if name not in ("groups", "profile")]
+    families += [family_of(name, d, LISTED_WEIGHT) for name in listed]
     worst = Optimizer(error_of, families, options["evaluations"], rng).worst()
     seeds = map(int, rng.integers(2**48, size=options["replays"]))
     return worst, [attacked(worst, draw(recipe.under(worst), seed), seed) for seed in seeds]
 
 
-def search_options(recipe: Recipe) -> dict[str, Any]:
-    """The search's options, with the defaults filled in."""
-    return dict(search.__kwdefaults__ or {}) | recipe.attack_options
-
-
-def families_for(recipe: Recipe, draw: Callable[[Recipe], Dataset]) -> list[Family]:
-    """The shapes, the user's families and the listed attacks. Raises if one of the user's fails."""
-    clean = draw(recipe.under("none"))
-    d, own = len(clean.mean), []
-    for written in search_options(recipe)["families"] or []:
+def own_attacks(recipe: Recipe) -> Iterator[dict[str, Any]]:
+    """Each of a search's `families` as an attack: its function, and the options held fixed."""
+    for written in recipe.attack_options.get("families") or []:
         name, fixed = name_and_options("family", written)
         plugin = recipe.own.get(name) if isinstance(name, str) else None
-        attack = {"name": plugin.function if plugin else name, **fixed}
-        draw(recipe.under(attack))
-        own.append(family_of(attack, d, OWN_WEIGHT))
-    shapes = [] if is_sparse(clean.X) else shape_families(clean, recipe.eps, recipe.contamination)
-    names = [name for name in ATTACKS if name not in ("groups", "profile")]
-    return [*shapes, *own, *(family_of(name, d, LISTED_WEIGHT) for name in names)]
+        yield {"name": plugin.function if plugin else name, **fixed}

@@ -14,7 +14,7 @@ from robustcvx.datasets.attacks.searched import SEARCH
 from robustcvx.datasets.dataset import Choice, find_attack, find_law
 from robustcvx.datasets.located import located
 from robustcvx.datasets.options import name_and_options
-from robustcvx.harness.attack_search.search import families_for
+from robustcvx.harness.attack_search.search import own_attacks
 from robustcvx.harness.config.grid import digest, expand, listed, merged, representatives
 from robustcvx.harness.config.option_types import EPS, Option, options_of
 from robustcvx.harness.config.schema import label_of, require_keys, worst_over
@@ -70,9 +70,10 @@ def _with_families_together(attack: Any) -> Any:
 def few_rows(recipe: Recipe) -> Dataset:
     """A small draw, which raises if the recipe can't be drawn."""
     with blamed_on(user_code_of(recipe)):
-        if recipe.attack == SEARCH:
-            families_for(recipe, lambda one: one.rehearse())
-        return recipe.rehearse()
+        data = recipe.rehearse()
+        for attack in own_attacks(recipe) if recipe.attack == SEARCH else ():
+            recipe.under(attack).rehearse()
+        return data
 
 
 @dataclass
