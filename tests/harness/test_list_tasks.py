@@ -28,6 +28,15 @@ def test_clusters_are_matched_before_they_are_judged():
     assert lumped == pytest.approx(1 - np.bincount(data.law.labels).max() / 540)
 
 
+def test_a_mixture_config_takes_hermite_pancakes(tmp_path):
+    (tmp_path / "mixture.toml").write_text(
+        'task = "mixture"\nmethods = "oracle"\n'
+        'data = { inliers = "hermite_pancakes", n = 3000, d = 3, eps = 0.1, attack = "none" }\n'
+    )
+    (trial,) = load_experiment(tmp_path / "mixture.toml").trials
+    assert trial.run().metrics["center_error"] < 0.2
+
+
 def test_a_config_gives_a_decoder_its_relaxation(tmp_path):
     (tmp_path / "sets.py").write_text(
         "import cvxpy as cp, robustcvx as rcx\n"

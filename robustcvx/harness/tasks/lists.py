@@ -80,7 +80,10 @@ LIST_DECODE = Task(
 MIXTURE = Task(
     estimate=_cluster,
     methods=MIXTURE_METHODS,
-    laws={name: INLIER_LAWS[name] for name in ("mixture", "pancakes", "concentric")},
+    laws={
+        name: INLIER_LAWS[name]
+        for name in ("mixture", "pancakes", "hermite_pancakes", "concentric")
+    },
     oracle=_components_means,
     truth=_centers,
     measure=measure_mixture,
