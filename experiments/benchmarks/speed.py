@@ -166,7 +166,7 @@ def main() -> None:
                     for row in bench.rows(arguments.methods):
                         print(f"| {' | '.join(row)} |", flush=True)
     finally:
-        worker.dismiss()
+        worker.close()
 
 
 if __name__ == "__main__":

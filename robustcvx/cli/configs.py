@@ -25,7 +25,7 @@ def copy(
         typer.echo(f"Wrote {path}")
 
 
-def print_plan(experiment: "Experiment", out: Path) -> None:
+def print_plan(experiment: "Experiment", out: Path, *, retry: bool) -> None:
     """Say how much work an experiment is, and how much of it this folder has already."""
     from robustcvx.harness import ResultFolder
     from robustcvx.harness.sweep import pending_trials
@@ -33,12 +33,13 @@ def print_plan(experiment: "Experiment", out: Path) -> None:
 
     n, d = max(experiment.shapes, key=lambda shape: drawing_bytes(*shape))
     methods = {slot.method for slot in experiment.manifest.slots}
+    pending = pending_trials(experiment, ResultFolder(out).records(), retry=retry)
     lines = {
         "Data settings": f"{len(experiment.shapes):,}",
         "Data sets for each": f"{experiment.config.trials:,}",
         "Methods": f"{len(methods):,}",
         "Trials": f"{len(experiment.trials):,}",
-        "Still to run": f"{len(pending_trials(experiment, ResultFolder(out).records())):,}",
+        "Still to run": f"{len(pending):,}",
         "Largest data set": f"{n:,} rows of {d:,}: {in_units(8 * n * d)}, "
         f"and about {in_units(drawing_bytes(n, d))} a job to draw it",
     }

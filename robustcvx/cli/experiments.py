@@ -51,7 +51,7 @@ def run(
         typer.echo(note, err=True)
     out = out or Path("results") / experiment.name
     if dry_run:
-        print_plan(experiment, out)
+        print_plan(experiment, out, retry=retry)
         return
     watcher = ProgressBar()
     try:

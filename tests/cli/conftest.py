@@ -14,3 +14,11 @@ def robustcvx():
         return result
 
     return invoke
+
+
+@pytest.fixture(scope="module")
+def without_figures():
+    """For tests that look at no figure: drawing takes most of a small run's time."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("robustcvx.harness.reports.report._write_figures", lambda *_: [])
+        yield

@@ -33,7 +33,7 @@ def test_a_dry_run_counts_and_writes_nothing(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["tiny.toml"]
 
 
-def test_the_quick_size_has_its_own_folder():
+def test_the_quick_size_has_its_own_folder(without_figures):
     Path("tiny.toml").write_text(TINY)
     assert command("run", "tiny", "--quick", "--jobs", "1").exit_code == 0
     assert len(Path("results/tiny-quick/results.csv").read_text().splitlines()) == 3

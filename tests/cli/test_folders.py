@@ -22,7 +22,7 @@ def idea(X, eps): return X.mean(axis=0) + importlib.import_module("offsets").OFF
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch, robustcvx):
+def run(tmp_path, monkeypatch, robustcvx, without_figures):
     monkeypatch.chdir(tmp_path)
     for name, text in {"s.toml": CONFIG, "ideas.py": IDEAS, "offsets.py": "OFFSET = 0"}.items():
         (tmp_path / name).write_text(text)

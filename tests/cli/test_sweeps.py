@@ -1,20 +1,26 @@
 """Long sweeps, through real processes: resuming, kills, time-outs and a Dask cluster."""
 
+import logging
 import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 from collections import Counter
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
 import psutil
 import pytest
 
+from robustcvx.cli.progress import ProgressBar
 from robustcvx.harness import ResultFolder, load_experiment, load_results
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="sends Linux's signals")
+pytestmark = [
+    pytest.mark.skipif(sys.platform != "linux", reason="sends Linux's signals"),
+    pytest.mark.usefixtures("without_figures"),
+]
 
 IDEAS = '''
 import ctypes, os, signal, subprocess, time
@@ -32,12 +38,10 @@ def law(rng, n):
     return rng.standard_normal((n, 2)), np.zeros(2)
 
 def noisy(X, eps, rng):
-    """Blocks at the fifth call for as long as the file `hold` exists."""
+    """Hangs from the fifth call on, if the file `hold` exists."""
     log("calls", X[0, 0])
     if len((HERE / "calls").read_text().split()) >= 5 and (HERE / "hold").exists():
-        log("held", os.getpid())
-        while (HERE / "hold").exists():
-            time.sleep(0.02)
+        stubborn(X, eps)
     return X.mean(axis=0) + rng.random() + np.random.rand()
 
 def stubborn(X, eps):
@@ -46,7 +50,7 @@ def stubborn(X, eps):
     log("held", f"{os.getpid()} {subprocess.Popen(['sleep', '300']).pid}")
     ctypes.PyDLL(None).sleep(300)
 
-def nap(X, eps): time.sleep(0.4); return X[0]
+def nap(X, eps): time.sleep(0.2); return X[0]
 def segfault(X, eps): ctypes.string_at(0)
 def killed(X, eps): os.kill(os.getpid(), signal.SIGKILL)
 def greedy(X, eps): return np.ones(2**47)
@@ -112,7 +116,7 @@ def project(tmp_path, robustcvx):
 
 
 @pytest.fixture(scope="module")
-def unbroken(tmp_path_factory, robustcvx):
+def unbroken(tmp_path_factory, robustcvx, without_figures):
     project = Project(tmp_path_factory.mktemp("unbroken"), robustcvx)
     project.run("--jobs=1")
     return project.errors()
@@ -138,13 +142,21 @@ def only(*names):
     return [f"--set=methods={{name={methods}}}", "--set=trials=1", "--set=data.n=60"]
 
 
-def test_a_killed_run_resumes_and_repeats_only_what_was_in_flight(project, unbroken):
+@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGKILL])
+def test_a_stopped_run_leaves_no_process_and_repeats_only_what_was_in_flight(
+    project, unbroken, sent
+):
     (project.folder / "hold").touch()
     with project.start("--jobs=2") as process:
-        eventually(lambda: len(project.logged("held")) == 2)
+        eventually(lambda: len(project.logged("held")) == 4)  # two workers, and a child of each
         assert "Another run is writing" in project.run(status=2).stderr
-        process.kill()
-        process.communicate(timeout=60)  # the pipe closes only when no process is left to hold it
+        family = [child.pid for child in psutil.Process(process.pid).children(recursive=True)]
+        os.killpg(process.pid, sent)
+        messages = process.communicate(timeout=60)[1]
+    eventually(lambda: all(map(is_gone, family)))
+    assert "Traceback" not in messages
+    assert process.returncode == (130 if sent == signal.SIGINT else -sent)
+
     (project.folder / "hold").unlink()
     with (project.folder / "out" / "records.jsonl").open("a") as file:
         file.write('{"format":1,"key":"cut sho')
@@ -183,6 +195,7 @@ def test_a_timeout_is_tried_again_only_under_a_longer_one_or_on_request(project)
     options = [*only("nap"), "--set=timeout=0.1"]
     assert "--retry" in project.run(*options, status=1).stdout
     assert "1 of 1 trials are done" in project.run(*options, status=1).stderr
+    assert "Still to run:       1" in project.run(*options, "--retry", "--dry-run").stdout
     assert "Resuming" not in project.run(*options, "--retry", status=1).stderr
     project.run(*only("nap"), "--set=timeout=604800")  # a week, and ten to draw the data
     assert project.outcomes()[0].status == "ok"
@@ -192,7 +205,7 @@ def test_a_timeout_is_tried_again_only_under_a_longer_one_or_on_request(project)
 def test_a_result_that_a_new_timeout_would_change_is_not_shown(project):
     project.run(*only("nap", "noisy"))
     changes = [option.removeprefix("--set=") for option in only("nap", "noisy")]
-    stricter = load_experiment(project.folder / "sweep.toml", [*changes, "timeout=0.3"])
+    stricter = load_experiment(project.folder / "sweep.toml", [*changes, "timeout=0.19"])
     ResultFolder(project.folder / "out").begin(stricter.manifest)  # and then it is killed
     assert list(load_results(project.folder / "out").method) == ["ideas.py:noisy"]
 
@@ -203,8 +216,8 @@ def test_a_kill_while_archiving_leaves_one_whole_archive(project, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(Path, "replace", lambda a, b: 1 / 0 if a.name == "tables" else replace(a, b))
         with pytest.raises(ZeroDivisionError):
-            project.run(*only("nap"))
-    project.run(*only("nap"))
+            project.run(*only("large"))
+    project.run(*only("large"))
     (archive,) = (project.folder / "out" / "earlier").iterdir()
     assert {"results.csv", "tables"} < {path.name for path in archive.iterdir()}
 
@@ -218,7 +231,7 @@ def test_deleting_the_records_runs_everything_again(project):
 
 def test_crashes_are_named_at_once_and_a_timeout_leaves_no_process(project):
     names = ("segfault", "killed", "greedy", "stubborn", "noisy")
-    shown = project.run(*only(*names), "--set=timeout=2", "--jobs=1").stderr
+    shown = project.run(*only(*names), "--set=timeout=1", "--jobs=1").stderr
     outcomes = project.outcomes()
     assert [one.status for one in outcomes] == ["failed", "failed", "failed", "timeout", "ok"]
     for outcome, cause in zip(
@@ -228,19 +241,6 @@ def test_crashes_are_named_at_once_and_a_timeout_leaves_no_process(project):
         assert outcome.reason in shown
     assert len(project.logged("held")) == 2
     eventually(lambda: all(map(is_gone, project.logged("held"))))
-
-
-@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGKILL])
-def test_a_stopped_run_leaves_no_process(project, sent):
-    with project.start(*only("stubborn")) as process:
-        eventually(lambda: project.logged("held"))
-        family = [child.pid for child in psutil.Process(process.pid).children(recursive=True)]
-        os.killpg(process.pid, sent)
-        messages = process.communicate(timeout=60)[1]
-    eventually(lambda: all(map(is_gone, family)))
-    assert "Traceback" not in messages
-    assert process.returncode == (130 if sent == signal.SIGINT else -sent)
-    assert not ResultFolder(project.folder / "out").records()
 
 
 def test_memory_and_the_users_own_solves_are_recorded(project):
@@ -260,9 +260,9 @@ def test_warm_up_calls_a_method_once_more_and_changes_no_number(project, unbroke
 
 
 def test_a_search_times_out_by_the_call_and_resumes(project):
-    search = '--set=data.attack={ name = "search", evaluations = 3, replays = 1 }'
+    search = '--set=data.attack={ name = "search", evaluations = 4, replays = 1 }'
     methods = '--set=methods=["ideas.py:nap"]'
-    changes = (search, methods, "--set=trials=1", "--set=data.n=60", "--set=timeout=1")
+    changes = (search, methods, "--set=trials=1", "--set=data.n=60", "--set=timeout=0.9")
     project.run(*changes)
     (row,) = load_results(project.folder / "out").itertuples()
     assert (row.status, row.found_attack[:16]) == ("ok", "attack = { name ")
@@ -271,45 +271,43 @@ def test_a_search_times_out_by_the_call_and_resumes(project):
     assert project.logged("draws").count("60") == draws
 
 
-def test_dask_gives_the_same_results_though_a_worker_is_killed(project, unbroken):
+def test_dask_gives_the_same_results_and_ctrl_c_kills_its_trials(project, unbroken, monkeypatch):
     distributed = pytest.importorskip("distributed")
-    with ExitStack() as stack:
-        local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-        cluster = stack.enter_context(distributed.LocalCluster(2, threads_per_worker=1, **local))
+    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp"}
+    with distributed.LocalCluster(1, threads_per_worker=2, processes=False, **local) as cluster:
         scheduler = f"--scheduler={cluster.scheduler_address}"
-        (project.folder / "hold").touch()
-        with project.start(scheduler) as process:
-            eventually(lambda: len(project.logged("held")) == 2)
-            os.kill(cluster.workers[0].pid, signal.SIGKILL)
-            eventually(lambda: any(map(is_gone, project.logged("held"))))
-            (project.folder / "hold").unlink()
-            assert process.wait(timeout=120) == 0
+        project.run(scheduler)
         assert project.errors() == unbroken
 
-        project.run(scheduler, *only("stubborn", "segfault", "noisy"), "--set=timeout=2", out="b")
+        project.run(scheduler, *only("stubborn", "segfault", "noisy"), "--set=timeout=1", out="b")
         assert [one.status for one in project.outcomes("b")] == ["timeout", "failed", "ok"]
+
+        def interrupt(*_):
+            eventually(lambda: len(project.logged("held")) == 4)
+            raise KeyboardInterrupt
+
+        monkeypatch.setattr(ProgressBar, "ended", interrupt)
+        project.run(scheduler, *only("stubborn", "noisy"), out="c", status=130)
         eventually(lambda: all(map(is_gone, project.logged("held"))))
 
-        done = len(project.logged("out/records.jsonl"))
-        with project.start(scheduler, *only("nap"), "--set=trials=400") as process:
-            eventually(lambda: project.logged("out/records.jsonl")[done:])
-            process.send_signal(signal.SIGINT)
-            assert process.wait(timeout=60) == 130
 
-
-def test_a_lost_scheduler_stops_the_run_in_plain_words(project):
+def test_a_lost_scheduler_stops_the_run_in_plain_words(project, caplog):
     pytest.importorskip("distributed")
     local = ["--host=127.0.0.1", "--port=0", "--dashboard-address=127.0.0.1:0", "--no-dashboard"]
-    command = [sys.executable, "-m", "dask", "scheduler", *local]
+    command = [sys.executable, "-m", "distributed.cli.dask_scheduler", *local]
+    logging.getLogger("distributed.client").addHandler(caplog.handler)  # it doesn't propagate
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as scheduler:
+
+        def kill_once_in_use():
+            next(line for line in scheduler.stderr if "client connection" in line)
+            time.sleep(0.5)
+            scheduler.kill()
+
         try:
             address = next(line for line in scheduler.stderr if "Scheduler at" in line).split()[-1]
-            with project.start(f"--scheduler={address}") as process:
-                next(line for line in scheduler.stderr if "client connection" in line)
-                time.sleep(1)
-                scheduler.kill()
-                messages = process.communicate(timeout=60)[1]
+            threading.Thread(target=kill_once_in_use).start()
+            assert "scheduler" in project.run(f"--scheduler={address}", status=2).stderr
         finally:
             scheduler.kill()
-    assert process.returncode == 2
-    assert "Traceback" not in messages
+            logging.getLogger("distributed.client").removeHandler(caplog.handler)
+    assert "Traceback" not in caplog.text

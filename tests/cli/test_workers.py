@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 from contextlib import suppress
 
 import psutil
@@ -69,6 +70,7 @@ def detaches(X, eps):
 
 def kills_dask_worker(X, eps):
     import multiprocessing
+    Path(__file__).with_name("child").write_text(str(os.getpid()))
     os.kill(multiprocessing.parent_process().pid, 9)
     time.sleep(60)
 '''
@@ -124,15 +126,23 @@ def test_a_spawned_worker_has_its_thread_limit_from_the_start(outcomes, monkeypa
     assert os.environ == before
 
 
+def has_ended(pid_file):
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(int(pid_file.read_text()))
+        for _ in range(150):
+            if process.status() == psutil.STATUS_ZOMBIE:
+                return True
+            time.sleep(0.02)
+        return False
+    return True
+
+
 def test_a_timeout_kills_a_child_outside_the_process_group(outcomes, tmp_path):
     assert outcomes([own("detaches")], "timeout=1")[0].status == "timeout"
-    with suppress(psutil.NoSuchProcess):
-        child = psutil.Process(int((tmp_path / "child").read_text()))
-        psutil.wait_procs([child], timeout=3)
-        assert child.status() == psutil.STATUS_ZOMBIE
+    assert has_ended(tmp_path / "child")
 
 
-def test_on_dask_a_fork_or_a_lost_worker_spoils_no_other_trial(outcomes):
+def test_on_dask_a_fork_or_a_lost_worker_spoils_no_other_trial(outcomes, tmp_path):
     distributed = pytest.importorskip("distributed")
     import dask
 
@@ -152,3 +162,4 @@ def test_on_dask_a_fork_or_a_lost_worker_spoils_no_other_trial(outcomes):
     assert errors([forked, waiting]) == [10, 1]
     assert killer.status == "failed"
     assert "even when it ran alone" in killer.reason
+    assert has_ended(tmp_path / "child")

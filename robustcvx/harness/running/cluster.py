@@ -1,4 +1,4 @@
-"""Trials on a Dask cluster. Each of its threads minds one `Worker` process."""
+"""Trials on a Dask cluster. Each of its threads supervises one `Worker` process."""
 
 import logging
 import threading
@@ -19,13 +19,16 @@ from robustcvx.harness.trials.trial import Trial
 CONNECT_SECONDS = 10
 
 # These live in each of Dask's worker processes.
-_workers: dict[int, Worker] = {}  # by the thread that minds each
+_workers: dict[int, Worker] = {}  # by the thread that supervises each
 _ended_sweeps: set[str] = set()
 
 
 @contextmanager
 def on_cluster(conditions: Conditions, address: str) -> Iterator[Callable[[Trial], Any]]:
-    """A function that submits a trial, for `remote_outcome`. A lost worker's go to another."""
+    """A function that submits a trial, and returns a future for `remote_outcome`.
+
+    A fault of the cluster is no trial's outcome, so it stops the sweep.
+    """
     with _without_dasks_log(), _connect(address) as client:
 
         def submit(trial: Trial) -> Any:
@@ -34,6 +37,13 @@ def on_cluster(conditions: Conditions, address: str) -> Iterator[Callable[[Trial
 
         try:
             yield submit
+        except RobustcvxError:
+            raise
+        except Exception as error:
+            raise RobustcvxError(
+                f"The cluster failed, or its scheduler has gone ({error!r:.200}). "
+                f"The same command resumes the sweep."
+            ) from None
         finally:
             if client.status == "running":
                 with suppress(OSError):
@@ -43,7 +53,6 @@ def on_cluster(conditions: Conditions, address: str) -> Iterator[Callable[[Trial
 def remote_outcome(future: Any) -> Outcome | None:
     """None if Dask gave up on the trial, having lost the workers that it was sent to.
 
-    Any other fault of the cluster is no trial's outcome, so it stops the sweep.
     Not for Dask's callback thread, which would wait for ever on a client that has closed.
     """
     from distributed import KilledWorker
@@ -52,19 +61,12 @@ def remote_outcome(future: Any) -> Outcome | None:
         outcome: Outcome = future.result()
     except KilledWorker:
         return None
-    except RobustcvxError:
-        raise
-    except (Exception, CancelledError) as error:
-        raise RobustcvxError(
-            f"The cluster failed, or its scheduler has gone ({error!r:.200}). "
-            f"The same command resumes the sweep."
-        ) from None
     return outcome
 
 
 @contextmanager
 def _without_dasks_log() -> Iterator[None]:
-    """Its client logs a traceback for a lost scheduler, which `remote_outcome` puts in words."""
+    """Its client logs a traceback for a lost scheduler, which `on_cluster` puts in words."""
     logger = logging.getLogger("distributed.client")
     was_disabled, logger.disabled = logger.disabled, True
     try:
@@ -98,7 +100,7 @@ def _run(trial: Trial, conditions: Conditions, wanted: dict[str, str]) -> Outcom
     worker = _workers.get(thread)
     if worker is None or worker.conditions != conditions:
         if worker:
-            worker.dismiss()
+            worker.close()
         worker = _workers[thread] = Worker(conditions)
     if conditions.sweep in _ended_sweeps:
         raise CancelledError
@@ -109,4 +111,4 @@ def _end_sweep(sweep: str) -> None:
     _ended_sweeps.add(sweep)
     for worker in list(_workers.values()):
         if worker.conditions.sweep == sweep:
-            worker.dismiss()
+            worker.close()

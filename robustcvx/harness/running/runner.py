@@ -1,6 +1,6 @@
 """Running trials side by side, in this machine's threads or a Dask cluster's.
 
-Either way a thread only minds a `Worker`, so results, time-outs and crashes are the same on both.
+A thread only supervises a `Worker` process, so results, time-outs and crashes are the same on both.
 """
 
 import os
@@ -48,17 +48,17 @@ def run_trials(
     conditions = Conditions(uuid4().hex, config.timeout, config.threads, str(Path.cwd()), variables)
     outcome_of = remote_outcome if scheduler else Future[Outcome].result
     if scheduler:
-        crew, capacity = on_cluster(conditions, scheduler), QUEUED_ON_A_CLUSTER
+        executor, capacity = on_cluster(conditions, scheduler), QUEUED_ON_A_CLUSTER
     else:
         capacity = jobs or max(1, min(usable_cores() // config.threads, MOST_DEFAULT_JOBS))
-        crew = _in_threads(conditions, capacity)
+        executor = _in_threads(conditions, capacity)
     # Dask blames a worker's death on every trial sent to it, even those that only waited there.
     # So lost trials run again in ever smaller batches, and only one that is lost alone has failed.
     batches = [trials]
-    with crew as submit:
+    with executor as submit:
         while batches:
             batch, lost = batches.pop(), []
-            for trial, future in _as_they_end(batch, submit, capacity):
+            for trial, future in _as_completed(batch, submit, capacity):
                 outcome = outcome_of(future)
                 if outcome is not None or len(batch) == 1:
                     yield trial.record(outcome or KILLS_DASK_WORKERS, config.timeout)
@@ -67,9 +67,10 @@ def run_trials(
             batches += filter(None, [lost[::2], lost[1::2]])
 
 
-def _as_they_end(
+def _as_completed(
     trials: Sequence[Trial], submit: Submit, capacity: int
 ) -> Iterator[tuple[Trial, Future[Outcome]]]:
+    """Each trial with its future as it ends, with at most `capacity` submitted at a time."""
     waiting = iter(trials)
     running: dict[Future[Outcome], Trial] = {}
     ended: SimpleQueue[Future[Outcome]] = SimpleQueue()
@@ -101,4 +102,4 @@ def _in_threads(conditions: Conditions, jobs: int) -> Iterator[Submit]:
             yield lambda trial: pool.submit(run, trial)
         finally:
             for worker in workers:
-                worker.dismiss()
+                worker.close()

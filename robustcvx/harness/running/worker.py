@@ -24,8 +24,7 @@ from robustcvx.harness.storage.records import Outcome
 from robustcvx.harness.trials.meters import meter_cvxpy
 from robustcvx.harness.trials.trial import Stage, Trial
 
-# Methods import these on first use. The fork server does it once, for every worker to come.
-SLOW_IMPORTS = [__name__, "scipy.linalg", "cvxpy", "sklearn.datasets"]
+PRELOAD = "robustcvx.harness.running.preload"
 THREAD_VARIABLES = (
     "OMP_NUM_THREADS",
     "OPENBLAS_NUM_THREADS",
@@ -35,7 +34,7 @@ THREAD_VARIABLES = (
 )
 # Accelerate takes its limit only from the environment, so on macOS each worker loads it afresh.
 START_METHOD = "spawn" if sys.platform in ("win32", "darwin") else "forkserver"
-LEAST_PATIENCE = 60  # seconds to draw the data or measure an answer, however short the timeout
+LEAST_SETUP_SECONDS = 60  # to draw the data or measure an answer, however short the timeout
 LONGEST_WAIT = 2_000_000  # seconds: the system counts milliseconds in 32 bits
 
 _starting = threading.Lock()  # held while this process has a worker's environment
@@ -46,7 +45,7 @@ class Conditions:
     """What all of a sweep's trials run under, on any machine.
 
     Attributes:
-        sweep: Tells this run of the sweep from any other.
+        sweep: A unique name for this run of the sweep.
         timeout: Seconds for a method's call.
         threads: For BLAS, OpenMP and the solvers.
         directory: The working directory, where the machine has it.
@@ -71,36 +70,37 @@ class Worker:
     def __init__(self, conditions: Conditions) -> None:
         self.conditions = conditions
         self._process: Any = None
-        self._is_dismissed = False
+        self._is_closed = False
 
     def run(self, trial: Trial) -> Outcome:
         """Run a trial to its end, its timeout or its crash."""
         if not (self._process and self._process.is_alive()):
             self._start()
         timeout, stage = self.conditions.timeout, Stage.DRAWING
-        patience = timeout and max(10 * timeout, LEAST_PATIENCE)
+        setup_limit = timeout and max(10 * timeout, LEAST_SETUP_SECONDS)
+        limits = {Stage.ESTIMATING: timeout, Stage.CALIBRATING: None}
         try:
             self._connection.send(trial)
-            while not self._is_dismissed:
-                limit = {Stage.ESTIMATING: timeout, Stage.CALIBRATING: None}.get(stage, patience)
+            while not self._is_closed:
+                limit = limits.get(stage, setup_limit)
                 if not wait([self._connection, self._process.sentinel], _waitable(limit)):
                     self._kill()
-                    return _late(stage, limit)
+                    return _timed_out(stage, limit)
                 if not self._connection.poll():
                     break
                 message = self._connection.recv()
                 if isinstance(message, Outcome):
                     is_late = timeout and (message.seconds or 0) > timeout
-                    return _late(Stage.ESTIMATING, timeout) if is_late else message
+                    return _timed_out(Stage.ESTIMATING, timeout) if is_late else message
                 stage = message
         except (EOFError, OSError):
             self._process.join(1)  # for its own exit code
         self._kill()
         return Outcome(status="failed", reason=_cause_of_death(self._process.exitcode, stage))
 
-    def dismiss(self) -> None:
+    def close(self) -> None:
         """Stop for good. Any thread may call this, and a trial under way ends at once."""
-        self._is_dismissed = True
+        self._is_closed = True
         self._kill()
 
     def _start(self) -> None:
@@ -155,7 +155,7 @@ def _waitable(limit: float | None) -> float | None:
     return None if limit is None or limit > LONGEST_WAIT else limit
 
 
-def _late(stage: Stage, limit: float | None) -> Outcome:
+def _timed_out(stage: Stage, limit: float | None) -> Outcome:
     if stage == Stage.ESTIMATING:
         return Outcome(status="timeout", reason=f"It ran past the timeout of {limit:g} s.")
     return Outcome(status="timeout", reason=f"{stage.value.capitalize()} took over {limit:g} s.")
@@ -164,7 +164,7 @@ def _late(stage: Stage, limit: float | None) -> Outcome:
 def _cause_of_death(code: int, stage: Stage) -> str:
     if code >= 0:
         return f"Its process died while {stage.value}, with exit code {code}."
-    name = signal.Signals(-code).name
+    name = {one.value: one.name for one in signal.Signals}.get(-code, f"signal {-code}")
     cause = "out of memory, most likely" if name == "SIGKILL" else "a crash"
     return f"Its process died while {stage.value}, of {name}: {cause}."
 
@@ -175,20 +175,21 @@ def _process_context() -> Any:
         resource_tracker.ensure_running()  # first, since it clears the mask
         if threading.current_thread() is not threading.main_thread():
             signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-        multiprocessing.set_forkserver_preload(SLOW_IMPORTS)
+        # Checking a config has tried its laws and methods, so it shows if they use scikit-learn.
+        extra = ["sklearn"] if "sklearn" in sys.modules else []
+        multiprocessing.set_forkserver_preload([__name__, *extra, PRELOAD])
     return multiprocessing.get_context(START_METHOD)
 
 
 def _serve(connection: Connection, conditions: Conditions) -> None:
-    """The worker's own side."""
+    """The worker process's main function: receive trials, and send stages and outcomes."""
     _die_with_parent()
     if sys.platform != "win32":  # a second reply would be taken for the next trial's outcome
         os.register_at_fork(after_in_child=connection.close)
     with suppress(OSError):
         os.chdir(conditions.directory)
     os.environ.update(conditions.environment)
-    for module in SLOW_IMPORTS:
-        importlib.import_module(module)
+    importlib.import_module(PRELOAD)
     # It is a daemon only so that no parent waits for it. A method's pools start as in a script.
     multiprocessing.current_process().daemon = False
     multiprocessing.set_start_method(None, force=True)
@@ -218,7 +219,7 @@ def _limit_highs(threads: int) -> None:
 
 
 def _die_with_parent() -> None:
-    """A run that is killed outright can't stop its workers, so each sees to that itself."""
+    """A run that is killed outright can't stop its workers, so each arranges its own end."""
     parent = multiprocessing.parent_process()
     assert parent is not None
     if sys.platform != "win32":
