@@ -7,20 +7,17 @@ BIN := $(VENV)/bin
 quickstart: $(VENV)/.has-package
 	$(BIN)/robustcvx run configs/quickstart.toml --out results/quickstart
 
-test: $(VENV)/.has-test
+test: $(VENV)/.has-tools
 	$(BIN)/pytest -q -n 2 --dist worksteal
 
-lint: $(VENV)/.has-lint
+lint: $(VENV)/.has-tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-$(VENV)/.has-package: pyproject.toml
+$(VENV)/.has-tools: EXTRAS = [test,lint]
+$(VENV)/.has-package $(VENV)/.has-tools: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet --editable .
-	touch $@
-
-$(VENV)/.has-%: $(VENV)/.has-package
-	$(BIN)/pip install --quiet --editable ".[$*]"
+	$(BIN)/pip install --quiet --editable ".$(EXTRAS)"
 	touch $@
