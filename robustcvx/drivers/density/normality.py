@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from robustcvx.core.arrays import Array
+from robustcvx.core.arrays import Array, Indices
 from robustcvx.core.univariate import weighted_quantile
 from robustcvx.drivers.density.marginal import normal_cdf, normal_quantiles
 
@@ -15,7 +15,7 @@ FIXED_DIRECTION = 18.0
 _PURSUED_BASE, _PURSUED_PER_DIMENSION = 26.0, 2.5
 
 _BINS = 18
-_REFERENCE, _EXACT = 2**16, 12
+_REFERENCE, _EXACT, _KNOTS = 2**16, 12, 64
 _MASSES = np.diff(normal_cdf(np.linspace(-4, 4, _BINS - 1)), prepend=0, append=1)
 
 
@@ -35,15 +35,15 @@ def misfit(T: Array, weights: Array, scales: Array | None = None) -> Array:
     It is the larger of a histogram's deviance, which sees any shape, and the squared z-score of the
     skewness, which sees a near cluster sooner. `scales` are the standard deviations, if known.
     """
-    total, weights32 = float(weights.sum()), weights.astype(np.float32)
-    T = T - (T @ weights32 / total)[:, None]
-    spreads = np.sqrt((T * T) @ weights32 / total) if scales is None else scales
+    total = float(weights.sum())
+    shares = (weights / total).astype(np.float32)
+    T = T - (T @ shares)[:, None]
+    spreads = np.sqrt(np.vecdot(T * shares, T)) if scales is None else scales
     T /= np.maximum(spreads, 1e-15).astype(np.float32)[:, None]
     np.clip(T, -4.01, 4.01, out=T)
-    skewness = (T * (T * T - 3)) @ weights32 / math.sqrt(6 * total)
-    counts = np.zeros((len(T), _BINS))
-    for count, values in zip(counts, T, strict=True):
-        count += np.bincount((2 * values + 9).astype(np.intp), weights, _BINS)
+    skewness = (T * (T * T - 3)) @ shares * math.sqrt(total / 6)
+    counts = np.array([np.bincount(bins, weights, _BINS) for bins in (2 * T + 9).astype(np.uint8)])
+    counts = counts.reshape(len(T), _BINS)  # there may be no rows
     deviance = 2 * np.vecdot(counts, np.log(np.maximum(counts, 1e-9) / (total * _MASSES)))
     return np.where(spreads > 0, np.maximum(deviance - 24, skewness**2), 0)
 
@@ -53,22 +53,25 @@ def normal_forms(values: Array, eigenvalues: Array) -> Array:
 
     Their law is simulated. The small eigenvalues share one draw, with the right three cumulants.
     """
-    draws, scores = _reference(min(_REFERENCE, 2 ** (len(values).bit_length() + 2)))
+    draws, ranks, scores = _reference(min(_REFERENCE, 2 ** (len(values).bit_length() + 2)))
     ordered = np.pad(eigenvalues[np.argsort(-np.abs(eigenvalues))], (0, _EXACT))
     large, small = ordered[:_EXACT], ordered[_EXACT:]
     variance = 2 * float(small @ small)
     skew = 4 / 3 * float(np.sum(small**3)) / (variance or 1)
     terms = np.append(large, [skew, math.sqrt(max(variance - 2 * skew**2, 0))])
     law = np.sort(terms.astype(np.float32) @ draws) + (small.sum() - skew)
-    return np.asarray(scores[np.searchsorted(law, values)])
+    return np.interp(values, law[ranks], scores).astype(np.float32)
 
 
 @cache
-def _reference(size: int) -> tuple[Array, Array]:
-    """Rows of squared normal draws, then the last one's root; and the normal score of each rank."""
+def _reference(size: int) -> tuple[Array, Indices, Array]:
+    """Rows of squared normal draws, then the last one's root; some ranks, and their normal scores.
+
+    The scores are evenly spaced, so a few ranks describe the tails as well as the middle.
+    """
     draws = np.random.default_rng(0).standard_normal((_EXACT + 1, size), np.float32)
-    scores = normal_quantiles((np.arange(size + 1) + 0.5) / (size + 1))
-    return np.vstack([draws**2, draws[-1]]), scores.astype(np.float32)
+    ranks = np.unique((normal_cdf(np.linspace(-5, 5, _KNOTS)) * (size - 1)).round().astype(np.intp))
+    return np.vstack([draws**2, draws[-1]]), ranks, normal_quantiles((ranks + 0.5) / size)
 
 
 def normal_lengths(squares: Array, weights: Array, k: int) -> Array:
