@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from robustcvx.core.arrays import Array
+from robustcvx.core.univariate import count_at_most
 
 
 def weight_cap(n: int, eps: float) -> float:
@@ -21,7 +22,7 @@ def lightest_weights(scores: Array, eps: float) -> Array:
     """The feasible weights that minimise Σ wᵢ scoresᵢ: the cap on the lowest scores."""
     n = len(scores)
     cap = weight_cap(n, eps)
-    full = min(math.floor((1 - eps) * n + 1e-9), n - 1)
+    full = min(count_at_most(1 - eps, n), n - 1)
     order = np.argpartition(scores, full)
     weights = np.zeros(n)
     weights[order[:full]] = cap

@@ -5,7 +5,7 @@ import math
 import numbers
 import sys
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, TypeVar
+from typing import Any, TypeGuard, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,7 +21,7 @@ _Method = TypeVar("_Method", bound=Callable[..., Any])
 
 def as_samples(X: ArrayLike, name: str = "X") -> Array:
     """X as a finite float64 array of shape (n, d). A vector is n samples of one variable."""
-    samples = _as_table(_as_floats(_densified(X) if is_sparse(X) else X, name))
+    samples = _as_table(_as_floats(_densified(X) if is_sparse(X) else X, name), name)
     _refuse_rows(_nonfinite_rows(samples), name)
     return np.asarray(samples)
 
@@ -30,7 +30,7 @@ def as_stored_samples(X: Any, name: str = "X") -> Any:
     """X checked like `as_samples`, but left as it is stored: sparse (as CSR), mapped or float32."""
     if not (is_sparse(X) or (type(X) in (np.ndarray, np.memmap) and X.dtype.kind in "biuf")):
         return as_samples(X, name)
-    samples = _as_table(X)
+    samples = _as_table(X, name)
     if is_sparse(samples):
         samples = samples.tocsr()
         _as_floats(samples.data[:0], name)
@@ -68,7 +68,7 @@ def as_symmetric(values: ArrayLike, name: str) -> Array:
 
 def as_eps(eps: object, below: float = 0.5) -> float:
     """The corrupted share, in [0, below)."""
-    if isinstance(eps, bool) or not (isinstance(eps, numbers.Real) and 0 <= float(eps) < below):
+    if not (_is_real(eps) and 0 <= float(eps) < below):
         raise InputError(
             f"eps is the largest share of rows that may be corrupted, and must be a number "
             f"with 0 <= eps < {below:g}; got {eps!r}."
@@ -78,18 +78,14 @@ def as_eps(eps: object, below: float = 0.5) -> float:
 
 def as_positive(value: object, name: str) -> float:
     """A finite number above zero."""
-    if isinstance(value, bool) or not (
-        isinstance(value, numbers.Real) and 0 < float(value) < math.inf
-    ):
+    if not (_is_real(value) and 0 < float(value) < math.inf):
         raise InputError(f"{name} must be a finite number above zero; got {value!r}.")
     return float(value)
 
 
 def as_nonnegative(value: object, name: str) -> float:
     """A finite number, at least zero."""
-    if isinstance(value, bool) or not (
-        isinstance(value, numbers.Real) and 0 <= float(value) < math.inf
-    ):
+    if not (_is_real(value) and 0 <= float(value) < math.inf):
         raise InputError(f"{name} must be a finite number, at least zero; got {value!r}.")
     return float(value)
 
@@ -146,6 +142,10 @@ def chosen_method(table: Mapping[str, _Method], name: str, options: Iterable[str
     return table[name]
 
 
+def _is_real(value: object) -> TypeGuard[numbers.Real]:
+    return isinstance(value, numbers.Real) and not isinstance(value, bool)
+
+
 def _as_floats(values: ArrayLike, name: str) -> Array:
     if np.ma.is_masked(values):
         raise InputError(f"{name} has masked cells. Drop or fill those rows first.")
@@ -188,12 +188,12 @@ def _densified(X: Any) -> Any:
     return X.toarray()
 
 
-def _as_table(samples: Any) -> Any:
+def _as_table(samples: Any, name: str) -> Any:
     if samples.ndim == 1:
         samples = samples.reshape((samples.shape[0], 1))
     if samples.ndim != 2 or 0 in samples.shape:
         raise InputError(
-            f"X must have one row a sample, with at least one row and one column; "
+            f"{name} must have one row a sample, with at least one row and one column; "
             f"its shape is {samples.shape}."
         )
     return samples
@@ -207,7 +207,7 @@ def _nonfinite_rows(samples: Array) -> Indices:
     return suspects[~np.isfinite(samples[suspects]).all(axis=1)]
 
 
-def _refuse_rows(rows: Indices, name: str = "X") -> None:
+def _refuse_rows(rows: Indices, name: str) -> None:
     if rows.size:
         named = ", ".join(map(str, rows[:ROWS_NAMED]))
         more = f" and {rows.size - ROWS_NAMED} more" if rows.size > ROWS_NAMED else ""

@@ -13,9 +13,19 @@ _WINDOW_WIDTH = 2.5  # standard deviations on each side
 _QUANTILES = 5000  # evenly spaced ones stand for a longer sample
 
 
+def count_at_most(share: float, n: int) -> int:
+    """⌊share·n⌋, where a product such as 0.29·100 = 28.999… counts as the whole number."""
+    return math.floor(share * n + 1e-9)
+
+
+def count_at_least(share: float, n: int) -> int:
+    """⌈share·n⌉ with the same care, and no more than n."""
+    return min(math.ceil(share * n - 1e-9), n)
+
+
 def lower_quantile(values: Array, share: float) -> float:
     """The least value that has at least this share of the values at or below it."""
-    rank = min(math.ceil(share * len(values) - 1e-9), len(values)) - 1
+    rank = count_at_least(share, len(values)) - 1
     return float(np.partition(values, rank)[rank])
 
 
@@ -29,7 +39,7 @@ def weighted_quantile(values: Array, weights: Array, share: float) -> float:
 def tightest_window(values: Array, share: float) -> tuple[float, float]:
     """The mean and variance of the subset, of this share of the values, with least variance."""
     ordered = np.sort(values)
-    size = min(math.ceil(share * len(values) - 1e-9), len(values))
+    size = count_at_least(share, len(values))
     offsets, count = ordered - ordered[len(values) // 2], len(values) - size + 1
     sums, squares = (
         running[size:] - running[:count] for running in map(_running_sums, (offsets, offsets**2))
@@ -76,10 +86,8 @@ def bulk_variance(values: Array) -> float:
     consistency = central_variance(2 * NORMAL.cdf(_WINDOW_WIDTH) - 1)
     for _ in range(30):
         reach = _WINDOW_WIDTH * math.sqrt(variance)
-        low, high = (
-            ordered.searchsorted(center - reach),
-            ordered.searchsorted(center + reach, "right"),
-        )
+        low = ordered.searchsorted(center - reach)
+        high = ordered.searchsorted(center + reach, "right")
         if high - low < 2:
             break
         center, previous = (sums[high] - sums[low]) / (high - low), variance

@@ -20,7 +20,7 @@ REMOVALS: dict[str, Callable[[Array, np.random.Generator], Array]] = {
     "threshold": lambda chances, rng: (chances > rng.random()).astype(float),
     "independent": lambda chances, rng: (chances > rng.random(len(chances))).astype(float),
 }
-_NEGLIGIBLE = 1e-3  # a row this light is dropped, or its score would keep setting the pace
+_NEGLIGIBLE = 1e-3  # a row this light is dropped, or its score would keep the steps small
 _FIRST_GUESS = 0.01
 
 

@@ -41,8 +41,8 @@ def primal_dual(search: Search) -> None:
             solution = search.relaxation.reweight(search.rows - guess, search.budget, level)
         if search.check(solution.weights, primal_value=solution.upper) is None:
             return
-        heights = rows.project(solution.direction[:, None])[:, 0] - guess @ solution.direction
-        step, variance = tightest_window(heights, 1 - search.budget)
+        projections = rows.project(solution.direction[:, None])[:, 0] - guess @ solution.direction
+        step, variance = tightest_window(projections, 1 - search.budget)
         if step**2 <= _SETTLED**2 * variance:
             if is_last or solution.lower >= _MARGIN * solution.upper:
                 return

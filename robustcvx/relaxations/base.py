@@ -232,9 +232,11 @@ class Relaxation:
 
         def level() -> float:
             # One draw stands for the law and the lift, whose code we can't compare.
-            probe = self.lift(draw(np.random.default_rng(0), n if clean or self.is_lifted else 1))
-            side, is_stated = probe.shape[1], type(self).maximize is Relaxation.maximize
-            identity = (n, probe, self.stated(side).digest) if is_stated else None
+            features = self.lift(
+                draw(np.random.default_rng(0), n if clean or self.is_lifted else 1)
+            )
+            side, is_stated = features.shape[1], type(self).maximize is Relaxation.maximize
+            identity = (n, features, self.stated(side).digest) if is_stated else None
             return calibrated(clean_value, side, f"{self!r} for {n:,} × {d:,}", identity)
 
         return self._cached((n, d, clean), level)

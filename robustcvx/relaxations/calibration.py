@@ -28,7 +28,7 @@ def calibrated(
 ) -> float:
     """A level that a random value exceeds a few times in a thousand. It is the same every time.
 
-    A large matrix's value is dear but varies little. So it gets fewer draws, and a margin that is
+    A large matrix's value is costly but varies little. So it gets fewer draws, and a margin that is
     wider by Student's factor for a prediction.
 
     Args:

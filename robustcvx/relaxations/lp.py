@@ -64,8 +64,8 @@ class Lp(Relaxation):
             for _ in range(_STEPS_PER_CHECK):
                 factor = self._best_response(climbed @ factor)
             pulls = np.vecdot(scaled @ factor, factor)
-            prices = pulls / np.maximum(squared_norms(factor), 1e-300)
-            bound = _DiagonalBound(self.p, unit * prices)
+            multipliers = pulls / np.maximum(squared_norms(factor), 1e-300)
+            bound = _DiagonalBound(self.p, unit * multipliers)
             lower, upper = unit * float(pulls.sum()), bound(matrix)
             is_decided = level is not None and not lower <= level < upper
             if upper - lower <= max(tol, _DECIDED * is_decided) * upper:
@@ -94,10 +94,10 @@ class _DiagonalBound:
     """If S ⪯ diag y with y ≥ 0, then ⟨S, H⟩ ≤ ‖y‖ in the norm dual to ℓ_{q/2}."""
 
     p: float
-    prices: Array = field(repr=False)
+    multipliers: Array = field(repr=False)
 
     def __call__(self, S: Array) -> float:
-        y = np.maximum(self.prices + np.linalg.eigvalsh(S - np.diag(self.prices))[-1], 0)
+        y = np.maximum(self.multipliers + np.linalg.eigvalsh(S - np.diag(self.multipliers))[-1], 0)
         top = float(y.max())
         order = math.inf if self.p == 2 else self.p / (2 - self.p)
         return top and top * float(np.linalg.norm(y / top, order))

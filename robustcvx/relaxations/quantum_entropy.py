@@ -4,7 +4,7 @@ import numpy as np
 
 from robustcvx.core.arrays import Array
 from robustcvx.core.checks import as_positive
-from robustcvx.core.moments import principal_axes, top_eigenvalue
+from robustcvx.core.moments import principal_axes, squared_norms, top_eigenvalue
 from robustcvx.relaxations.answers import Separation
 from robustcvx.relaxations.spectral import Spectral
 
@@ -32,7 +32,7 @@ class QuantumEntropy(Spectral):
         root = axes[:, used] * np.sqrt(shares[used])
         return Separation(
             float(values[0]),
-            lambda rows: ((rows @ root) ** 2).sum(axis=1)[None],
+            lambda rows: squared_norms(rows @ root)[None],
             top_eigenvalue,
             lambda: [root],
         )

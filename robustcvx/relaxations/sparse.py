@@ -29,7 +29,7 @@ MAX_SIDE = 4000
 _ORACLE_TOL = 0.02  # below the threshold's own margin
 _CLOSE_TOL = 2e-3  # below the reweighting's
 ORACLE_STEPS = 300
-_PRICE_OF_HEIGHT = 0.6  # fitted: the best dual pays less for its height than soft thresholding
+_DISCOUNT = 0.6  # fitted: the best dual's k·max|Uᵢⱼ| is less than soft thresholding's
 _MARGIN = 3.0  # in units of 1/√n
 
 
@@ -127,16 +127,16 @@ class Sparse(Relaxation):
             )
 
     def threshold(self, n: int, d: int) -> float:
-        """What soft thresholding proves about a clean sample, at the best height t.
+        """What soft thresholding proves about a clean sample, at the best cut-off t.
 
-        In units of 1/√n the height costs about k·t. It leaves the largest diagonal entry, and a
+        In units of 1/√n the cut-off costs about k·t. It leaves the largest diagonal entry, and a
         Wigner matrix of thresholded Gaussians. The constants are fitted to simulations.
         """
 
         def excess(t: float) -> float:
             variance = 2 * (1 + t * t) * NORMAL.cdf(-t) - 2 * t * NORMAL.pdf(t)
             left = 2 * math.sqrt(d * max(variance, 0) + math.log(d))
-            return _PRICE_OF_HEIGHT * (self.k - 1) * t + left
+            return _DISCOUNT * (self.k - 1) * t + left
 
         least = min(excess(step / 20) for step in range(120)) + _MARGIN
         return min((1 + least / (2 * math.sqrt(n))) ** 2, Spectral().threshold(n, d))

@@ -47,9 +47,8 @@ class Spectral(Relaxation):
         return Separation.along(float(values[0]), violated, top_eigenvalue)
 
     def reweight(self, centered: Array, eps: float, level: float | None = None) -> Reweighting:
-        return reweight_from(
-            None, ReweightingSDP(centered, np.zeros(centered.shape[1]), eps), level
-        )[0]
+        sdp = ReweightingSDP(centered, np.zeros(centered.shape[1]), eps)
+        return reweight_from(None, sdp, level)[0]
 
     def norm(self, d: int) -> Norm:
         return EUCLIDEAN

@@ -24,7 +24,7 @@ EXACT = 1e-5  # relative gaps
 ROUGH = 2e-3
 _DECIDED = 0.05  # the gap that will do once both bounds are on one side of the level
 _NEGATIVE = 5e-3  # of a witness's size; anything less may be the solver's error
-_PROBES = 3
+_NEGATIVITY_TRIALS = 3
 
 
 class StatedSet:
@@ -133,7 +133,7 @@ class StatedSet:
         if not self._set.reduction.states_psd:
             size = np.abs(np.linalg.eigvalsh(self._set.rough_maximizer(np.eye(side)))).sum()
             direction = np.random.default_rng(0).standard_normal(side)
-            for _ in range(_PROBES):
+            for _ in range(_NEGATIVITY_TRIALS):
                 values, axes = np.linalg.eigh(
                     self._set.rough_maximizer(-np.outer(direction, direction))
                 )

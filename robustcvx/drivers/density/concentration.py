@@ -11,7 +11,7 @@ import numpy as np
 
 from robustcvx.core.arrays import Array, Indices, Mask
 from robustcvx.core.moments import squared_norms
-from robustcvx.core.univariate import MAD_OF_NORMAL, lower_quantile
+from robustcvx.core.univariate import MAD_OF_NORMAL, count_at_least, lower_quantile
 from robustcvx.drivers.density.sample import WeightedSample
 
 _RIDGE = 0.15  # of the top variance
@@ -41,7 +41,7 @@ def far_from_the_core(sample: WeightedSample, subsample: Indices, max_outliers: 
 
 def _tightest_subset(rows: Array, share: float) -> Indices:
     """Concentration steps from several starts. The rows are in principal coordinates."""
-    size = math.ceil(share * len(rows) - 1e-9)
+    size = count_at_least(share, len(rows))
     variances = rows.var(axis=0)
     ridge = _RIDGE * variances[0] + 1e-300
     head, tail = rows[:, :_SEARCH_AXES], rows[:, _SEARCH_AXES:]

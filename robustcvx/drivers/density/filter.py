@@ -97,12 +97,8 @@ class DensityFilter:
         scales = table.scales if len(X) >= ROWS_PER_COLUMN * X.shape[1] else None
         sample = WeightedSample(X, eps, 0.0, FAR, rng, scales, 1.0 - table.is_gross)
         with np.errstate(over="ignore"):
-            return cls(
-                sample,
-                eps,
-                rng,
-                np.minimum(np.maximum(table.steps, steps) / sample.scales / sample.unit, 1e6),
-            )
+            steps = np.maximum(table.steps, steps) / sample.scales / sample.unit
+        return cls(sample, eps, rng, np.minimum(steps, 1e6))
 
     def run(self) -> Array:
         """Steps 2 to 4. It returns the weights, each at most 1."""
@@ -167,10 +163,8 @@ class DensityFilter:
     def _lengths_refute(self, start: Array) -> bool:
         """Under the final whitening, Gaussian rows' lengths follow the chi law (`student`)."""
         white, chosen = self._whitened(), self.subsample
-        squares, rank = (
-            self.sample.squared_lengths_of(white.basis, chosen, start),
-            len(white.basis.T),
-        )
+        squares = self.sample.squared_lengths(white.basis, self.sample.mean, chosen, start)
+        rank = white.basis.shape[1]
         return rank == len(white.variances) and refutes_chi(squares, start[chosen], rank, self.eps)
 
     def _too_few_to_show(self, white: WhiteRows, weights: Array) -> Mask:

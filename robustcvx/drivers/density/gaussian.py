@@ -174,11 +174,10 @@ def without_excess(
     planned.sort(key=lambda plan: -weights @ ((1 - plan[0]) ** 2 * _CUT ** _is_cut(plan[0])))
     kept = weights
     for keep, one in planned + [(None, one) for one in worst[_COMPARED:]]:
-        if kept is not weights and misfit(one.values()[None], kept, one.scale)[0] <= max(
-            one.limit, FIXED_DIRECTION
-        ):
+        has_changed, limit = kept is not weights, max(one.limit, FIXED_DIRECTION)
+        if has_changed and misfit(one.values()[None], kept, one.scale)[0] <= limit:
             continue
-        fewer = kept * (shares(excess(one, kept)) if keep is None or kept is not weights else keep)
+        fewer = kept * (shares(excess(one, kept)) if keep is None or has_changed else keep)
         if fewer.mean() >= (1 - budget) * fewer.max() > 0 and (fewer < kept).any():
             kept = fewer
         if np.mean(weights - kept) > _STALE * eps:

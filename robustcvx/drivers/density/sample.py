@@ -93,18 +93,22 @@ class WeightedSample:
         # For one direction, converting the rows would cost more than the product.
         with np.errstate(over="ignore", invalid="ignore"):
             slopes = (basis / self.scales / self.unit).astype(self._X.dtype)
-            heights = self._X @ slopes - (self._origin @ slopes + self.mean @ basis)
-            return np.where(self.weights > 0, heights, 0).astype(np.float32)
+            projections = self._X @ slopes - (self._origin @ slopes + self.mean @ basis)
+            return np.where(self.weights > 0, projections, 0).astype(np.float32)
 
-    def squared_lengths(self, basis: Array, center: Array) -> Array:
-        """‖(row - center) @ basis‖² for every row, without holding all the coordinates."""
-        return np.concatenate([squared_norms(z) for z in self._coordinates(basis, center, None)])
+    def squared_lengths(
+        self,
+        basis: Array,
+        center: Array,
+        chosen: Indices | None = None,
+        weights: Array | None = None,
+    ) -> Array:
+        """‖(row - center) @ basis‖² for every row or the chosen ones, a block at a time.
 
-    def squared_lengths_of(self, basis: Array, chosen: Indices, weights: Array) -> Array:
-        """‖(row - mean) @ basis‖² for the chosen rows that have any of these weights."""
-        return np.concatenate(
-            [squared_norms(z) for z in self._coordinates(basis, self.mean, chosen, weights)]
-        )
+        Rows give 0 if they have none of `weights`, which are by default the sample's.
+        """
+        blocks = self._coordinates(basis, center, chosen, weights)
+        return np.concatenate([squared_norms(block) for block in blocks])
 
     def scaled(self, rows: Array) -> Array:
         """The rows over `scales`."""

@@ -30,9 +30,9 @@ def shifted_group(sample: WeightedSample, alive: Mask, max_outliers: int) -> Mas
         return best
     sizes = np.unique(np.linspace(_LEAST_GROUP, max_outliers, _SIZES).round().astype(int))
     for reach in (np.positive, np.abs):
-        for heights in _farthest_projections(Z.astype(np.float32), sizes, reach):
-            group = _beyond_the_widest_gap(heights, reach(heights), max_outliers)
-            if group.any() and (chance := _log_chance(Z, np.sign(heights) * group)) < least:
+        for projections in _farthest_projections(Z.astype(np.float32), sizes, reach):
+            group = _beyond_the_widest_gap(projections, reach(projections), max_outliers)
+            if group.any() and (chance := _log_chance(Z, np.sign(projections) * group)) < least:
                 best, least = group, chance
     return best
 
@@ -41,19 +41,19 @@ def _farthest_projections(Z: Array, sizes: Indices, reach: np.ufunc) -> Array:
     """From many rows, turn toward those of most reach. The best such projection for each size."""
     V, each = np.tile(Z[:: len(Z) // _STARTS[0] + 1], (len(sizes), 1, 1)), np.arange(len(sizes))
     for count in _STARTS:
-        heights = V[:, :count] @ Z.T
-        is_top = reach(heights) >= np.sort(reach(heights))[each, :, -sizes, None]
-        V = np.copysign(is_top, heights) @ Z
+        projections = V[:, :count] @ Z.T
+        is_top = reach(projections) >= np.sort(reach(projections))[each, :, -sizes, None]
+        V = np.copysign(is_top, projections) @ Z
         V = V[each[:, None], np.argsort(-np.vecdot(V, V) / np.count_nonzero(is_top, axis=2))]
     return np.asarray(V[:, 0] @ Z.T)
 
 
-def _beyond_the_widest_gap(heights: Array, reaches: Array, max_outliers: int) -> Mask:
+def _beyond_the_widest_gap(projections: Array, reaches: Array, max_outliers: int) -> Mask:
     ordered = np.sort(reaches)[::-1]
     gaps = -np.diff(ordered[: max_outliers + 1])
     size = _LEAST_GROUP + int(np.argmax(gaps[_LEAST_GROUP - 1 :]))
     group = reaches > ordered[size]
-    return np.asarray(group & (gaps[size - 1] > _GAP * heights[~group].std()))
+    return np.asarray(group & (gaps[size - 1] > _GAP * projections[~group].std()))
 
 
 def _log_chance(Z: Array, marks: Array) -> float:

@@ -7,15 +7,16 @@ from typing import Self
 import numpy as np
 
 from robustcvx.core.arrays import Array, Mask
+from robustcvx.core.moments import subsample
 from robustcvx.core.scaling import column_medians
-from robustcvx.core.univariate import MAD_OF_NORMAL
+from robustcvx.core.univariate import MAD_OF_NORMAL, count_at_most
 
 # By Chebyshev's bound no law has 1% of its rows this far out, and they hold under 0.1 of a
 # deviation of its mean.
 GROSS = 10.0  # standard deviations of the nearer cells
 _BEYOND_OTHER_VALUES = 4.0  # in a column of mostly ties: times the size of the cells that differ
 _FEW = 10  # cells, which say little about that size
-_PILOT_ROWS = 2047
+_MEDIAN_ROWS = 2047
 _TAIL = 4.0  # robust deviations; only the cells beyond are sorted
 _ROUNDING = 1e-12  # of a column's values
 _HUGE = 1e100
@@ -39,15 +40,15 @@ class Table:
     @classmethod
     def of(cls, X: Array, eps: float, is_far: Mask | None = None) -> Self:
         """Rows that are known to be far count as gross, and take their part of the budget."""
-        (n, d), max_outliers = X.shape, math.floor(eps * len(X) + 1e-9)
-        is_short = n <= 2 * _PILOT_ROWS
-        pilot = X if is_short else X[np.random.default_rng(0).integers(n, size=_PILOT_ROWS)]
-        medians = column_medians(pilot)
-        halves = np.abs(pilot / 2 - medians / 2)
+        n, d = X.shape
+        max_outliers = count_at_most(eps, n)
+        some = X if n <= 2 * _MEDIAN_ROWS else X[subsample(n, _MEDIAN_ROWS)]
+        medians = column_medians(some)
+        halves = np.abs(some / 2 - medians / 2)
         units = column_medians(halves) * (2 / MAD_OF_NORMAL)
         reach = np.maximum(X.max(axis=0) / 2 - medians / 2, medians / 2 - X.min(axis=0) / 2)
         steps, excess = np.zeros(d), np.zeros(n) if is_far is None else np.where(is_far, np.inf, 0)
-        rounding = _ROUNDING * np.maximum(np.abs(medians), np.minimum(reach, np.abs(pilot).max(0)))
+        rounding = _ROUNDING * np.maximum(np.abs(medians), np.minimum(reach, np.abs(some).max(0)))
         is_plain = (reach / GROSS < units / 3) & (units > rounding)
         units[is_plain] *= 2 * np.sqrt(
             np.mean((halves[:, is_plain] / units[is_plain]) ** 2, axis=0)

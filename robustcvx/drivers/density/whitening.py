@@ -114,9 +114,8 @@ def _whiten(covariance: Array) -> tuple[Array, Array]:
     if spreads.max() <= 1e3 * spreads[varying].min(initial=np.inf):
         variances, axes = np.linalg.eigh(covariance)
         resolved = variances > _NULL_VARIANCE * (spreads**2 @ axes**2) + 1e-12 * spreads.max() ** 2
-        return variances[resolved][::-1], (axes[:, resolved] / np.sqrt(variances[resolved]))[
-            :, ::-1
-        ]
+        kept = np.flatnonzero(resolved)[::-1]
+        return variances[kept], axes[:, kept] / np.sqrt(variances[kept])
     # Columns in very different units would lose their small axes, so whiten the correlations.
     inverse = np.divide(1, spreads, out=np.zeros_like(spreads), where=varying)
     values, axes = _whiten(covariance * inverse * inverse[:, None])

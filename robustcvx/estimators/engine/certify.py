@@ -50,9 +50,8 @@ def unless_refuted(
     evidence = estimate.certificate
     # Without sigma, too much spread may be the inliers' own skew, which no eps would remove.
     may_be_skew = problem.sigma is None and estimate.status == Status.ABOVE_THRESHOLD
-    if not (estimate.status == Status.CERTIFIED or may_be_skew) or not isinstance(
-        evidence, MeanCertificate
-    ):
+    is_tested = estimate.status == Status.CERTIFIED or may_be_skew
+    if not (is_tested and isinstance(evidence, MeanCertificate)):
         return estimate
     X, weights, unit = problem.X, evidence.weights, evidence.unit
     reason = refutation(X, weights, unit, problem.model, columns)

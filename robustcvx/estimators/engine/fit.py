@@ -17,7 +17,7 @@ from robustcvx.estimators.engine.alternation import alternate
 from robustcvx.estimators.engine.certify import only_if_certified
 from robustcvx.estimators.engine.methods import Driven, Method
 from robustcvx.estimators.engine.problem import Assume, MeanProblem, checked_sigma
-from robustcvx.estimators.engine.run import Engine, judge
+from robustcvx.estimators.engine.run import Engine, certify_weights
 
 _SCALING_ROWS = 4095
 _HUGE = 1e300
@@ -108,7 +108,7 @@ def _run(task: _Task, engine: Engine) -> FitEstimate:
     weights = kept / kept.sum()
     status, certificate = Status.UNCERTIFIED if is_settled else Status.ROUND_LIMIT, None
     if task.sigma is not None:
-        judged = only_if_certified(judge(problem, weights, problem.wide_budget))
+        judged = only_if_certified(certify_weights(problem, weights, problem.wide_budget))
         if judged.certificate and np.allclose(np.asarray(judged.weights), weights, 1e-9, 0):
             status, certificate = judged.status, judged.certificate
     return FitEstimate(parameters, weights, status, certificate, history)

@@ -14,7 +14,7 @@ import numpy as np
 from robustcvx.core.arrays import Array, Indices
 from robustcvx.core.univariate import MAD_OF_NORMAL, NORMAL
 
-FALSE_ALARM = 1e-3  # for each bound: on the tails, the bulk, the histogram and a pilot's outliers
+FALSE_ALARM = 1e-3  # for each bound: on the tails, the bulk, the histogram and subsampling
 _QUANTILES = 65
 _SPLITS = 8
 _EDGES = np.linspace(-2.4, 2.4, 25)  # deviations; more bins would add more sampling error
@@ -69,10 +69,8 @@ def _outside_their_limits(ordered: Array, outliers: int) -> Indices:
     """
     ranks, limits = _limits(ordered.shape[1], outliers, len(ordered))
     below, above = np.triu_indices(len(ranks), 1)
-    gaps, left = (
-        ordered[:, ranks[above] - 1] - ordered[:, ranks[below] - 1],
-        np.arange(len(ordered)),
-    )
+    gaps = ordered[:, ranks[above] - 1] - ordered[:, ranks[below] - 1]
+    left = np.arange(len(ordered))
     for low, high in limits:
         most, least = high[above] - low[below], low[above] - high[below]
         narrowest = (gaps / most).max(axis=1, initial=0.0)

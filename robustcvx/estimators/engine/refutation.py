@@ -17,7 +17,7 @@ from robustcvx.core.univariate import tightest_window
 from robustcvx.estimators.engine.assumptions import InlierModel, KnownCovariance, UnknownCovariance
 from robustcvx.estimators.engine.goodness_of_fit import FALSE_ALARM, first_not_gaussian
 
-_PILOT_ROWS = 10_000
+_TESTED_ROWS = 10_000
 _MOST_COLUMNS = 63
 _HUGE = 1e150
 
@@ -34,13 +34,13 @@ def refutation(
         )
     if not isinstance(model, KnownCovariance):
         return None
-    pilot, outliers = _pilot(len(weights), model.eps)
+    tested, outliers = _tested_rows(len(weights), model.eps)
     # The best of m fixed directions has a squared Gaussian width of at most 2 ln m.
-    share, width = outliers / len(pilot), 2 * math.log(min(X.shape[1], _MOST_COLUMNS) + 1)
-    least = replace(model, n=len(pilot), dimension=width, eps=share).least_deviation()
+    share, width = outliers / len(tested), 2 * math.log(min(X.shape[1], _MOST_COLUMNS) + 1)
+    least = replace(model, n=len(tested), dimension=width, eps=share).least_deviation()
     if least == 0:
         return None
-    names, projections = _projections(X, pilot, weights, unit, columns)
+    names, projections = _projections(X, tested, weights, unit, columns)
     variances = [tightest_window(row, 1 - share)[1] for row in projections]
     if unit * math.sqrt(min(variances)) >= least:
         return None
@@ -61,7 +61,7 @@ def gaussian_refutation(
 ) -> str | None:
     """How the rows contradict Gaussian inliers of any mean and covariance, or None if they don't.
 
-    It looks along the kept rows' widest axis and widest columns, at a pilot of all the rows.
+    It looks along the kept rows' widest axis and widest columns, on a subsample of all the rows.
 
     Args:
         X: It may be sparse or mapped.
@@ -69,11 +69,11 @@ def gaussian_refutation(
         columns: Those to take before the widest.
         variables: More values that must be Gaussian, one a row, by name.
     """
-    pilot, outliers = _pilot(len(weights), eps)
-    names, projections = _projections(X, pilot, weights, unit, columns)
+    tested, outliers = _tested_rows(len(weights), eps)
+    names, projections = _projections(X, tested, weights, unit, columns)
     if variables:
         names += variables
-        more = _finite(np.array([values[pilot] for values in variables.values()]))
+        more = _finite(np.array([values[tested] for values in variables.values()]))
         projections = np.vstack([projections, more])
     if (misfit := first_not_gaussian(projections, outliers)) is None:
         return None
@@ -83,21 +83,21 @@ def gaussian_refutation(
     )
 
 
-def _pilot(n: int, eps: float) -> tuple[Indices, int]:
+def _tested_rows(n: int, eps: float) -> tuple[Indices, int]:
     """The rows to test, and the most outliers among them (by Bernstein's inequality)."""
-    if n <= _PILOT_ROWS:
+    if n <= _TESTED_ROWS:
         return np.arange(n), math.floor(eps * n + 0.5)
-    expected, level = eps * _PILOT_ROWS, -math.log(FALSE_ALARM)
+    expected, level = eps * _TESTED_ROWS, -math.log(FALSE_ALARM)
     most = min(expected + math.sqrt(2 * level * expected * (1 - eps)) + 2 * level / 3, eps * n)
-    return subsample(n, _PILOT_ROWS), math.ceil(most)
+    return subsample(n, _TESTED_ROWS), math.ceil(most)
 
 
 def _projections(
-    X: Any, pilot: Indices, weights: Array, unit: float, first: Iterable[int]
+    X: Any, tested: Indices, weights: Array, unit: float, first: Iterable[int]
 ) -> tuple[list[str], Array]:
-    """The directions' names, and the pilot's heights along each, in `unit`."""
+    """The directions' names, and the tested rows' projections on each, in `unit`."""
     shares: Array = np.zeros(len(weights))
-    shares[pilot] = weights[pilot]
+    shares[tested] = weights[tested]
     shares = shares / shares.sum() if shares.any() else weights
     kept = mean_about_heaviest(X, shares, unit)[0]
     pairs = covariance_pairs(kept, shares[shares > 0], seed=0, enough=0.0)
@@ -107,8 +107,8 @@ def _projections(
     directions = np.zeros((X.shape[1], len(columns) + 1))
     directions[columns, np.arange(len(columns))], directions[:, -1] = 1, pairs.axes[:, 0]
     with np.errstate(over="ignore", invalid="ignore"):
-        heights = replace(kept, indices=pilot).project(directions)
-    return [*(f"column {j}" for j in columns), "the widest axis"], _finite(heights).T
+        projections = replace(kept, indices=tested).project(directions)
+    return [*(f"column {j}" for j in columns), "the widest axis"], _finite(projections).T
 
 
 def _finite(values: Array) -> Array:

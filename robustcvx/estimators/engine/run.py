@@ -106,7 +106,7 @@ class Engine:
             numbers = np.arange(len(near)) if self.indices is None else self.indices
             near |= np.isin(numbers, error.rows) & (frame.distances <= _FARTHEST * frame.radius)
             search = search_on(near)
-        return conclude(problem, search, near, unit=frame.unit, budget=budget)
+        return certify_search(problem, search, near, unit=frame.unit, budget=budget)
 
     def search(
         self,
@@ -138,7 +138,7 @@ class Engine:
         return search
 
 
-def judge(problem: MeanProblem, weights: Array, budget: float) -> Estimate:
+def certify_weights(problem: MeanProblem, weights: Array, budget: float) -> Estimate:
     """The spectral relaxation's verdict on weights that were found in another way."""
     engine = Engine(lambda search: search.check(weights[search.indices]), max_rounds=1)
     return engine.mean_within(problem, budget)
@@ -161,7 +161,7 @@ def rounds_of(search: Search, near: Mask) -> list[tuple[float, float]]:
     return [(value, 1 - near.mean() * (1 - removed)) for value, removed in search.attempts]
 
 
-def conclude(problem: MeanProblem, search: Search, near: Mask, **details: Any) -> Estimate:
+def certify_search(problem: MeanProblem, search: Search, near: Mask, **details: Any) -> Estimate:
     """Certify the best weights of a search over the near rows. `details` go to `certify`."""
     weights = np.zeros(len(near))
     weights[near] = search.best.weights

@@ -19,7 +19,7 @@ from robustcvx.core.streamed import StreamedRows, median_row
 from robustcvx.drivers.search import Attempt
 from robustcvx.drivers.sketched import SketchedSearch
 from robustcvx.estimators.engine.problem import MeanProblem
-from robustcvx.estimators.engine.run import FAR, MAX_ROUNDS, Engine, budget_left, conclude
+from robustcvx.estimators.engine.run import FAR, MAX_ROUNDS, Engine, budget_left, certify_search
 from robustcvx.estimators.engine.targets import inlier_target
 from robustcvx.relaxations import Spectral
 
@@ -53,7 +53,7 @@ def streamed_mean(problem: MeanProblem, engine: Engine) -> Estimate:
         weights[near] = best.weights
         _, mean = mean_about_heaviest(problem.X, weights, data.unit)
         details = {"unit": data.unit, "budget": budget, "kind": LanczosCertificate}
-        return conclude(problem, search, near, mean=mean, **details)
+        return certify_search(problem, search, near, mean=mean, **details)
 
     return engine.within_budget(within, problem.eps, has_light_tails=problem.is_spherical)
 

@@ -72,7 +72,8 @@ def _target(problem: MeanProblem, density: DensityFilter, widths: Array) -> floa
         return 0.0
     tested = np.flatnonzero(variances > 1e-10 * top)[::-1][:_TESTED_AXES]
     basis = axes[:, tested] * widths[:, None] / math.sqrt(top)
-    rows, identity = sample.project(basis, density.subsample), np.eye(len(tested), dtype=np.float32)
+    rows = sample.project(basis, density.subsample)
+    identity = np.eye(len(tested), dtype=np.float32)
     shares = weights / weights.sum()
     bulk = top * top_inlier_variance(rows, shares, variances[tested] / top, identity, problem.eps)
     # A category isn't in the bulk, but it stays. It is bounded, so it needs no allowance for tails.

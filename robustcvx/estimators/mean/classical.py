@@ -12,7 +12,7 @@ from robustcvx.core.estimate import Estimate
 from robustcvx.core.moments import squared_norms, weighted_mean
 from robustcvx.core.scaling import column_medians
 from robustcvx.estimators.engine.problem import MeanProblem
-from robustcvx.estimators.mean.hull import in_hull, tamed_rows
+from robustcvx.estimators.mean.hull import clipped_rows, in_hull
 from robustcvx.estimators.min_cov_det import check_min_cov_det, fit_min_cov_det
 
 _CLEAN_CHANCE = 0.1
@@ -33,7 +33,7 @@ def ransac(problem: MeanProblem, *, trials: int = 100, subset: int | None = None
     size = max(int(min(largest, n / 2)), 1) if subset is None else as_count(subset, "subset")
     if size > n:
         raise InputError(f"subset may be at most the {n} rows; got {size}.")
-    _, rows = tamed_rows(problem)
+    _, rows = clipped_rows(problem)
     lengths = squared_norms(rows)
 
     def squared_distances(center: Array) -> Array:

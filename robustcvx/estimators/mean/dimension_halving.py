@@ -9,7 +9,7 @@ from robustcvx.core.capped_simplex import lightest_weights
 from robustcvx.core.estimate import Estimate
 from robustcvx.core.scaling import column_medians, distances_from
 from robustcvx.estimators.engine.problem import MeanProblem
-from robustcvx.estimators.mean.hull import tamed_rows, wide_axes
+from robustcvx.estimators.mean.hull import clipped_rows, wide_axes
 from robustcvx.relaxations import Spectral
 
 _LENGTH_MARGIN = 2.0  # a Gaussian row's length is rarely this many sigmas above √d
@@ -22,7 +22,7 @@ def dimension_halving(problem: MeanProblem) -> Estimate:
     median. For a spherical Gaussian the error is O(σ eps √log d). With sigma known, a level keeps
     only axes wider than clean data's. Each level has its own weights, so there is no certificate.
     """
-    frame, rows = tamed_rows(problem)
+    frame, rows = clipped_rows(problem)
     sigma = (problem.sigma or 0.0) / frame.unit
 
     def locate(rows: Array) -> Array:

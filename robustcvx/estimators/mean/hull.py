@@ -16,7 +16,7 @@ _VERY_FAR = 1e6  # so far out, only a row's direction counts
 _FLAT = 1e-13  # of the top variance
 
 
-def tamed_rows(problem: MeanProblem) -> tuple[Frame, Array]:
+def clipped_rows(problem: MeanProblem) -> tuple[Frame, Array]:
     """The data's frame and all its rows in that frame, with none far enough out to overflow."""
     frame = Frame.around(problem.X, problem.eps)
     return frame, frame.clipped(problem.X, _VERY_FAR * math.sqrt(problem.X.shape[1]))
@@ -33,9 +33,9 @@ def in_hull(problem: MeanProblem, locate: Callable[[Array], Array]) -> Estimate:
     """Locate the centre of rows whitened by the covariance of their nearest 1-eps share.
 
     If those rows lie on a flat, so does the answer. Directions drawn at random in these coordinates
-    probe narrow and wide axes alike.
+    test narrow and wide axes alike.
     """
-    frame, rows = tamed_rows(problem)
+    frame, rows = clipped_rows(problem)
     weights = lightest_weights(frame.distances, problem.eps)
     center = weights @ rows
     rows -= center

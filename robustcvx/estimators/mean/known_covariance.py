@@ -20,7 +20,7 @@ _HUGE = 1e300
 
 
 @dataclass(frozen=True, eq=False)
-class Whitening:
+class KnownWhitening:
     """Maps covariance Σ to ‖Σ‖ I. It shortens no vector, so an error bound survives the way back.
 
     Attributes:
@@ -70,7 +70,7 @@ class Whitening:
 class WhitenedCertificate(MeanCertificate):
     """The certificate of the whitened rows, whose `mean` is in X's coordinates."""
 
-    whitening: Whitening = field(repr=False)
+    whitening: KnownWhitening = field(repr=False)
     white: MeanCertificate = field(repr=False)
 
     def verify(self, X: ArrayLike) -> bool:
@@ -87,7 +87,7 @@ def with_covariance(
     estimator: Callable[[MeanProblem], Estimate], problem: MeanProblem, covariance: ArrayLike
 ) -> Estimate:
     """The estimate for inliers with this covariance or, under assume="bounded", at most this."""
-    whitening = Whitening.of(problem.X, covariance)
+    whitening = KnownWhitening.of(problem.X, covariance)
     found = estimator(replace(problem, X=whitening.forward(problem.X), sigma=whitening.sigma))
     certificate = found.certificate
     if isinstance(certificate, MeanCertificate):

@@ -9,11 +9,12 @@ from robustcvx.core.capped_simplex import removed_share
 from robustcvx.core.checks import as_count
 from robustcvx.core.errors import InputError
 from robustcvx.core.estimate import Estimate
+from robustcvx.core.univariate import count_at_most
 from robustcvx.estimators.engine.certify import only_if_certified
 from robustcvx.estimators.engine.problem import MeanProblem
-from robustcvx.estimators.engine.run import Engine, judge, near_rows
+from robustcvx.estimators.engine.run import Engine, certify_weights, near_rows
 
-_SPOILT = 0.2  # the share of buckets that outliers may spoil, at the default size
+_CORRUPTED = 0.2  # the share of buckets that outliers may spoil, at the default size
 _UNLUCKY = 0.05  # the share of clean buckets that may be far out
 _LEAST_BUCKETS = 100
 
@@ -30,9 +31,9 @@ def median_of_means(problem: MeanProblem, *, buckets: int | None = None) -> Esti
         buckets: How many, above 2·eps·n. By default 5·eps·n, and at least 100 and 2·d.
     """
     n, d = problem.X.shape
-    outliers = math.floor(problem.eps * n + 1e-9)
+    outliers = count_at_most(problem.eps, n)
     if buckets is None:
-        buckets = min(max(math.ceil(outliers / _SPOILT), _LEAST_BUCKETS, 2 * d), n)
+        buckets = min(max(math.ceil(outliers / _CORRUPTED), _LEAST_BUCKETS, 2 * d), n)
     elif not 2 * outliers < as_count(buckets, "buckets") <= n:
         raise InputError(
             f"buckets must be above {2 * outliers} (twice the outliers, each of which can spoil "
@@ -45,11 +46,11 @@ def median_of_means(problem: MeanProblem, *, buckets: int | None = None) -> Esti
     sizes = np.diff(starts, append=len(order))
     means = np.add.reduceat(frame.standardized(problem.X[order]), starts) / sizes[:, None]
 
-    spoilt = max(outliers - (n - len(order)), 0) / buckets
+    corrupted = max(outliers - (n - len(order)), 0) / buckets
     inner = replace(
         problem,
         X=means,
-        eps=min(spoilt + _UNLUCKY, max(spoilt, 0.45), 0.499),
+        eps=min(corrupted + _UNLUCKY, max(corrupted, 0.45), 0.499),
         sigma=problem.sigma and problem.sigma / frame.unit / math.sqrt(sizes.min()),
     )
     filtered = Engine().mean(inner)
@@ -58,4 +59,4 @@ def median_of_means(problem: MeanProblem, *, buckets: int | None = None) -> Esti
     weights[order] = np.repeat(filtered.weights, sizes)
     weights /= weights.sum()
     budget = max(problem.wide_budget, removed_share(weights))
-    return only_if_certified(judge(problem, weights, budget))
+    return only_if_certified(certify_weights(problem, weights, budget))

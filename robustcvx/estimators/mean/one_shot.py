@@ -9,8 +9,9 @@ from robustcvx.core.capped_simplex import make_feasible
 from robustcvx.core.checks import as_count
 from robustcvx.core.errors import TooLargeError
 from robustcvx.core.estimate import Estimate
+from robustcvx.core.univariate import count_at_least
 from robustcvx.estimators.engine.problem import MeanProblem
-from robustcvx.estimators.engine.run import judge, near_rows
+from robustcvx.estimators.engine.run import certify_weights, near_rows
 from robustcvx.relaxations.certifiable import TOLERANCE, certifiably_subgaussian
 from robustcvx.solvers import conic
 
@@ -42,11 +43,12 @@ def one_shot_sos(problem: MeanProblem, *, degree: int = 4, solver: str = "SCS") 
             f"{n:,} and {features:,}. Use method='filter' with relaxation=Moments()."
         )
     frame, near = near_rows(problem)
-    size, weights = min(math.ceil((1 - problem.eps) * n - 1e-9), int(near.sum())), np.zeros(n)
+    size = min(count_at_least(1 - problem.eps, n), int(near.sum()))
     chances = _chances(frame.standardized(problem.X[near]), size, degree, solver)
     chances[chances < 10 * TOLERANCE] = 0
+    weights = np.zeros(n)
     weights[near] = make_feasible(chances / chances.sum(), 1 - size / len(chances), -chances)
-    return judge(problem, weights, problem.eps)
+    return certify_weights(problem, weights, problem.eps)
 
 
 def _chances(rows: Array, size: int, degree: int, solver: str) -> Array:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from robustcvx.core.arrays import Array
-from robustcvx.core.moments import squared_norms
+from robustcvx.core.moments import unit_rows
 from robustcvx.core.scaling import column_medians
 from robustcvx.solvers import conic
 
@@ -28,12 +28,7 @@ def sample_directions(d: int, count: int | None, rng: np.random.Generator) -> Ar
     return np.vstack([np.eye(d), unit_rows(rng.standard_normal((count, d)))])
 
 
-def unit_rows(rows: Array) -> Array:
-    """The rows at length 1. Zero rows stay zero."""
-    return np.asarray(rows / np.maximum(np.sqrt(squared_norms(rows)), 1e-150)[:, None])
-
-
-def along(rows: Array, directions: Array, statistic: Callable[[Array], Array]) -> Array:
+def of_projections(rows: Array, directions: Array, statistic: Callable[[Array], Array]) -> Array:
     """A statistic of each projection. It is given a few directions at a time, one a row."""
     height = max(_BLOCK_CELLS // len(rows), 1)
     blocks = np.split(directions, range(height, len(directions), height))
@@ -42,7 +37,7 @@ def along(rows: Array, directions: Array, statistic: Callable[[Array], Array]) -
 
 def medians_along(rows: Array, directions: Array) -> Array:
     """The median of the rows' projections on each direction."""
-    return along(rows, directions, lambda projected: column_medians(projected.T))
+    return of_projections(rows, directions, lambda projected: column_medians(projected.T))
 
 
 def slab_problem(directions: Array, lower: Array, upper: Array) -> "cp.Problem":
@@ -61,8 +56,8 @@ def slab_center(
     problem = slab_problem(directions, *np.clip([lower, upper], -_REMOTE, _REMOTE))
     conic.solve_feasible(problem, solver=solver, tol=1e-8)
     center = np.asarray(problem.var_dict["center"].value)
-    heights = directions @ center
-    return center, float(np.maximum(lower - heights, heights - upper).max())
+    projections = directions @ center
+    return center, float(np.maximum(lower - projections, projections - upper).max())
 
 
 def center_of_medians(rows: Array, directions: Array, solver: str | None) -> Array:

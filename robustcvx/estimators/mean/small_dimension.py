@@ -10,17 +10,17 @@ from robustcvx.core.arrays import Array
 from robustcvx.core.checks import as_count
 from robustcvx.core.errors import TooLargeError
 from robustcvx.core.estimate import Estimate
+from robustcvx.core.moments import unit_rows
 from robustcvx.core.scaling import column_medians
 from robustcvx.estimators.engine.problem import MeanProblem
 from robustcvx.estimators.mean.hull import in_hull
 from robustcvx.estimators.mean.projections import (
-    along,
     center_of_medians,
     checked_solver,
     medians_along,
+    of_projections,
     sample_directions,
     slab_center,
-    unit_rows,
 )
 
 MAX_DIMENSION = 10
@@ -102,21 +102,21 @@ def tournament(problem: MeanProblem, *, candidates: int = 24) -> Estimate:
         for radius in _RADII:
             moves = unit_rows(problem.rng.standard_normal((count, len(winner))))
             moves *= radius * problem.rng.uniform(0.25, 1, (count, 1))
-            field = np.vstack([winner, winner + moves])
-            winner = field[worst_defeats(rows, field).argmin()]
+            entrants = np.vstack([winner, winner + moves])
+            winner = entrants[worst_defeats(rows, entrants).argmin()]
         return winner
 
     return in_hull(problem, locate)
 
 
-def worst_defeats(rows: Array, field: Array) -> Array:
+def worst_defeats(rows: Array, entrants: Array) -> Array:
     """For each candidate, the most by which the median lies beyond it toward another."""
-    first, second = np.triu_indices(len(field), 1)
-    lines = unit_rows(_differences(field))
+    first, second = np.triu_indices(len(entrants), 1)
+    lines = unit_rows(_differences(entrants))
     medians = medians_along(rows, lines)
-    defeats = np.zeros((len(field), len(field)))
-    defeats[first, second] = medians - (lines * field[first]).sum(axis=1)
-    defeats[second, first] = (lines * field[second]).sum(axis=1) - medians
+    defeats = np.zeros((len(entrants), len(entrants)))
+    defeats[first, second] = medians - (lines * entrants[first]).sum(axis=1)
+    defeats[second, first] = (lines * entrants[second]).sum(axis=1) - medians
     return np.asarray(defeats.max(axis=1))
 
 
@@ -126,7 +126,9 @@ def _deepest_point(rows: Array, normals: Array, solver: str | None) -> Array:
         np.linspace(0, n - 1 if n <= _DEPTH_LEVELS else n // 2, _DEPTH_LEVELS).round()
     )
     both_ends = np.stack([ranks, n - 1 - ranks]).astype(int)
-    slabs = along(rows, normals, lambda projected: np.sort(projected, axis=1)[:, both_ends])
+    slabs = of_projections(
+        rows, normals, lambda projected: np.sort(projected, axis=1)[:, both_ends]
+    )
     best, reached, missed = column_medians(rows), -1, len(ranks)
     while missed - reached > 1:
         level = (reached + missed) // 2

@@ -1,13 +1,12 @@
 """Means of one variable (book 1.4). With more columns, each is treated on its own."""
 
-import math
-
 import numpy as np
 
 from robustcvx.core.checks import as_positive
 from robustcvx.core.errors import InputError
 from robustcvx.core.estimate import Estimate
 from robustcvx.core.scaling import column_medians
+from robustcvx.core.univariate import count_at_least
 from robustcvx.estimators.engine.problem import MeanProblem
 
 
@@ -33,7 +32,7 @@ def trimmed_mean(problem: MeanProblem, *, trim: float | None = None) -> Estimate
     if share >= 0.5:
         raise InputError(f"trim is the share cut from each end, and must be below 0.5; got {trim}.")
     n = len(problem.X)
-    cut = min(math.ceil(share * n - 1e-9), (n - 1) // 2)
+    cut = min(count_at_least(share, n), (n - 1) // 2)
     columns = problem.X.T.copy()
     columns.sort(axis=1)
     middle = columns[:, n // 2].copy()  # sums about it lose nothing to a large offset
