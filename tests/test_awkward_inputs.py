@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import robustcvx as rcx
+from robustcvx.estimators.mean.api import STREAMING_METHODS
 from tests.every_method import METHODS
 
 every_method = pytest.mark.parametrize("method", METHODS, ids=str)
@@ -92,8 +93,10 @@ def test_any_container_gives_the_same_answer_and_is_left_unchanged(method):
     expected = answer(method, X, y, unit=1024)
     assert (answer(method, X, y, unit=1024) == expected).all()
     frame = pd.DataFrame(X, index=np.arange(len(X))[::-1]).astype({0: "Int64", 1: "Float64"})
-    forms = [X.tolist(), X.astype(int), X.astype(np.float32), np.repeat(X.T, 2, axis=0)[::2].T]
-    for form in [*forms, frame]:
+    forms = [np.repeat(X.T, 2, axis=0).astype(np.float32)[::2].T]
+    if method.name in ("auto", *STREAMING_METHODS):  # the others share the default's conversion
+        forms += [X.tolist(), X.astype(int), np.repeat(X.T, 2, axis=0)[::2].T, frame]
+    for form in forms:
         before, labels = np.array(form), pd.Series(y, frame.index) if form is frame else list(y)
         assert answer(method, form, labels, unit=1024) == near(expected, 1e-2)
         assert (np.array(form) == before).all()

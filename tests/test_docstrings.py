@@ -1,18 +1,20 @@
 import doctest
 import importlib
-import pkgutil
+from pathlib import Path
 
 import pytest
 
 import robustcvx
 
+PACKAGE = Path(robustcvx.__file__).parent
 MODULES = [
-    module.name
-    for module in pkgutil.walk_packages(robustcvx.__path__, "robustcvx.")
-    if not module.name.endswith("__main__")
+    ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__")
+    for path in sorted(PACKAGE.rglob("*.py"))
+    if b">>> " in path.read_bytes()
 ]
 
 
 @pytest.mark.parametrize("name", MODULES)
 def test_examples_in_docstrings_hold(name):
-    assert doctest.testmod(importlib.import_module(name)).failed == 0
+    failed, attempted = doctest.testmod(importlib.import_module(name))
+    assert failed == 0 < attempted

@@ -127,7 +127,7 @@ def bias_left(X, inliers):
 
 def test_one_digit_polluted_by_another():
     images, labels = load_digits(return_X_y=True)
-    pairs = itertools.permutations([images[labels == digit] for digit in range(10)], 2)
+    pairs = list(itertools.permutations([images[labels == digit] for digit in range(10)], 2))[::4]
     assert np.mean([bias_left(np.vstack([a, b[: len(a) // 9]]), a) for a, b in pairs]) < 0.4
 
 

@@ -1,5 +1,7 @@
 """Any task works with any driver and any relaxation."""
 
+from functools import cache
+
 import cvxpy as cp
 import numpy as np
 import pytest
@@ -61,11 +63,16 @@ def error_of(task, method, **options):
     return TASKS[task].measure(found, data)["error"]
 
 
+@cache
+def undefended_error(task):
+    return error_of(task, idle)
+
+
 @pytest.mark.parametrize("relaxation", RELAXATIONS, ids=str)
 @pytest.mark.parametrize("driver", DRIVERS)
 @pytest.mark.parametrize("task", CASES)
 def test_every_task_driver_and_relaxation_beat_doing_nothing(task, driver, relaxation):
-    assert error_of(task, driver, relaxation=relaxation) < error_of(task, idle) / 2
+    assert error_of(task, driver, relaxation=relaxation) < undefended_error(task) / 2
 
 
 @pytest.mark.parametrize("task", CASES)
