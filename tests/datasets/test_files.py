@@ -1,4 +1,6 @@
 import tempfile
+from csv import QUOTE_ALL, QUOTE_MINIMAL
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -39,6 +41,8 @@ SAME_TABLE = {
     "thousands": CLEAN.replace("1234.5", '"1,234.5"'),
     "tabs": CLEAN.replace(",", "\t"),
     "aligned with spaces": "# " + CLEAN.replace(",", "   "),
+    "spaces and decimal commas": CLEAN.replace(",", " ").replace(".", ","),
+    "numbers in the IDs": prefixed(["id", *(f"{at}2345 Main St" for at in range(1, 5))]),
     "CRLF": CLEAN.replace("\n", "\r\n"),
     "empty rows": "\n" + CLEAN.replace("\n", "\n,\n\n"),
     "title": "Résultats, mars,2024\nSecond line\n\n" + CLEAN,
@@ -94,6 +98,10 @@ def test_what_pandas_writes_is_read_back_exactly(X, marks, header):
         ("a\tb\n1.234\t5\n87\t2\n", "thousands", Dialect(decimal=","), [[1234, 5], [87, 2]]),
         ("a\tb\n1,234\t5\n", "thousands", Dialect(decimal=","), [[1.234, 5]]),
         ("a\n1,5\n2,25\n", "one number or two", Dialect(decimal=","), [[1.5], [2.25]]),
+        ("size, cm\n1,5\n2,25\n", "one number or two", Dialect(decimal=","), [[1.5], [2.25]]),
+        ("a\n1 234\n2 500\n", "--delimiter tab", Dialect(delimiter="tab"), [[1234], [2500]]),
+        ("a b\nx 1,5\ny 2,25\n", "--decimal ,", Dialect(decimal=",", drop=["a"]), [[1.5], [2.25]]),
+        ("Results, March\n1.5,2,3\n", "title", Dialect(header=False), [[1.5, 2, 3]]),
         ("1,05\n2,25\n", "one number or two", Dialect(delimiter=","), [[1, 5], [2, 25]]),
         ("0,1\n" + BODY, "Line 1 could be a header", Dialect(header=True), VALUES),
         (
@@ -142,6 +150,30 @@ def test_an_ambiguous_file_is_refused_until_an_option_settles_it(text, message, 
 def test_a_broken_file_is_refused_with_the_place(text, message):
     with pytest.raises(InputError, match=message):
         parse_samples(text, Dialect())
+
+
+@pytest.mark.parametrize("delimiter", [",", ";", "\t", "|", " "])
+@pytest.mark.parametrize("decimal", ".,")
+def test_any_layout_gives_the_numbers_or_names_the_doubt(delimiter, decimal):
+    X = np.array([[101.5, 220.25, -3.5], [300.75, 412.5, 8.0], [999.5, 100.5, 0.25]])
+    titles, names = ["", "Results, March\n\n"], [None, "x", "size, cm", "size,cm"]
+    for title, name, d, quoting in product(titles, names, [1, 2, 3], [QUOTE_MINIMAL, QUOTE_ALL]):
+        header = name and [f"{name}{at}" for at in range(d)]
+        text = pd.DataFrame(X[:, :d]).to_csv(
+            sep=delimiter, decimal=decimal, header=header or False, index=False, quoting=quoting
+        )
+        is_doubtful = (d, decimal, quoting) == (1, ",", QUOTE_MINIMAL) and delimiter != ","
+        dialect = Dialect(header=False if title and not name and d > 2 else None)
+        if is_doubtful:
+            try:
+                message = parse_samples(title + text, dialect).notes[-1]
+            except InputError as error:
+                message = str(error)
+            assert "'101,5', could hold one number or two" in message
+            dialect = Dialect(decimal=",")
+        samples = parse_samples(title + text, dialect)
+        assert samples.X.tolist() == X[:, :d].tolist(), title + text
+        assert not name or samples.columns == header, title + text
 
 
 def test_whatever_is_left_out_is_reported():

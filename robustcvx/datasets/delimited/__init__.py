@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from robustcvx.core.checks import require_known
-from robustcvx.datasets.delimited.delimiter import find_delimiter
+from robustcvx.datasets.delimited.delimiter import as_delimiter, find_delimiter
 from robustcvx.datasets.delimited.header import Row, find_layout
 from robustcvx.datasets.delimited.marks import MarkAudit, as_numbers, find_decimal
 from robustcvx.datasets.delimited.sheet import Sheet
@@ -64,9 +64,16 @@ def _find_sheet(file: TextFile, dialect: Dialect) -> Sheet:
     with file.opened() as text:
         head = text.readlines(HEAD_CHARACTERS)
         head += islice(text, max(0, LEAST_HEAD_LINES - len(head)))
-    delimiter = find_delimiter("".join(head), dialect)
+    delimiter = (
+        as_delimiter(dialect.delimiter)
+        if dialect.delimiter
+        else find_delimiter("".join(head), dialect.decimal)
+    )
     records = takewhile(lambda record: record[0] <= len(head), file.records(delimiter))
-    rows = [Row(line, list(map(str.strip, split(record, delimiter)))) for line, record in records]
+    rows = [
+        Row(line, record, list(map(str.strip, split(record, delimiter))))
+        for line, record in records
+    ]
     layout = find_layout(rows, dialect, delimiter)
     block_rows = BLOCK_CHARACTERS * len(head) // sum(map(len, head))
     return Sheet(file, delimiter, layout, max(block_rows, LEAST_BLOCK_ROWS))

@@ -5,6 +5,7 @@ from statistics import mode
 from typing import NamedTuple
 
 from robustcvx.core.errors import InputError
+from robustcvx.datasets.delimited.delimiter import check_delimiter
 from robustcvx.datasets.samples import Dialect
 from robustcvx.datasets.tables.cells import is_number, is_text, is_whole
 from robustcvx.datasets.tables.table import SAMPLED_ROWS
@@ -12,6 +13,7 @@ from robustcvx.datasets.tables.table import SAMPLED_ROWS
 
 class Row(NamedTuple):
     line: int
+    record: str
     cells: list[str]
 
 
@@ -34,15 +36,19 @@ def find_layout(rows: list[Row], dialect: Dialect, delimiter: str) -> Layout:
         )
     width = mode(len(row.cells) for row in reversed(rows[-SAMPLED_ROWS:]))
     above = _rows_above_data(rows, width)
+    is_named = dialect.delimiter or (dialect.decimal and delimiter == ",")
+    data = {row.line: row.record for row in rows[len(above) :]}
+    doubts = (
+        [] if is_named else check_delimiter(delimiter, above[-1].record if above else None, data)
+    )
     header = _find_header(above, rows[len(above) :], width, dialect.header)
     body = [row for row in rows[len(above) :] if row is not header]
     if not body:
         raise InputError("It has a header but no rows of numbers.")
     notes = [f"Skipped line {row.line}, above the table." for row in above if row is not header]
+    notes += doubts
     if header:
         return Layout(width, body[0].line, header.line, _column_names(header, body, width), notes)
-    if delimiter == "," and not (dialect.delimiter or dialect.decimal):
-        notes += _check_split_decimals(body, titled=bool(above))
     return Layout(width, body[0].line, None, None, notes)
 
 
@@ -75,14 +81,14 @@ def _find_header(above: list[Row], below: list[Row], width: int, wanted: bool | 
     full = [row for row in above if filled == 1 or not _is_title(row, width)]
     worded = [row for row in full if not any(map(is_number, row.cells))]
     if wanted is False:
-        if full:
-            raise InputError(f"Line {full[-1].line} has words in it, so it can't be a row of data.")
+        for row in (row for row in full if len(row.cells) == width):
+            raise InputError(f"Line {row.line} has words in it, so it can't be a row of data.")
         return None
     if full and (wanted or full[-1] in worded):
-        # Groups above the names repeat or have gaps, and so may units, which come below them.
         fitting = [row for row in worded if len(row.cells) == width and row.cells[-1]]
         if width > 1 and fitting and full[-1] in worded:
-            return max(fitting, key=lambda row: len(set(row.cells) - {""}))
+            starts = {row.line for row in [*above, below[0]]}
+            return max(fitting, key=lambda row: _header_rank(row, starts))
         return full[-1]
     if wanted or (not full and _is_numbered_after_index(below)):
         return below[0]
@@ -94,6 +100,11 @@ def _find_header(above: list[Row], below: list[Row], width: int, wanted: bool | 
             f"{', '.join(doubtful.cells[:4])}. Use --header if it is one, or else {remedy}."
         )
     return None
+
+
+def _header_rank(row: Row, filled_lines: set[int]) -> tuple[int, bool, bool]:
+    """Names differ, unlike the groups above them or the units below. A title stands apart."""
+    return len(set(row.cells) - {""}), row.line + 1 in filled_lines, ", " not in row.record
 
 
 def _is_title(row: Row, width: int) -> bool:
@@ -136,17 +147,7 @@ def _column_names(header: Row, body: list[Row], width: int) -> list[str]:
     if len(names) < width or any(names[width:]):
         raise InputError(
             f"The header on line {header.line} has {len(names)} names, but rows have {width} "
-            f"cells. If commas are both the delimiter and the decimal mark, save the file again "
-            f"with semicolons."
+            f"cells. If it is a title, pass --no-header. If commas are both the delimiter and the "
+            f"decimal mark, save the file again with semicolons."
         )
     return names[:width]
-
-
-def _check_split_decimals(body: list[Row], *, titled: bool) -> list[str]:
-    """Rows such as "1,5" are two columns, or one with decimal commas. Signs of one are refused."""
-    if not all(len(row.cells) <= 2 and is_number(",".join(row.cells)) for row in body):
-        return []
-    doubt = f"Line {body[0].line}, {','.join(body[0].cells)!r}, could be one number or two."
-    if titled or any(cell[:1] == "0" != cell for row in body for cell in row.cells[1:]):
-        raise InputError(f"{doubt} Say which with --decimal , or --delimiter ,")
-    return [f"{doubt} It was read as two; for one, pass --decimal ,"]
