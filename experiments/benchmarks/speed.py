@@ -3,7 +3,7 @@
     python -m experiments.benchmarks speed [--tasks mean pca] [--shapes small tall] [--methods auto]
 
 Each call runs alone, on one thread, in a process that is killed at the limit. The output is one
-Markdown table a shape.
+Markdown table a shape. The command is timed for the defaults, or for the methods that you name.
 """
 
 import argparse
@@ -124,7 +124,8 @@ class Bench:
         for method in TASKS[self.task].methods:
             if methods is None or method in methods:
                 outcome = self.function(trial := self.trial(method))
-                command = f"{self.command(trial):.2f}" if outcome.status == "ok" else ""
+                is_timed = outcome.status == "ok" and (method == "auto" or methods is not None)
+                command = f"{self.command(trial):.2f}" if is_timed else ""
                 yield [self.task, method, *_cells(outcome, gram, peer), command]
 
     def _save_data(self, trial: Trial) -> float:
