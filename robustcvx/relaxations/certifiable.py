@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from robustcvx.core.checks import as_count, as_positive, as_samples
+from robustcvx.core.checks import as_even_degree, as_positive, as_samples
 from robustcvx.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -35,10 +35,9 @@ def certifiably_subgaussian(
     """
     from robustcvx import sos
 
-    if as_count(degree, "degree") % 2:
-        raise InputError(f"degree must be even; got {degree}.")
-    u, heights = _heights(E, weights, X)
-    moments = [np.sum(weights * heights**power) for power in range(degree + 1)]
+    degree = as_even_degree(degree)
+    u, projections = _projections(E, weights, X)
+    moments = [np.sum(weights * projections**power) for power in range(degree + 1)]
     terms = [
         (-1) ** low * math.comb(degree, low) * (1 + (2 * low < degree)) * moments[low] * high
         for low, high in zip(range(degree // 2 + 1), moments[::-1], strict=False)
@@ -59,17 +58,18 @@ def certifiably_hypercontractive(
     """
     from robustcvx import sos
 
-    heights = _heights(E, weights, X)[1]
-    second, fourth = (np.sum(weights * heights**power) for power in (2, 4))
-    return sos.SumOfSquares(
-        E.partial(as_positive(constant, "constant") * second**2 - fourth)
-    ).constraints
+    projections = _projections(E, weights, X)[1]
+    second, fourth = (np.sum(weights * projections**power) for power in (2, 4))
+    slack = as_positive(constant, "constant") * second**2 - fourth
+    return sos.SumOfSquares(E.partial(slack)).constraints
 
 
-def _heights(E: "PseudoExpectation", weights: Any, X: ArrayLike) -> tuple[Any, Any]:
+def _projections(E: "PseudoExpectation", weights: Any, X: ArrayLike) -> tuple[Any, Any]:
     """A direction u in variables that E doesn't have, and ⟨xᵢ, u⟩ for each row."""
     from robustcvx import sos
 
+    if not isinstance(E, sos.PseudoExpectation):
+        raise InputError(f"E must be an sos.PseudoExpectation; got {type(E).__name__}.")
     rows = as_samples(X)
     if np.shape(weights) != (len(rows),):
         raise InputError(
@@ -77,7 +77,7 @@ def _heights(E: "PseudoExpectation", weights: Any, X: ArrayLike) -> tuple[Any, A
             f"{np.shape(weights)}."
         )
     known = set(E.names)
-    if strangers := [name for w in weights for name in sos.constant(w).names if name not in known]:
-        raise InputError(f"weights must be in the variables of E, and {strangers[0]} isn't one.")
+    if unknown := [name for w in weights for name in sos.constant(w).names if name not in known]:
+        raise InputError(f"weights must be in the variables of E, and {unknown[0]} isn't one.")
     u = sos.variables("u" * (1 + max(map(len, E.names))), rows.shape[1])
     return u, rows @ u

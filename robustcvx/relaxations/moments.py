@@ -86,24 +86,24 @@ class Moments(Relaxation):
     def separate(self, centered: Array, weights: Array, level: float | None) -> Separation:
         """Beside the worst pseudo-expectation, it cuts with each violated direction found."""
         basis = form_basis(centered.shape[1], self.power // 2)
-        frame = _frame(centered, weights, self.whiten)
-        G = basis.moment_matrix(centered @ frame, weights)
+        whitener = _whitener(centered, weights, self.whiten)
+        G = basis.moment_matrix(centered @ whitener, weights)
         unit = float(np.abs(G).max()) or 1.0
         found = maximize_on_sphere(G / unit, basis, _ORACLE_TOL, level and level / unit)
-        directions = found.peaks @ frame
-        heights = (directions @ centered.T) ** self.power @ weights
-        is_peak = heights[0] >= unit * found.lower * (1 - 1e-9)
-        directions = directions[heights >= min(level or math.inf, heights[0])]
+        directions = found.peaks @ whitener
+        moments = (directions @ centered.T) ** self.power @ weights
+        is_peak = moments[0] >= unit * found.lower * (1 - 1e-9)
+        directions = directions[moments >= min(level or math.inf, moments[0])]
 
         def cuts(rows: Array) -> Array:
             along = (directions @ rows.T) ** self.power
             if is_peak:
                 return np.asarray(along)
-            lifted = basis.lift(rows @ frame)
+            lifted = basis.lift(rows @ whitener)
             return np.vstack([np.vecdot(lifted @ found.witness, lifted).clip(0), along])
 
         def factors() -> list[Array]:
-            peaks = basis.lift(directions @ np.linalg.pinv(frame))[:, :, None]
+            peaks = basis.lift(directions @ np.linalg.pinv(whitener))[:, :, None]
             return [*([] if is_peak else [psd_factor(found.witness, SOLVER_NOISE)]), *peaks]
 
         proof = _Proof(_Bound(basis.d, basis.k, unit * found.zero_form), self.whiten)
@@ -115,10 +115,10 @@ class Moments(Relaxation):
             return super().reweight(centered, eps, level)
         weights: Array = np.full(len(centered), 1 / len(centered))
         for _ in range(_WHITENINGS):
-            frame = _frame(centered, weights, self.whiten)
-            found = super().reweight(centered @ frame, eps)
+            whitener = _whitener(centered, weights, self.whiten)
+            found = super().reweight(centered @ whitener, eps)
             weights = found.weights
-        direction = np.linalg.pinv(frame) @ found.direction
+        direction = np.linalg.pinv(whitener) @ found.direction
         return replace(found, direction=direction / (np.linalg.norm(direction) or 1))
 
     def threshold(self, n: int, d: int) -> float:
@@ -157,11 +157,11 @@ class _Proof:
     whiten: bool
 
     def __call__(self, centered: Array, weights: Array, /) -> float:
-        rows = centered @ _frame(centered, weights, self.whiten)
+        rows = centered @ _whitener(centered, weights, self.whiten)
         return self.bound(form_basis(self.bound.d, self.bound.k).moment_matrix(rows, weights))
 
 
-def _frame(centered: Array, weights: Array, whiten: bool) -> Array:
+def _whitener(centered: Array, weights: Array, whiten: bool) -> Array:
     """The identity or, to whiten, the covariance's inverse square root on its range."""
     if not whiten:
         return np.eye(centered.shape[1])
@@ -176,7 +176,7 @@ def _threshold(n: int, d: int, power: int, whiten: bool) -> float:
     def clean_value(rng: np.random.Generator) -> float:
         rows = rng.standard_normal((n, d))
         rows -= rows.mean(axis=0)
-        G = basis.moment_matrix(rows @ _frame(rows, weights, whiten), weights)
+        G = basis.moment_matrix(rows @ _whitener(rows, weights, whiten), weights)
         return maximize_on_sphere(G, basis, _CALIBRATION_TOL).upper
 
     name = f"Moments(degree={power}) for {n:,} × {d}"

@@ -99,3 +99,5 @@ def test_weights_must_be_in_the_variables_of_the_pseudo_expectation():
     E = sos.PseudoExpectation(sos.variables("w", 3), 2)
     with pytest.raises(rcx.InputError, match=r"v\[0\] isn't one"):
         certifiably_subgaussian(E, sos.variables("v", 3), np.eye(3), 1.0)
+    with pytest.raises(rcx.InputError, match="PseudoExpectation"):
+        certifiably_subgaussian(None, sos.variables("v", 3), np.eye(3), 1.0)
