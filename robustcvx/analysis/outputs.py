@@ -100,8 +100,8 @@ def _replacing(path: Path) -> Iterator[Path]:
 
 
 def _write_weights(path: Path, weights: Array) -> None:
-    from robustcvx.datasets.tables.arrays import save_npy
-    from robustcvx.datasets.tables.arrow import text_output
+    from robustcvx.datasets.files.arrays import save_npy
+    from robustcvx.datasets.files.arrow import text_output
 
     if file_format(path) != TEXT:
         save_npy(path, weights)

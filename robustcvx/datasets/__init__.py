@@ -10,8 +10,8 @@ from robustcvx.datasets.attacks import (
 from robustcvx.datasets.contamination import DEFAULT_MODEL, MODELS
 from robustcvx.datasets.dataset import Dataset, Recipe, contaminated
 from robustcvx.datasets.files import read_samples
+from robustcvx.datasets.files.samples import Dialect, Samples
 from robustcvx.datasets.laws import INLIER_LAWS, LAWS, SUPERVISED_LAWS, Inliers
-from robustcvx.datasets.samples import Dialect, Samples
 
 __all__ = [
     "ADDITIVE_ATTACKS",

@@ -15,7 +15,7 @@ from scipy import sparse
 from scipy.io import loadmat, savemat, whosmat
 
 from robustcvx.datasets import Dialect, read_samples
-from robustcvx.datasets.tables.cells import inert
+from robustcvx.datasets.files.cells import inert
 
 X = np.random.default_rng(0).standard_normal((6, 2))
 KEPT = np.array([True, False, True, True, False, True])
@@ -83,6 +83,15 @@ def test_parquet_columns_keep_their_values_and_types(index, tmp_path):
         assert found[name].to_pylist() == np.array(stored[name].to_pylist())[KEPT].tolist()
     if index is not None:
         pd.testing.assert_index_equal(pd.read_parquet(copy).index, index[KEPT])
+
+
+@pytest.mark.parametrize("delimiter", [",", ";", ", ", "   "])
+def test_only_the_formula_changes_in_a_row_of_text(delimiter, tmp_path):
+    lines = ["code|note|a", *(f'"00{at}"|"=A{at} ""x"""|-{at}.50' for at in range(6))]
+    lines = [line.replace("|", delimiter) + "\n" for line in lines]
+    (tmp_path / "x.csv").write_text("".join(lines))
+    copy = copied(tmp_path / "x.csv", drop=["code", "note"])
+    assert copy.read_text() == "".join(np.array(lines)[[True, *KEPT]]).replace("=", "'=")
 
 
 @pytest.mark.parametrize(

@@ -230,8 +230,8 @@ def test_a_class_named_like_a_summary_or_a_gap_is_a_class():
 
 @pytest.fixture
 def small_blocks(monkeypatch):
-    monkeypatch.setattr("robustcvx.datasets.delimited.BLOCK_CHARACTERS", 1)
-    monkeypatch.setattr("robustcvx.datasets.delimited.LEAST_BLOCK_ROWS", 2)
+    monkeypatch.setattr("robustcvx.datasets.files.delimited.BLOCK_CHARACTERS", 1)
+    monkeypatch.setattr("robustcvx.datasets.files.delimited.LEAST_BLOCK_ROWS", 2)
 
 
 def test_blocks_may_end_anywhere(small_blocks):

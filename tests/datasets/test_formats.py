@@ -169,7 +169,7 @@ def test_an_array_that_is_no_table_is_refused(array, tmp_path):
 
 
 def test_a_long_text_is_not_copied_many_times(tmp_path, monkeypatch):
-    monkeypatch.setattr("robustcvx.datasets.delimited.BLOCK_CHARACTERS", 1 << 16)
+    monkeypatch.setattr("robustcvx.datasets.files.delimited.BLOCK_CHARACTERS", 1 << 16)
     row = ",".join(["0.5"] * 100)
     text = f"id,{row.replace('0.5', 'x')}\n" + "".join(f"{at},{row}\n" for at in range(20_000))
     (tmp_path / "x.csv.gz").write_bytes(gzip.compress(text.encode(), 1))

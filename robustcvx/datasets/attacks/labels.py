@@ -10,7 +10,7 @@ from robustcvx.core.checks import as_stored_samples, is_sparse
 from robustcvx.core.errors import InputError
 from robustcvx.core.linear import as_responses
 from robustcvx.datasets.attacks.base import NO_ROWS, Corruption, Target
-from robustcvx.datasets.matlab import named_variables
+from robustcvx.datasets.files.matlab import named_variables
 from robustcvx.datasets.options import Length
 from robustcvx.datasets.sources import data_file
 

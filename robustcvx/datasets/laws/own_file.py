@@ -13,10 +13,10 @@ from robustcvx.core.arrays import Array
 from robustcvx.core.checks import as_samples
 from robustcvx.core.errors import InputError, unknown_name
 from robustcvx.datasets.files import read_samples
+from robustcvx.datasets.files.cells import is_number
+from robustcvx.datasets.files.samples import Dialect, Samples
 from robustcvx.datasets.laws.base import Inliers, empirical_law
 from robustcvx.datasets.options import Count
-from robustcvx.datasets.samples import Dialect, Samples
-from robustcvx.datasets.tables.cells import is_number
 
 Column: TypeAlias = str | int  # a name, or a position from 1
 READING_OPTIONS = ("path", "response", "classes", *(field.name for field in fields(Dialect)))

@@ -15,9 +15,9 @@ from robustcvx.core.arrays import Array
 from robustcvx.core.checks import as_samples
 from robustcvx.core.errors import InputError
 from robustcvx.core.linear import as_responses
+from robustcvx.datasets.files.matlab import named_variables
 from robustcvx.datasets.laws.base import Inliers, empirical_law
 from robustcvx.datasets.located import located
-from robustcvx.datasets.matlab import named_variables
 from robustcvx.datasets.sources import data_file
 
 EMBEDDINGS_FILE = "MiniLLM384field_embeddings.npz"

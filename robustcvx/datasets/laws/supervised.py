@@ -11,9 +11,9 @@ from pydantic import Field
 
 from robustcvx.core.checks import as_samples, as_stored_samples
 from robustcvx.core.linear import LinearEstimate, as_responses
+from robustcvx.datasets.files.matlab import named_variables
 from robustcvx.datasets.laws.base import Inliers, empirical_law
 from robustcvx.datasets.laws.normal import gaussian, random_axes
-from robustcvx.datasets.matlab import named_variables
 from robustcvx.datasets.options import Count, Finite, LeastVariance, Length
 from robustcvx.datasets.sources import data_file
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from robustcvx.core.checks import require_known
-from robustcvx.datasets.tables.cells import inert
+from robustcvx.datasets.files.cells import inert
 from robustcvx.harness.config.grid import merged
 from robustcvx.harness.reports.cases import Result, Run, hashable, results_of
 from robustcvx.harness.reports.panels import Cell

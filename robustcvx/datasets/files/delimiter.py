@@ -9,7 +9,7 @@ import shlex
 from statistics import mode
 
 from robustcvx.core.errors import InputError
-from robustcvx.datasets.tables.cells import is_number, is_text
+from robustcvx.datasets.files.cells import is_number, is_text
 
 PUNCTUATION = "\t;|,"  # in order of preference
 ONE_COLUMN = "\t"

@@ -5,10 +5,10 @@ from statistics import mode
 from typing import NamedTuple
 
 from robustcvx.core.errors import InputError
-from robustcvx.datasets.delimited.delimiter import check_delimiter
-from robustcvx.datasets.samples import Dialect
-from robustcvx.datasets.tables.cells import is_number, is_text, is_whole
-from robustcvx.datasets.tables.table import SAMPLED_ROWS
+from robustcvx.datasets.files.cells import is_number, is_text, is_whole
+from robustcvx.datasets.files.delimiter import check_delimiter
+from robustcvx.datasets.files.samples import Dialect
+from robustcvx.datasets.files.table import SAMPLED_ROWS
 
 
 class Row(NamedTuple):
@@ -36,13 +36,12 @@ def find_layout(rows: list[Row], dialect: Dialect, delimiter: str) -> Layout:
         )
     width = mode(len(row.cells) for row in reversed(rows[-SAMPLED_ROWS:]))
     above = _rows_above_data(rows, width)
-    is_named = dialect.delimiter or (dialect.decimal and delimiter == ",")
-    data = {row.line: row.record for row in rows[len(above) :]}
-    doubts = (
-        [] if is_named else check_delimiter(delimiter, above[-1].record if above else None, data)
-    )
-    header = _find_header(above, rows[len(above) :], width, dialect.header)
-    body = [row for row in rows[len(above) :] if row is not header]
+    below, doubts = rows[len(above) :], []
+    if not (dialect.delimiter or (dialect.decimal and delimiter == ",")):
+        records = {row.line: row.record for row in below}
+        doubts = check_delimiter(delimiter, above[-1].record if above else None, records)
+    header = _find_header(above, below, width, dialect.header)
+    body = [row for row in below if row is not header]
     if not body:
         raise InputError("It has a header but no rows of numbers.")
     notes = [f"Skipped line {row.line}, above the table." for row in above if row is not header]

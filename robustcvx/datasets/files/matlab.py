@@ -9,8 +9,8 @@ import numpy as np
 from robustcvx.core.arrays import Mask
 from robustcvx.core.checks import is_sparse, require_known
 from robustcvx.core.errors import InputError
+from robustcvx.datasets.files.table import read_as
 from robustcvx.datasets.located import located
-from robustcvx.datasets.tables.table import read_as
 
 
 def read_variables(path: Path) -> dict[str, Any]:

@@ -9,9 +9,9 @@ import numpy as np
 from robustcvx.core.arrays import Array, Mask
 from robustcvx.core.checks import ROWS_NAMED, is_sparse
 from robustcvx.core.errors import InputError
-from robustcvx.datasets.samples import Dialect
-from robustcvx.datasets.tables.cells import is_number, is_quantity, is_text
-from robustcvx.datasets.tables.table import SAMPLED_ROWS, Table, columns_named
+from robustcvx.datasets.files.cells import is_number, is_quantity, is_text
+from robustcvx.datasets.files.samples import Dialect
+from robustcvx.datasets.files.table import SAMPLED_ROWS, Table, columns_named
 
 ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uu?id)|id[\W_].*|row_?id|level_0)|.*[a-z]I[dD]")
 # One subject's ID may be on many rows, but a row's number is on one.
@@ -61,7 +61,7 @@ def data_columns(
     return chosen, notes
 
 
-def worded_columns(table: Table, columns: Sequence[int]) -> dict[int, str]:
+def text_columns(table: Table, columns: Sequence[int]) -> dict[int, str]:
     """Those that start with more words than numbers, each with its first word."""
     suspects = [at for at in columns if table.gaps[at]]
     start = np.arange(min(SAMPLED_ROWS, table.values.shape[0]))
@@ -126,13 +126,13 @@ def _refuse_row_numbers(column: Array, name: str, *, is_first: bool) -> None:
         return
     steps = np.diff(values)
     # A saved index still rises if rows were filtered, and fills its range if they were shuffled.
-    is_disturbed = len(values) >= LEAST_DISTINCT_ROWS and (
+    was_counting = len(values) >= LEAST_DISTINCT_ROWS and (
         (is_first and (steps > 0).all())
         or (np.diff(np.sort(values)) == 1).all()
         or _mostly_counts(values)
         or (POSSIBLE_ID_NAME.fullmatch(name) and _could_be_ids(values))
     )
-    if is_disturbed or (steps == 1).all():
+    if was_counting or (steps == 1).all():
         start = ", ".join(f"{value:.0f}" for value in values[:3])
         raise InputError(
             f"Column {name!r} runs {start}, …, like row numbers or IDs. Leave it out with "
@@ -141,7 +141,7 @@ def _refuse_row_numbers(column: Array, name: str, *, is_first: bool) -> None:
 
 
 def _refuse_text(table: Table, columns: list[int]) -> None:
-    worded = worded_columns(table, columns)
+    worded = text_columns(table, columns)
     if worded:
         shown = list(worded)[:ROWS_NAMED]
         found = ", ".join(f"{table.names[at]!r} (such as {worded[at][:40]!r})" for at in shown)

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from robustcvx.core.errors import InputError
-from robustcvx.datasets.tables.cells import GROUPING, OTHER_MARK, spelling
+from robustcvx.datasets.files.cells import GROUPING, OTHER_MARK, spelling
 
 
 def find_decimal(blocks: Iterable[list[Any]]) -> str | None:
@@ -51,13 +51,14 @@ class MarkAudit:
         self.may_group = self.often_groups or (decimal is None and delimiter in "\t|")
         self.seen: dict[int, dict[str, str]] = {at: {} for at in names}  # each form's first cell
         point, comma, lead = f"[{self.decimal}]", f"[{OTHER_MARK[self.decimal]}]", r"[1-9]\d{0,2}"
+        # The examples are for a decimal point.
         self.forms = {
-            "thousandths": rf"\d*{point}\d{{3}}",
-            "fraction": rf"(0?|\d{{4,}}){point}\d+|\d+{point}(\d{{1,2}}|\d{{4,}}|\d*[eE].*)",
-            "small": r"\d{1,3}",
-            "grouped": rf"{lead}({comma}\d{{3}})+({comma}\d{{3}}|{point}\d*)",
-            "doubtful fraction": rf"{lead}{point}\d{{3}}",
-            "doubtful group": rf"{lead}{comma}\d{{3}}",
+            "thousandths": rf"\d*{point}\d{{3}}",  # 0.125
+            "fraction": rf"(0?|\d{{4,}}){point}\d+|\d+{point}(\d{{1,2}}|\d{{4,}}|\d*[eE].*)",  # 2.5
+            "small": r"\d{1,3}",  # 950
+            "grouped": rf"{lead}({comma}\d{{3}})+({comma}\d{{3}}|{point}\d*)",  # 2,310.5
+            "doubtful fraction": rf"{lead}{point}\d{{3}}",  # 2.310
+            "doubtful group": rf"{lead}{comma}\d{{3}}",  # 2,310
         }
 
     def see(self, lines: Sequence[int], columns: list[Any]) -> None:
@@ -69,15 +70,14 @@ class MarkAudit:
             for form, pattern in self.forms.items():
                 if "grouped" in seen or not (has_other or (is_open and "fraction" not in seen)):
                     break
-                for row in pc.indices_nonzero(_matches(cells, f"[-+−]?({pattern})"))[
-                    :1
-                ].to_pylist():
+                rows = pc.indices_nonzero(_matches(cells, f"[-+−]?({pattern})"))
+                for row in rows[:1].to_pylist():
                     place = f"on line {lines[row]}, column {self.names[at]!r}"
                     seen.setdefault(form, f"{cells[row].as_py().strip()!r} {place}")
 
     def notes(self) -> list[str]:
         """How the doubtful cells were read. Raises if other cells don't bear that out."""
-        has_precedent = any({"fraction", "thousandths"} <= s.keys() for s in self.seen.values())
+        has_thousandths = any({"fraction", "thousandths"} <= s.keys() for s in self.seen.values())
         first: dict[str, str] = {}
         for seen in (seen for seen in self.seen.values() if "grouped" not in seen):
             if cell := seen.get("doubtful group"):
@@ -85,7 +85,7 @@ class MarkAudit:
                     raise _ambiguous(cell)
                 first.setdefault("as separating thousands", cell)
             elif (cell := seen.get("doubtful fraction")) and "fraction" not in seen:
-                if "small" in seen or (self.often_groups and not has_precedent):
+                if "small" in seen or (self.often_groups and not has_thousandths):
                     raise _ambiguous(cell)
                 if self.often_groups:
                     first.setdefault("as a decimal mark", cell)

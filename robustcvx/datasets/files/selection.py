@@ -8,12 +8,11 @@ import numpy as np
 from robustcvx.core.arrays import Mask
 from robustcvx.core.errors import InputError
 from robustcvx.core.moments import row_blocks
-from robustcvx.datasets.samples import Dialect, Samples
-from robustcvx.datasets.tables.cells import BOOLEAN, NO_LABEL
-from robustcvx.datasets.tables.columns import data_columns, worded_columns
-from robustcvx.datasets.tables.gaps import CELLS_NAMED, incomplete_rows, named_cell
-from robustcvx.datasets.tables.summaries import sample_rows
-from robustcvx.datasets.tables.table import SAMPLED_ROWS, Table, columns_named
+from robustcvx.datasets.files.cells import BOOLEAN, NO_LABEL
+from robustcvx.datasets.files.columns import data_columns, text_columns
+from robustcvx.datasets.files.rows import CELLS_NAMED, incomplete_rows, named_cell, sample_rows
+from robustcvx.datasets.files.samples import Dialect, Samples
+from robustcvx.datasets.files.table import SAMPLED_ROWS, Table, columns_named
 
 
 def select_samples(table: Table, dialect: Dialect, target: str | None, labels: bool) -> Samples:
@@ -52,7 +51,7 @@ def _target_column(table: Table, target: str) -> int:
 
 
 def _responses(table: Table, at: int, among: Mask) -> tuple[Any, Mask, list[str]]:
-    for word in worded_columns(table, [at]).values():
+    for word in text_columns(table, [at]).values():
         raise InputError(
             f"The target {table.names[at]!r} holds text (such as {word!r}), but this task needs "
             f"numbers. For class labels, use --task classification."

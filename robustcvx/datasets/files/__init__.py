@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from robustcvx.core.errors import InputError
+from robustcvx.datasets.files.samples import Dialect, Samples
+from robustcvx.datasets.files.selection import select_samples
+from robustcvx.datasets.files.table import Table
 from robustcvx.datasets.located import located
-from robustcvx.datasets.samples import Dialect, Samples
-from robustcvx.datasets.tables.selection import select_samples
-from robustcvx.datasets.tables.table import Table
 
 TEXT = "text"
 FORMATS = {
@@ -87,14 +87,14 @@ def _read_table(path: Path, dialect: Dialect, target: str | None) -> Table:
     if path.is_file() or kind != TEXT:  # a pipe can be read only once
         _refuse_wrong_suffix(path)
     if kind == TEXT:
-        from robustcvx.datasets.delimited import read_delimited
+        from robustcvx.datasets.files.delimited import read_delimited
 
         return read_delimited(path, dialect)
     if kind == ".parquet":
-        from robustcvx.datasets.tables.parquet import read_parquet
+        from robustcvx.datasets.files.parquet import read_parquet
 
         return read_parquet(path)
-    from robustcvx.datasets.tables import arrays
+    from robustcvx.datasets.files import arrays
 
     if kind == ".npy":
         return arrays.read_npy(path)

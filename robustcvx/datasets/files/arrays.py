@@ -11,8 +11,8 @@ import numpy as np
 from robustcvx.core.arrays import Indices, Mask
 from robustcvx.core.checks import is_sparse, require_known
 from robustcvx.core.errors import InputError
-from robustcvx.datasets.matlab import copy_variables, plain_variables
-from robustcvx.datasets.tables.table import Table, read_as
+from robustcvx.datasets.files.matlab import copy_variables, plain_variables
+from robustcvx.datasets.files.table import Table, read_as
 
 PICKLED = np.empty((0, 0), dtype=object)  # stands for an array that was not loaded
 

@@ -12,8 +12,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from robustcvx.core.arrays import Indices, Mask
-from robustcvx.datasets.tables.arrow import as_matrix
-from robustcvx.datasets.tables.table import Table, read_as
+from robustcvx.datasets.files.arrow import as_matrix
+from robustcvx.datasets.files.table import Table, read_as
 
 COLUMNS_AT_ONCE = 8  # so that Arrow's copy of the data stays small
 # Arrow can't filter a view, so it is filtered as another type and cast back.
