@@ -112,7 +112,7 @@ def test_the_lift_is_orthonormal_under_gaussian_quadrature():
 @pytest.mark.parametrize("test", [variance_test, sos_test])
 def test_the_graph_has_bounded_moments_and_most_of_the_inliers_pairs(test):
     data = minority("decoys", n=200, d=2)
-    graph = filtered_graph(data.X, test(4, None), np.random.default_rng(0))
+    graph = filtered_graph(data.X, 0.2, test(4, None), np.random.default_rng(0))
     angles = np.linspace(0, np.pi, 90)
     along = (data.X[:, None] - data.X)[graph] @ [np.cos(angles), np.sin(angles)]
     assert (along**4).sum(axis=0).max() <= 2.02 * 12 * 200**2  # E (G - G')⁴ = 12
@@ -136,6 +136,14 @@ def test_fourth_moments_find_a_mean_among_decoys_and_variances_do_not(method, d)
     )
     assert np.linalg.norm(fourth - data.mean, axis=1).min() < 1.8
     assert np.linalg.norm(second - data.mean, axis=1).min() > 3
+
+
+@pytest.mark.parametrize(("d", "alpha"), [(100, 0.9), (200, 0.5)])
+def test_pairs_of_far_fewer_than_d_squared_rows_still_find_the_mean(d, alpha):
+    data = minority("decoys", d=d, eps=1 - alpha, distance=30.0)
+    found = rcx.list_decode(data.X, alpha, sigma=1.0, method="pair_variance").value
+    sampling_error = np.sqrt(d / (300 * alpha))
+    assert np.linalg.norm(found - data.mean, axis=1).min() < 1.5 * sampling_error
 
 
 @pytest.mark.parametrize(("d", "options"), [(21, {}), (10, {"degree": 6}), (20, {"rows": 700})])

@@ -7,11 +7,12 @@ from functools import partial
 
 import numpy as np
 
-from robustcvx.core.arrays import Array
+from robustcvx.core.arrays import Array, Indices
 from robustcvx.core.checks import as_even_degree
 from robustcvx.core.errors import InputError, TooLargeError
 from robustcvx.core.moments import row_blocks
 from robustcvx.estimators.lists.problem import ListProblem, as_relaxation
+from robustcvx.estimators.lists.quadratic_pairs import worst_quadratic
 from robustcvx.relaxations import Moments, Relaxation, Spectral
 from robustcvx.solvers.form_basis import form_basis
 
@@ -31,8 +32,29 @@ class PairTest:
         """Whether it is the plain variance of quadratics, which `worst_quadratic` can find."""
         return self.degree == 4 and type(self.relaxation) is Spectral
 
-    def gaussian_value(self, n: int, width: int) -> float:
+    def oracle(self, X: Array, rng: np.random.Generator) -> Callable[[Indices, float], Array]:
+        """From some pairs and a budget for their sum, to their scores under the worst witness.
+
+        The pairs of rows are numbered as in `np.triu_indices`.
+        """
+        first, second = np.triu_indices(len(X), 1)
+        if self.is_quadratic:
+            return lambda kept, budget: worst_quadratic(X, first[kept], second[kept], budget, rng)
+        features = self.features((X[first] - X[second]) / math.sqrt(2))
+
+        def worst_scores(kept: Indices, budget: float) -> Array:
+            pairs, m = features[kept], len(kept)
+            cuts = self.relaxation.separate(pairs, np.full(m, 1 / m), budget / m).cuts
+            # The copy frees the other witnesses' scores.
+            return np.concatenate([cuts(pairs[b])[0].copy() for b in row_blocks(*pairs.shape)])
+
+        return worst_scores
+
+    def gaussian_value(self, n: int, d: int) -> float:
         """The set's value on N(0, I). Where no closed form is known, its threshold for n rows."""
+        if self.is_quadratic:
+            return 1.0
+        width = self.features(np.zeros((1, d))).shape[1]
         if not self.relaxation.is_lifted:  # the features' second moment is I
             return self.relaxation.maximize(np.eye(width)).upper
         if isinstance(self.relaxation, Moments):

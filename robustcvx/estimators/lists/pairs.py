@@ -11,7 +11,7 @@ import numpy as np
 from robustcvx.core.arrays import Array, Mask
 from robustcvx.core.checks import as_count
 from robustcvx.core.errors import TooLargeError
-from robustcvx.core.moments import row_blocks, squared_norms
+from robustcvx.core.moments import squared_norms
 from robustcvx.estimators.lists.islands import likely_an_inlier, on_islands, survivors
 from robustcvx.estimators.lists.pair_tests import (
     DEGREE,
@@ -21,7 +21,6 @@ from robustcvx.estimators.lists.pair_tests import (
     variance_test,
 )
 from robustcvx.estimators.lists.problem import ListProblem
-from robustcvx.estimators.lists.quadratic_pairs import worst_quadratic
 from robustcvx.estimators.lists.reduction import thinned
 from robustcvx.relaxations import Relaxation
 
@@ -74,30 +73,24 @@ def pair_sos(
     return by_pairs(problem, "pair_sos", sos_test(degree, relaxation), rows)
 
 
-def filtered_graph(X: Array, test: PairTest, rng: np.random.Generator) -> Mask:
-    """The adjacency matrix of the pairs that the filter keeps (Lemmas 6.3 and 6.16)."""
-    first, second = np.triu_indices(len(X), 1)
-    kept, budget = np.arange(len(first)), _LEVEL * len(first)
-    if not test.is_quadratic:
-        pairs = test.features((X[first] - X[second]) / math.sqrt(2))
-        budget *= test.gaussian_value(len(X) ** 2, pairs.shape[1])
-    while len(kept):
-        if test.is_quadratic:
-            scores = worst_quadratic(X, first[kept], second[kept], budget, rng)
-        else:
-            scores = _worst_scores(pairs[kept], test.relaxation, budget)
-        if scores.sum() <= budget:
-            break
+def filtered_graph(X: Array, alpha: float, test: PairTest, rng: np.random.Generator) -> Mask:
+    """The adjacency matrix of the pairs that the filter keeps (Lemmas 6.3 and 6.16).
+
+    The lemmas need the inliers' pairs to score about as the Gaussian law does, which takes about d²
+    rows. So the budget is never less than twice the score of as many simulated inliers' pairs.
+    """
+    (n, d), (first, second) = X.shape, np.triu_indices(len(X), 1)
+    expected = len(first) * test.gaussian_value(n**2, d)
+    if (inliers := math.ceil(alpha * n)) > 1:
+        simulator = np.random.default_rng(0)
+        clean = test.oracle(simulator.standard_normal((inliers, d)), simulator)
+        expected = max(expected, clean(np.arange(math.comb(inliers, 2)), expected).sum())
+    worst_scores, budget, kept = test.oracle(X, rng), _LEVEL * expected, np.arange(len(first))
+    while len(kept) and (scores := worst_scores(kept, budget)).sum() > budget:
         kept = kept[survivors(scores, budget / 2, rng)]
-    graph = np.eye(len(X), dtype=bool)
+    graph = np.eye(n, dtype=bool)
     graph[first[kept], second[kept]] = True
     return graph | graph.T
-
-
-def _worst_scores(pairs: Array, relaxation: Relaxation, budget: float) -> Array:
-    cuts = relaxation.separate(pairs, np.full(len(pairs), 1 / len(pairs)), budget / len(pairs)).cuts
-    # Only the worst witness's scores are held.
-    return np.concatenate([cuts(pairs[block])[0].copy() for block in row_blocks(*pairs.shape)])
 
 
 def rounded(X: Array, graph: Mask, alpha: float, rng: np.random.Generator) -> Array:
@@ -139,7 +132,7 @@ def by_pairs(problem: ListProblem, method: str, test: PairTest, rows: int | None
 
     def decode(X: Array, alpha: float) -> Array:
         sample = X[rng.permutation(len(X))[:size]]
-        return rounded(sample, filtered_graph(sample, test, rng), alpha, rng)
+        return rounded(sample, filtered_graph(sample, alpha, test, rng), alpha, rng)
 
     found = on_islands(problem, method, decode)
     return thinned(found, problem.required_sigma(method) / 2, problem.longest_list)
