@@ -66,6 +66,16 @@ def test_wide_data_is_judged_by_closed_form_duals(sigma, status):
     assert result.certificate.verify(data.X) == (status == "certified")
 
 
+def test_a_driver_on_wide_data_is_certified_on_every_column_with_no_large_sdp(monkeypatch):
+    sides, eigh = [], np.linalg.eigh
+    monkeypatch.setattr(np.linalg, "eigh", lambda S: sides.append(len(S)) or eigh(S))
+    data = drawn("constant_bias", n=200, d=1050, height=1.0)
+    result = rcx.sparse_mean(data.X, 0.1, 4, sigma=1.0, method="filter")
+    assert np.linalg.norm(result.value - truncated(data.X[data.is_inlier].mean(axis=0), 4)) < 0.1
+    assert result.certificate.verify(data.X)
+    assert max(sides) < 500
+
+
 def test_a_float32_certificate_holds_for_copies_of_one_column():
     X = np.repeat(np.random.default_rng(0).standard_normal((200, 1)), 400, axis=1)
     assert rcx.sparse_mean(X, 0.1, 2).certificate.verify(X)

@@ -17,37 +17,70 @@ from robustcvx.estimators.engine.run import Engine
 from robustcvx.estimators.engine.targets import inlier_target, top_inlier_variance
 from robustcvx.estimators.sparse.certificate import certified, uncertified
 from robustcvx.estimators.sparse.problem import SparseProblem
-from robustcvx.relaxations import Relaxation, Sparse
+from robustcvx.relaxations import Relaxation, Separation, Sparse
 from robustcvx.relaxations.sparse_search import (
     SparseSearch,
     column_variances,
     sparse_axes,
 )
 from robustcvx.relaxations.sparse_search import projected as along_axes
+from robustcvx.solvers.sparse_vectors import largest
 
 MAX_SOLVED_COLUMNS = 1000
+_SCREENED_COLUMNS = 100
 _PILOT_ROWS = 20_000
 _ROUNDING = 1e-6  # of a float32 covariance's entries, which d like columns can add up
 _RESOLUTION = 1e-30  # float32 sums of squares below it may have vanished
 
 
+class _Screened(Sparse):
+    """The witnesses on the columns that covary most with the widest k-sparse directions."""
+
+    def separate(self, centered: Array, weights: Array, level: float | None) -> Separation:
+        heights = along_axes(centered, sparse_axes(centered, weights, self.k)[1])
+        covariances = np.abs(heights * weights @ centered).max(axis=0)
+        columns = largest(covariances, 2 * self.k + _SCREENED_COLUMNS)
+        found = super().separate(centered[:, columns], weights, level)
+
+        def factors() -> list[Array]:
+            embedding = np.arange(len(covariances))[:, None] == columns
+            return [embedding @ factor for factor in found.factors()]
+
+        return Separation(
+            found.value, lambda rows: found.cuts(rows[:, columns]), lambda *_: math.inf, factors
+        )
+
+
 def by_engine(problem: SparseProblem, engine: Engine) -> Estimate:
     """Any driver on the sparse relaxation (book 3.6), or on another set.
+
+    Past 1,000 columns an SDP whose value is near the target takes minutes. So the driver first gets
+    the relaxation on screened columns. If closed-form duals then certify its weights on all the
+    columns, it is done. Otherwise it starts again with the whole relaxation.
 
     Another set's weights are put to the sparse relaxation for a certificate. If it has a
     projection, that takes the place of keeping k entries, and there is no certificate.
     """
-    oracle = engine.relaxation or Sparse(problem.k)
+    k, d = problem.k, problem.X.shape[1]
+    if engine.relaxation is None and d > MAX_SOLVED_COLUMNS:
+        Sparse.require_small(d)
+        screened = weights_by(problem, replace(engine, relaxation=_Screened(k)))
+        if verdict := _if_certified(problem, Sparse(k, max_steps=0), screened):
+            return verdict
+    oracle = engine.relaxation or Sparse(k)
     found = weights_by(problem, replace(engine, relaxation=oracle))
-    if type(oracle) is Sparse and oracle.k == problem.k:
+    if type(oracle) is Sparse and oracle.k == k:
         return certified(problem, found)
-    plain, weights = uncertified(problem, found), np.asarray(found.weights)
+    plain = uncertified(problem, found)
     if oracle.has_projection:
-        return projected(replace(plain, value=weighted_mean(problem.X, weights)), oracle)
-    if problem.X.shape[1] > MAX_SOLVED_COLUMNS:
-        return plain
-    verdict = replace(judged(problem, Sparse(problem.k), weights), history=found.history)
-    return certified(problem, verdict) if verdict.status == Status.CERTIFIED else plain
+        mean = weighted_mean(problem.X, np.asarray(found.weights))
+        return projected(replace(plain, value=mean), oracle)
+    return plain if d > MAX_SOLVED_COLUMNS else _if_certified(problem, Sparse(k), found) or plain
+
+
+def _if_certified(problem: SparseProblem, oracle: Sparse, found: Estimate) -> Estimate | None:
+    verdict = replace(judged(problem, oracle, np.asarray(found.weights)), history=found.history)
+    return certified(problem, verdict) if verdict.status == Status.CERTIFIED else None
 
 
 def by_local_search(problem: SparseProblem, engine: Engine) -> Estimate:
