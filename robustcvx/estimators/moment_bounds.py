@@ -149,7 +149,7 @@ def _bracket(G: Array, d: int, degree: int, tol: float, solver: str | None) -> S
         return maximize_on_sphere(G, basis, 0.99 * tol)
     if solver == "eigenvalue":
         return bracket_by_one_eigenvalue(G, basis)
-    from robustcvx.solvers.sphere_forms import solve_statement
+    from robustcvx.solvers.sphere_statement import solve_statement
 
     return solve_statement(G, basis, solver, tol)
 

@@ -65,7 +65,7 @@ class Moments(Relaxation):
         """H is Ẽ z(v) z(v)ᵀ, so the entries that stand for one monomial must agree."""
         import cvxpy as cp
 
-        from robustcvx.solvers.sphere_forms import moment_variable
+        from robustcvx.solvers.sphere_statement import moment_variable
 
         return [H >> 0, cp.trace(H) <= 1, moment_variable(self._basis_of_side(H.shape[0])) == H]
 

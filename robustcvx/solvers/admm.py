@@ -6,7 +6,6 @@ plus a multiplier that is orthogonal to the set and divided by the penalty.
 
 import math
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
 
 import numpy as np
 
@@ -15,27 +14,23 @@ from robustcvx.core.arrays import Array
 _RELAXATION = 1.6
 
 
-class Iterate(NamedTuple):
-    """The state and the two projections, which agree at an optimum."""
-
-    state: Array
-    affine: Array
-    convex: Array
-
-
 def admm(
     onto_affine: Callable[[Array], Array],
     onto_convex: Callable[[Array], Array],
     pull: Array,
     state: Array,
     memory: int,
-) -> Iterator[Iterate]:
-    """Iterates for the maximum of ⟨pull, x⟩ over both sets. `pull` is divided by the penalty."""
+) -> Iterator[tuple[Array, Array, Array]]:
+    """Iterates for the maximum of ⟨pull, x⟩ over both sets.
+
+    Each is the state and its two projections, which agree at an optimum. The caller divides
+    `pull` by the penalty.
+    """
     accelerate = _Anderson(memory, state.size)
     while True:
         affine = onto_affine(state)
         convex = onto_convex(2 * affine - state + pull)
-        yield Iterate(state, affine, convex)
+        yield state, affine, convex
         state = accelerate(state, _RELAXATION * (convex - affine))
 
 

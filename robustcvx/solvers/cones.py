@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -42,6 +43,11 @@ class Cones:
         """How many rows there are."""
         return int(self.sizes.sum())
 
+    def for_scs(self) -> dict[str, Any]:
+        """The cone as SCS takes it."""
+        sizes = {"z": self.zero, "l": self.nonnegative, "ep": self.exponential}
+        return sizes | {"q": [*self.second_order], "s": [*self.semidefinite], "p": [*self.power]}
+
     def into_dual(self, y: Array) -> Array:
         """The projection on the dual cone. For exponential and power cones, just a near point."""
         inside = y.copy()
@@ -51,7 +57,7 @@ class Cones:
             raised = np.maximum(np.maximum(heads, (heads + tails) / 2), 0)
             shares = np.repeat(np.minimum(raised / np.maximum(tails, 1e-30), 1), self.second_order)
             inside[self.linear : self.linear + len(shares)] *= shares
-            inside[self._heads] = raised
+            inside[self.heads] = raised
         for kind, size, block in self._blocks(inside):
             if kind == "semidefinite":
                 factor = psd_factor(unpacked(block, int(size)))
@@ -79,21 +85,22 @@ class Cones:
     def gauge(self) -> Array:
         """A vector e inside the cone, with e·s ≥ ‖s‖ for every s in it; 0 on the equalities."""
         e = np.zeros(self.length)
-        e[self.zero : self.linear], e[self._heads] = 1, math.sqrt(2)
+        e[self.zero : self.linear], e[self.heads] = 1, math.sqrt(2)
         for kind, size, block in self._blocks(e):
             block[:] = packed(np.eye(int(size))) if kind == "semidefinite" else _GAUGES[kind]
         return e
 
     @cached_property
-    def _heads(self) -> Indices:
+    def heads(self) -> Indices:
+        """The row of t in each second-order block (t, z)."""
         sizes = np.array(self.second_order, np.intp)
         return self.linear + np.cumsum(sizes) - sizes
 
     def _heads_and_tails(self, vector: Array) -> tuple[Array, Array]:
         """t and ‖z‖ of each second-order block (t, z)."""
         squares = vector[: self.linear + sum(self.second_order)] ** 2
-        squares[self._heads] = 0
-        return vector[self._heads], np.sqrt(np.add.reduceat(squares, self._heads))
+        squares[self.heads] = 0
+        return vector[self.heads], np.sqrt(np.add.reduceat(squares, self.heads))
 
     def _blocks(self, vector: Array) -> Iterator[tuple[str, float, Array]]:
         """(kind, side or exponent, view) for each block after the second-order cones."""

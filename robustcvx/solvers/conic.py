@@ -128,12 +128,10 @@ def refine(A: Any, b: Array, c: Array, cones: Cones) -> Iterator[tuple[Array, Ar
 
     b_unit, c_unit = np.abs(b).max() or 1.0, np.abs(c).max() or 1.0
     data = {"A": A, "b": b / b_unit, "c": c / c_unit}
-    sizes = {"z": cones.zero, "l": cones.nonnegative, "ep": cones.exponential}
-    blocks = {"q": [*cones.second_order], "s": [*cones.semidefinite], "p": [*cones.power]}
     start: dict[str, Array] = {}
     for tol, iterations in _SCS_STAGES:
         options = {"eps_abs": tol / 10, "eps_rel": tol, "max_iters": iterations, "verbose": False}
-        raw = scs.SCS(data, sizes | blocks, **options).solve(warm_start=bool(start), **start)
+        raw = scs.SCS(data, cones.for_scs(), **options).solve(warm_start=bool(start), **start)
         if raw["info"]["status_val"] == SCS_INTERRUPTED:
             raise KeyboardInterrupt
         for outcome in (Outcome.INFEASIBLE, Outcome.UNBOUNDED):

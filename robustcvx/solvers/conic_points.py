@@ -37,10 +37,10 @@ class ConicPoints:
     ) -> Iterator[tuple[Array, Array, bool]]:
         """x, y, and whether the G of x is known to be PSD."""
         if self.splits:
-            yield from (
-                (x, y, True) for x, y in self.by_splitting(gain, tol, _SPLITTING_STEPS, start)
-            )
-        yield from ((x, y, False) for x, y in self.by_scs(gain))
+            for x, y in self.by_splitting(gain, tol, _SPLITTING_STEPS, start):
+                yield x, y, True
+        for x, y in self.by_scs(gain):
+            yield x, y, False
 
     def by_splitting(
         self, gain: Array, tol: float, steps: int, start: Iterate | None = None

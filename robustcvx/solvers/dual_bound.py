@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from robustcvx.core.arrays import Array, Indices
-from robustcvx.solvers.cones import Cones, unpacked
+from robustcvx.solvers.cones import Cones, packed, unpacked
 from robustcvx.solvers.group_balls import GroupBalls
 
 _ROUNDING = 1e-11  # of the largest term in a sum that should vanish
@@ -37,6 +37,14 @@ class ConicForm:
         """How many of the variables are entries of G."""
         return self.side * (self.side + 1) // 2
 
+    def packed(self, G: Array) -> Array:
+        """The x with this G, and 0 for the auxiliary variables."""
+        return np.pad(packed(G), (0, self.width - self.packed_size))
+
+    def unpacked(self, x: Array) -> Array:
+        """The G of x."""
+        return unpacked(x[: self.packed_size], self.side)
+
     def matrix(self) -> Any:
         """A, as a sparse array."""
         from scipy.sparse import csr_array
@@ -57,6 +65,11 @@ class ConicForm:
         is_charged[: self.cones.linear] = is_charged[self.cones.length :] = False
         return is_charged
 
+    def into_dual(self, y: Array) -> Array:
+        """y, with its entries for K moved into the dual cone."""
+        end = self.cones.length
+        return np.concatenate([self.cones.into_dual(y[:end]), y[end:]])
+
     def majorant(self, y: Array) -> tuple[Array, float, float]:
         """M, c and δ with ⟨M, G⟩ ≤ c + δ‖s‖ on the set, where s has only the charged rows.
 
@@ -64,16 +77,16 @@ class ConicForm:
         it is at most ‖s‖ times y's distance from the dual cone. Uncharged rows are moved into that
         cone. Unless the auxiliary terms of Aᵀy then cancel, c is infinite.
         """
-        end = self.cones.length
-        inside = np.concatenate([self.cones.into_dual(y[:end]), y[end:]])
+        inside = self.into_dual(y)
         y = np.where(self.is_charged, y, inside)
         terms = self.entries * y[self.rows]
         pulled = np.bincount(self.columns, terms, minlength=self.width).astype(float)
-        M = unpacked(pulled[: self.packed_size], self.side)
+        M = self.unpacked(pulled)
         leftover = np.abs(pulled[self.packed_size :]).max(initial=0)
         if leftover > _ROUNDING * np.abs(terms).max(initial=0):
             return M, math.inf, 0.0
-        return M, float(self.b @ y) + self.balls.support(y[end:]), float(np.linalg.norm(y - inside))
+        bound = float(self.b @ y) + self.balls.support(y[self.cones.length :])
+        return M, bound, float(np.linalg.norm(y - inside))
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from robustcvx.core.arrays import Array
-from robustcvx.solvers.cones import packed, unpacked
 from robustcvx.solvers.dual_bound import ConicForm
 
 TOLERANCE = 1e-7  # on each constraint, in a form of unit scale
@@ -41,17 +40,11 @@ class Repair:
         residual = form.b[: form.cones.zero] - self._equalities @ x
         if residual.any():
             x, is_psd = x + lsqr(self._equalities, residual, atol=1e-12, btol=1e-12)[0], False
-        G, s = unpacked(x[: form.packed_size], form.side), form.b - self._A @ x
-        least = 0.0 if is_psd else np.linalg.eigvalsh(G)[0]
+        s = form.b - self._A @ x
+        least = 0.0 if is_psd else np.linalg.eigvalsh(form.unpacked(x))[0]
         return Point(
             x, np.concatenate([[-least], form.cones.excess(s[:end]), form.balls.excess(s[end:])])
         )
-
-    def identity(self, scale: float) -> Array:
-        """The x with G = scale·I, and its other variables 0."""
-        x = np.zeros(self._form.width)
-        x[: self._form.packed_size] = packed(scale * np.eye(self._form.side))
-        return x
 
     def is_inside(self, point: Point) -> bool:
         """Whether every inequality has room."""

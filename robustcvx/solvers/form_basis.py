@@ -30,9 +30,10 @@ class FormBasis:
         self.d, self.k, self.side = d, k, math.comb(d + k - 1, k)
         if self.side > MAX_SIDE or d**k > 100 * MAX_SIDE or k > 10:
             raise TooLargeError(
-                f"Degree {2 * k} in {d} variables needs matrices of side {self.side:,}, about "
-                f"{200 * self.side**2 / 1e9:.1f} GB. The limits are a side of {MAX_SIDE:,} (64 "
-                f"variables at degree 4, 22 at degree 6) and degree 20. Project the data first."
+                f"Degree {2 * k} in {d} variables is too large. The limits are degree 20, matrices "
+                f"of side {MAX_SIDE:,} (64 variables at degree 4, 22 at degree 6), and tensors of "
+                f"{100 * MAX_SIDE:,} entries. This needs a side of {self.side:,}, and {d}^{k} "
+                f"entries. Lower the degree, or project the data first."
             )
         self.factors = np.array(list(itertools.combinations_with_replacement(range(d), k)))
         self.scales = np.sqrt(np.bincount(self._monomial_of_entry))

@@ -64,12 +64,8 @@ def scaled(form: ConicForm) -> Scaling:
     by_block[by_block == 0] = 1
     rows, radii = by_block[blocks], form.balls.radii / by_block[len(form.cones.sizes) :]
     balls = replace(form.balls, radii=radii)
-    return Scaling(
-        replace(form, entries=entries / rows[form.rows], b=form.b / rows, balls=balls),
-        units,
-        columns,
-        rows,
-    )
+    form = replace(form, entries=entries / rows[form.rows], b=form.b / rows, balls=balls)
+    return Scaling(form, units, columns, rows)
 
 
 def _spread(form: ConicForm, columns: Array, is_used: Any) -> None:

@@ -23,7 +23,7 @@ class GroupBalls:
 
     def excess(self, s: Array) -> Array:
         """Each ball's norm of s, less its radius."""
-        return self._by_ball(self._lengths(s)) - self.radii
+        return np.bincount(self.owners, self._lengths(s), len(self.radii)) - self.radii
 
     def support(self, y: Array) -> float:
         """The largest y·s over the balls."""
@@ -56,6 +56,3 @@ class GroupBalls:
         if len(self.owners) == len(s):
             return np.abs(s)
         return np.sqrt(np.bincount(self.groups, s * s))
-
-    def _by_ball(self, values: Array) -> Array:
-        return np.bincount(self.owners, values, len(self.radii)).astype(float)

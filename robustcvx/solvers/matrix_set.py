@@ -12,7 +12,7 @@ import numpy as np
 
 from robustcvx.core.arrays import Array
 from robustcvx.core.errors import SolverError
-from robustcvx.solvers.cones import Cones, packed, unpacked
+from robustcvx.solvers.cones import Cones
 from robustcvx.solvers.conic_points import ConicPoints
 from robustcvx.solvers.dual_bound import DualBound, in_units
 from robustcvx.solvers.feasible import TOLERANCE, Point, Repair
@@ -40,6 +40,8 @@ class MatrixSet:
         self.units[self.reduction.support] = self.scaling.units
         self._repair, self._open_points = Repair(self.form), ConicPoints(self.form)
         self._auxiliary = self.form.matrix()[:, self.form.packed_size :].T.tocsr()
+        self._identity = self.form.packed(np.eye(self.form.side))
+        self._gauge = np.pad(self.form.cones.gauge(), (0, len(self.form.balls.groups)))
 
     def points(
         self, S: Array, tol: float, start: Iterate | None = None
@@ -50,31 +52,28 @@ class MatrixSet:
     def witness(self, S: Array, x: Array, is_psd: bool = False) -> Array | None:
         """An H of the set that is near x's if x is nearly feasible, or None if none is found."""
         found = self._repair.feasible(self._repair.point(x, is_psd), self.center, self._gain(S))
-        return None if found is None else self._matrix(found)
+        if found is None:
+            return None
+        H, support = np.zeros(S.shape), self.reduction.support
+        H[np.ix_(support, support)] = self.form.unpacked(found)
+        return H * np.outer(self.units, self.units)
 
     def bound(self, y: Array) -> DualBound:
         """The bound that a dual point proves, however inexact it is."""
         y = self._balanced(y)
         return DualBound(self.form, self.units, y, self._slack_for(y), self.largest_trace)
 
-    def _matrix(self, x: Array) -> Array:
-        """The H of a point."""
-        H, support = np.zeros((len(self.units),) * 2), self.reduction.support
-        H[np.ix_(support, support)] = unpacked(x[: self.form.packed_size], self.form.side)
-        return H * np.outer(self.units, self.units)
-
     def rough_maximizer(self, S: Array) -> Array:
         """A G with nearly the largest ⟨S, G⟩, if G ⪰ 0 is not added to the constraints."""
-        gain = np.pad(packed(S), (0, self.form.width - self.form.packed_size))
-        x = next(self._open_points.by_scs(gain, is_psd=False))[0]
-        return unpacked(x[: self.form.packed_size], self.form.side)
+        x, _ = next(self._open_points.by_scs(self.form.packed(S), is_psd=False))
+        return self.form.unpacked(x)
 
     @cached_property
     def largest_trace(self) -> float:
         """A bound on tr G, within a factor of 4. If M ⪰ cI, then c tr G ≤ ⟨M, G⟩."""
         side, least = self.form.side, diagonal_bounds(self.form)[1]
         best = float((self.form.b[least > 0] / least[least > 0]).min(initial=math.inf))
-        gain = self._repair.identity(1)
+        gain = self._identity
         if best < math.inf:
             half = self._repair.point(gain * best / side / 2)
             if half.is_feasible and gain @ half.x >= best / 4:
@@ -94,42 +93,34 @@ class MatrixSet:
 
     @cached_property
     def center(self) -> Point | None:
-        """A point with room in every inequality or, failing that, any feasible point found.
-
-        It is a multiple of I if one will do, and else a point of the set with margins added.
-        """
-        form, repair, mean = self.form, self._repair, self.largest_trace / self.form.side
-
-        def candidates() -> Iterator[Array]:
-            yield from (repair.identity(mean * share) for share in (0.999, 0.8, 0.5, 0.1))
-            gauge = np.concatenate([form.cones.gauge(), np.zeros(len(form.balls.groups))])
-            for margin in _MARGINS:
-                shift = repair.identity(margin * mean)
-                b = form.b - form.matrix() @ shift - margin * min(mean, 1) * gauge
-                balls = replace(form.balls, radii=form.balls.radii * (1 - margin))
-                points, gain = ConicPoints(replace(form, b=b, balls=balls)), np.zeros(form.width)
-                with suppress(SolverError):
-                    found = (
-                        points.by_splitting(gain, 0, _CENTER_STEPS)
-                        if points.splits
-                        else islice(points.by_scs(gain), 1)
-                    )
-                    yield from (x + shift for x, _ in found)
-            yield np.zeros(form.width)
-
+        """A strictly feasible point or, failing that, any feasible point found."""
         fallback = None
-        for point in map(repair.point, candidates()):
-            if repair.is_inside(point):
+        for point in map(self._repair.point, self._central_points()):
+            if self._repair.is_inside(point):
                 return point
-            fallback = fallback or (point if point.is_feasible else None)
-        return fallback or next(
-            (
-                p
-                for x, _ in self._points.by_scs(repair.identity(1))
-                if (p := repair.point(x)).is_feasible
-            ),
-            None,
-        )
+            if fallback is None and point.is_feasible:
+                fallback = point
+        solved = (self._repair.point(x) for x, _ in self._points.by_scs(self._identity))
+        return fallback or next((point for point in solved if point.is_feasible), None)
+
+    def _central_points(self) -> Iterator[Array]:
+        """Multiples of I, then points of the set with a margin in each inequality, and then 0."""
+        form, origin = self.form, np.zeros(self.form.width)
+        mean = self.largest_trace / form.side
+        for share in (0.999, 0.8, 0.5, 0.1):
+            yield share * mean * self._identity
+        for margin in _MARGINS:
+            shift = margin * mean * self._identity
+            b = form.b - form.matrix() @ shift - margin * min(mean, 1) * self._gauge
+            balls = replace(form.balls, radii=form.balls.radii * (1 - margin))
+            points = ConicPoints(replace(form, b=b, balls=balls))
+            with suppress(SolverError):
+                if points.splits:
+                    found = points.by_splitting(origin, 0, _CENTER_STEPS)
+                else:
+                    found = islice(points.by_scs(origin), 1)
+                yield from (x + shift for x, _ in found)
+        yield origin
 
     @cached_property
     def largest_slack(self) -> float:
@@ -137,16 +128,12 @@ class MatrixSet:
 
         If y - e is in the dual cone and Aᵀy is a PSD matrix M, then ‖s‖ ≤ e·s ≤ y·s ≤ b·y.
         """
-        form, end = self.form, self.form.cones.length
-        gauge = np.concatenate([form.cones.gauge(), np.zeros(len(form.b) - end)]) * form.is_charged
+        form, gauge = self.form, self._gauge * self.form.is_charged
         with suppress(SolverError):
-            for _, dual, _ in self._open_points(
-                self._repair.identity(1) - gauge @ form.matrix(), 1e-2
-            ):
+            for _, dual, _ in self._open_points(self._identity - gauge @ form.matrix(), 1e-2):
                 y = self._balanced(dual + gauge)
                 M, bound, _ = form.majorant(y)
-                rest = (y - gauge)[:end]
-                miss = np.linalg.norm((rest - form.cones.into_dual(rest))[form.is_charged[:end]])
+                miss = np.linalg.norm((y - gauge - form.into_dual(y - gauge))[form.is_charged])
                 if miss < 0.5 and bound < math.inf and np.linalg.eigvalsh(M)[0] >= 0:
                     return max(0.0, bound) / (1 - float(miss))
         return math.inf
@@ -156,8 +143,7 @@ class MatrixSet:
         return ConicPoints(self.form, self.largest_trace)
 
     def _gain(self, S: Array) -> Array:
-        own = np.zeros(self.form.width - self.form.packed_size)
-        return np.concatenate([packed(in_units(S, self.units)), own])
+        return self.form.packed(in_units(S, self.units))
 
     def _slack_for(self, y: Array) -> float:
         """`largest_slack`, which costs a solve and is needed only if y has a charged entry."""
@@ -171,10 +157,9 @@ class MatrixSet:
         """
         from scipy.sparse.linalg import lsqr
 
-        form, end = self.form, self.form.cones.length
+        form = self.form
         for attempt in range(_BALANCINGS if self._auxiliary.nnz else 0):
-            inside = np.concatenate([form.cones.into_dual(y[:end]), y[end:]])
-            inside = np.where(form.is_charged, y, inside)
+            inside = np.where(form.is_charged, y, form.into_dual(y))
             if attempt > 1 and np.array_equal(inside, y):  # twice, to be rid of LSQR's error
                 break
             y = inside

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -81,9 +80,8 @@ class PackingSDP:
         lengths = terms.rows.lengths()
         with np.errstate(over="ignore"):
             self.n, self.d, self.traces = terms.count, terms.side, terms.by_group(lengths**2)
-        for index in np.flatnonzero(
-            ~((self.traces > 1 / _TRACE_RANGE) & (self.traces < _TRACE_RANGE))
-        ):
+        is_in_range = (self.traces > 1 / _TRACE_RANGE) & (self.traces < _TRACE_RANGE)
+        for index in np.flatnonzero(~is_in_range):
             raise InputError(
                 f"factors[{index}] is zero, so the packing SDP is unbounded. Leave it out."
                 if not terms.by_group(lengths)[index]
@@ -100,11 +98,15 @@ class PackingSDP:
 
     def primal(self) -> "cp.Problem":
         """The packing SDP. Its variable "load" is xᵢ tr Aᵢ, of unit size whatever the norms."""
-        return _forms().packing(self._terms, self._prices, self._scale)
+        from robustcvx.solvers import statements
+
+        return statements.general_packing(self._terms, self._prices, self._scale)
 
     def dual(self) -> "cp.Problem":
         """The covering SDP. Its variable "M" is Y times the least trace."""
-        return _forms().covering(self._terms, self._prices, self._scale)
+        from robustcvx.solvers import statements
+
+        return statements.general_covering(self._terms, self._prices, self._scale)
 
     def solve(self, tol: float = 1e-3, *, solver: str | None = None) -> PackingSolution:
         """Bracket the optimum.
@@ -117,9 +119,14 @@ class PackingSDP:
         tol = as_positive(tol, "tol")
         if solver is None:
             return self._structured(tol)
+        from robustcvx.solvers import statements
+
         name = conic.solver_name(solver)
-        for loads, cover in _forms().ever_closer_points(self._terms, self._prices, name, tol):
-            loads = np.maximum(loads, 0)
+        problem = statements.general_packing(self._terms, self._prices)
+        for accuracy in statements.accuracies(tol):
+            conic.solve_feasible(problem, solver=name, tol=accuracy)
+            cover = np.atleast_2d(problem.constraints[0].dual_value)
+            loads = np.maximum(problem.var_dict["load"].value, 0)
             loads /= np.linalg.eigvalsh(self._terms.moment(loads))[-1]
             factor = density_factor(cover) * np.sqrt(max(np.trace(cover), 0.0))
             if (solution := self._covered(loads, factor, tol)).converged:
@@ -155,7 +162,7 @@ class PackingSDP:
 
 
 def _as_terms(factors: Any) -> StreamedProducts:
-    if is_sparse(factors) or (isinstance(factors, np.ndarray) and factors.ndim == 2):
+    if is_sparse(factors) or getattr(factors, "ndim", None) == 2:
         rows = as_stored_samples(factors, "factors")
         return StreamedProducts(StreamedRows.of(rows), np.ones(rows.shape[0]))
     if not np.iterable(factors) or not (listed := list(factors)):
@@ -188,10 +195,3 @@ def _as_rows(factor: ArrayLike, index: int) -> Any:
         ) from None
     is_compact = is_sparse(rows) or len(rows) <= rows.shape[1]
     return rows if is_compact else np.linalg.qr(rows.astype(float), mode="r")
-
-
-def _forms() -> ModuleType:
-    """Imported on first use, because cvxpy takes a second to load."""
-    from robustcvx.solvers import packing_forms
-
-    return packing_forms

@@ -1,6 +1,7 @@
 """From a compiled cone program to a smaller, well-scaled one with the same matrices H."""
 
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -70,28 +71,16 @@ def reduced(side: int, A: Any, b: Array, cones: Cones) -> Reduction:
     is_used[variables] = False
     columns = np.flatnonzero(is_used)
     cells = (row_map @ A)[:, columns].tocoo()
+    kept_psd = kept[first_psd : first_psd + len(cones.semidefinite)]
     left = replace(
         cones,
         zero=int(kept[: cones.zero].sum()),
         nonnegative=int(kept[cones.zero : cones.linear].sum()),
-        second_order=tuple(
-            sizes[cones.linear : first_psd][kept[cones.linear : first_psd]].tolist()
-        ),
-        semidefinite=tuple(
-            s for s, k in zip(cones.semidefinite, kept[first_psd:], strict=False) if k
-        ),
+        second_order=tuple(compress(cones.second_order, kept[cones.linear : first_psd])),
+        semidefinite=tuple(compress(cones.semidefinite, kept_psd)),
     )
-    rows, entries = cells.row.astype(np.intp), cells.data
-    form = ConicForm(
-        len(support),
-        len(columns),
-        rows,
-        cells.col.astype(np.intp),
-        entries,
-        row_map @ b,
-        left,
-        balls,
-    )
+    entries = cells.row.astype(np.intp), cells.col.astype(np.intp), cells.data
+    form = ConicForm(len(support), len(columns), *entries, row_map @ b, left, balls)
     return Reduction(form, row_map, columns, support, states_psd)
 
 
@@ -124,17 +113,13 @@ def _epigraphs(
     is_pair = uses[variables] == 3
     cells = by_column.indptr[variables, None] + np.minimum(np.arange(3), uses[variables, None] - 1)
     cells = np.take_along_axis(cells, np.argsort(-by_column.data[cells], axis=1), axis=1)
-    (budgets, heads, mirrors), (costs, slopes, others) = (
-        by_column.indices[cells].T,
-        by_column.data[cells].T,
-    )
+    budgets, heads, mirrors = by_column.indices[cells].T
+    costs, slopes, others = by_column.data[cells].T
 
     def is_inequality(rows: Indices) -> Any:
         return (cones.zero <= rows) & (rows < cones.linear)
 
-    is_head = np.isin(
-        heads, (np.cumsum(cones.sizes) - cones.sizes)[cones.linear :][: len(cones.second_order)]
-    )
+    is_head = np.isin(heads, cones.heads)
     is_norm = np.where(is_pair, is_inequality(heads) & is_inequality(mirrors), is_head)
     is_norm &= (np.diff((A[heads] + A[mirrors]).indptr) == 1) & (b[heads] == -b[mirrors])
     is_norm &= (slopes < 0) & (slopes == others) & (costs > 0) & is_inequality(budgets)

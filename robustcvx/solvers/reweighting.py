@@ -105,19 +105,19 @@ class ReweightingSDP:
 
     def primal(self) -> "cp.Problem":
         """min t with Σ wᵢ yᵢ yᵢᵀ ⪯ t I. The variable "share" is w / cap."""
-        return _forms().primal(self._terms, self.eps, self._scale)
+        return _statements().primal(self._terms, self.eps, self._scale)
 
     def dual(self) -> "cp.Problem":
         """max level - cap Σ (level - yᵢᵀ M yᵢ)₊ with M ⪰ 0, tr M ≤ 1. The witness is "M"."""
-        return _forms().dual(self._terms, self.eps, self._scale)
+        return _statements().dual(self._terms, self.eps, self._scale)
 
     def packing(self, rho: float) -> "cp.Problem":
         """max Σ wᵢ with 0 ≤ wᵢ ≤ cap and ρ Σ wᵢ yᵢ yᵢᵀ ⪯ I. It reaches 1 when ρ ≤ 1/optimum."""
-        return _forms().packing(self._terms, self.eps, self._scaled_rho(rho))
+        return _statements().packing(self._terms, self.eps, self._scaled_rho(rho))
 
     def covering(self, rho: float) -> "cp.Problem":
         """min tr M + cap Σ sᵢ with ρ yᵢᵀ M yᵢ + sᵢ ≥ 1, M ⪰ 0, s ≥ 0: the packing SDP's dual."""
-        return _forms().covering(self._terms, self.eps, self._scaled_rho(rho))
+        return _statements().covering(self._terms, self.eps, self._scaled_rho(rho))
 
     def packing_from_primal(self, weights: ArrayLike, rho: float) -> Array:
         """A point of `packing(rho)` of value min(1, 1/(ρ λ)), from weights of objective λ."""
@@ -177,7 +177,7 @@ class ReweightingSDP:
         elif solver is None:
             bracket = minimize_top_eigenvalue(self._terms, self.eps, tol)
         else:
-            bracket = _forms().solve_form(self._terms, self.eps, form, solver, tol)
+            bracket = _statements().solve_form(self._terms, self.eps, form, solver, tol)
         # Values beyond the range of floats are rounded outward, so that they remain bounds.
         lower = min(bracket.lower * self._unit * self._unit, sys.float_info.max)
         upper = max(bracket.upper * self._unit * self._unit, sys.float_info.min)
@@ -201,8 +201,8 @@ class ReweightingSDP:
         return density_factor(matrix)
 
 
-def _forms() -> ModuleType:
+def _statements() -> ModuleType:
     """Imported on first use, because cvxpy takes a second to load."""
-    from robustcvx.solvers import reweighting_forms
+    from robustcvx.solvers import statements
 
-    return reweighting_forms
+    return statements

@@ -46,9 +46,7 @@ def _play(terms: OuterProducts, eps: float, tol: float) -> Bracket:
     fast = terms.in_single_precision() if tol >= _SINGLE_PRECISION_TOL else terms
     cap = weight_cap(terms.count, eps)
     (start, mobility), size = _first_point(fast, eps), StepSize()
-    blends = (0.1 * min(tol, 1), 0.4 * min(tol, 1)) if _is_uncapped(terms, eps) else ()
-    best = _Best(terms, eps, blends)
-    steps = 0
+    best, steps = _Best(eps), 0
     while True:
         average, stalled_since, mark = start, steps, math.inf
         for age, point in enumerate(_steps(fast, start, mobility, eps, tol, size), start=1):
@@ -66,7 +64,7 @@ def _play(terms: OuterProducts, eps: float, tol: float) -> Bracket:
             bracket = Bracket.of(terms, eps, cap * best.shares, best.witness)
             if bracket.gap <= tol or steps >= MAX_STEPS:
                 return bracket
-            best, fast = _Best(terms, eps, blends), terms  # rounding flattered the bounds
+            best, fast = _Best(eps), terms  # rounding flattered the bounds
         start = average
         size.restart()
 
@@ -86,18 +84,13 @@ class _Point:
 
 
 class _Best:
-    """The best strategy seen on each side, by the working precision's estimate.
-
-    With no cap, one matrix of low score spoils the lower bound. Blending a little of the uniform
-    witness in covers the large ones, on which the witness itself is slow to settle.
-    """
+    """The best strategy seen on each side, by the working precision's estimate."""
 
     shares: Array
     witness: Array
 
-    def __init__(self, terms: OuterProducts, eps: float, blends: tuple[float, ...]) -> None:
-        self.terms, self.eps, self.blends = terms, eps, blends
-        self.lower, self.upper = -math.inf, math.inf
+    def __init__(self, eps: float) -> None:
+        self.eps, self.lower, self.upper = eps, -math.inf, math.inf
 
     def consider(self, *points: _Point) -> None:
         for point in points:
@@ -105,12 +98,6 @@ class _Best:
                 self.upper, self.shares = upper, point.shares
             if (lower := trimmed_score(point.scores, self.eps)) > self.lower:
                 self.lower, self.witness = lower, point.witness
-            for blend in self.blends:
-                side = self.terms.side
-                scores = (1 - blend) * point.scores + blend / side * self.terms.traces
-                if (lower := trimmed_score(scores, self.eps)) > self.lower:
-                    self.lower = lower
-                    self.witness = (1 - blend) * point.witness + blend / side * np.eye(side)
 
     @property
     def gap(self) -> float:

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
+import numpy as np
+
 from robustcvx.core.checks import as_count, as_flag
 from robustcvx.core.errors import InfeasibleError, InputError
 from robustcvx.solvers import conic
@@ -91,7 +93,7 @@ def as_constraints(given: Any, name: str) -> "list[cp.Constraint]":
     """None, one cvxpy constraint or several, as a list."""
     import cvxpy as cp
 
-    is_several = isinstance(given, Iterable) and not isinstance(given, cp.Expression)
+    is_several = np.iterable(given) and not isinstance(given, cp.Expression)
     constraints = [] if given is None else list(given) if is_several else [given]
     for one in constraints:
         if not isinstance(one, cp.Constraint):

@@ -14,6 +14,7 @@ from robustcvx.core.capped_simplex import simplex_cutoff
 from robustcvx.solvers.sparse_bracket import SparseBracket, clipped_dual
 from robustcvx.solvers.sparse_heights import LARGE_SIDE, offer_best_threshold, offer_high_threshold
 from robustcvx.solvers.sparse_vectors import largest, promising_columns, truncated_power
+from robustcvx.solvers.spectraplex import onto_bounded_trace, ritz_pairs
 
 MAX_STEPS = 5000
 _STEPS_BETWEEN_BOUNDS = 10
@@ -21,7 +22,6 @@ _OVER_RELAXATION = 1.7
 _GROWTH = 1.6
 _SHARE_OF_GAP = 0.015
 _SPARE_COLUMNS = 20
-_SPARE_AXES = 6
 
 
 def solve_sparse(
@@ -87,12 +87,12 @@ def _admm(best: SparseBracket, sparse: Array, dual: Array) -> Iterator[Array]:
     S, everything = best.S, np.arange(len(best.S))
     penalty = max(float(np.linalg.norm(S - np.diag(np.diag(S)))), 1e-3)
     while True:
-        guess = None
+        guess = S  # too wide for `ritz_pairs`, so the first step computes every eigenpair
         for _ in range(_STEPS_BETWEEN_BOUNDS):
-            values, axes = _top_eigenpairs(sparse + (S - dual) / penalty, guess)
-            values -= max(simplex_cutoff(values, 1.0), 0)
-            guess = axes[:, -(np.count_nonzero(values > 0) + _SPARE_AXES) :]
-            factor = axes[:, values > 0] * np.sqrt(values[values > 0])
+            matrix = sparse + (S - dual) / penalty
+            is_narrow = 5 * guess.shape[1] <= len(S)
+            pairs = ritz_pairs(matrix, guess) if is_narrow else np.linalg.eigh(matrix)
+            factor, guess = onto_bounded_trace(pairs, 1.0)
             psd, previous = factor @ factor.T, sparse
             point = previous + _OVER_RELAXATION * (psd - previous) + dual / penalty
             height = max(simplex_cutoff(np.abs(point), best.k), 0)
@@ -107,18 +107,6 @@ def _admm(best: SparseBracket, sparse: Array, dual: Array) -> Iterator[Array]:
             penalty = min(1.5 * penalty, 1e6)
         elif movement > 5 * disagreement:
             penalty = max(penalty / 1.5, 1e-6)
-
-
-def _top_eigenpairs(matrix: Array, guess: Array | None) -> tuple[Array, Array]:
-    """All the eigenpairs or, given a narrow guess at the top ones, those of its Krylov space.
-
-    The witness has low rank and moves slowly, and no bound relies on these being exact.
-    """
-    if guess is None or 5 * guess.shape[1] > len(matrix):
-        return np.linalg.eigh(matrix)
-    basis = np.linalg.qr(np.hstack([guess, matrix @ guess]))[0]
-    values, mixtures = np.linalg.eigh(basis.T @ matrix @ basis)
-    return values, basis @ mixtures
 
 
 def _made_psd(matrix: Array) -> tuple[Indices, Array]:

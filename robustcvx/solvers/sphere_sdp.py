@@ -14,9 +14,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from robustcvx.core.arrays import Array
-from robustcvx.core.capped_simplex import simplex_cutoff
 from robustcvx.solvers.admm import admm
 from robustcvx.solvers.form_basis import FormBasis
+from robustcvx.solvers.spectraplex import onto_spectraplex
 
 MAX_STEPS = 3000
 _PENALTY = 0.04  # times √side and the form's mean over the sphere
@@ -51,13 +51,11 @@ def maximize_on_sphere(
     """Bracket the optimum to a relative gap of `tol`, or until its side of `level` is known."""
     G = basis.moment_part(G)
     start = bracket_by_one_eigenvalue(G, basis)
-    witness, zero_form, peaks, lower, upper = vars(start).values()
+    witness, zero_form, peaks = start.witness, start.zero_form, start.peaks
+    lower, upper = start.lower, start.upper
     size = float(np.abs(G).max())
-    penalty = (
-        _PENALTY
-        * math.sqrt(basis.side)
-        * max(float(np.vdot(G, basis.sphere)), upper / 50, size / 50)
-    )
+    typical = max(float(np.vdot(G, basis.sphere)), upper / 50, size / 50)
+    penalty = _PENALTY * math.sqrt(basis.side) * typical
     iterates, restarts = _admm(G, basis, basis.sphere, zero_form, penalty), 0
     for step in range(0, MAX_STEPS, _STEPS_PER_CHECK):
         gap = max(tol, _ROUGH) if level is not None and lower > level else tol
@@ -92,7 +90,7 @@ def bracket_by_one_eigenvalue(G: Array, basis: FormBasis) -> SphereBracket:
 def bracket_from(G: Array, basis: FormBasis, zero_form: Array, near: Array | None) -> SphereBracket:
     """The bounds that follow from a zero form, and from a nearly feasible M if there is one."""
     values, axes = np.linalg.eigh(G - zero_form)
-    peaks = _climb(G, basis, axes[:, -2:] if near is None else _density_factor(near))
+    peaks = _climb(G, basis, axes[:, -2:] if near is None else onto_spectraplex(near))
     rounded = basis.sphere if near is None else feasible_witness(near, basis)
     witness = max(rounded, _point_mass(basis, peaks[0]), key=lambda M: np.vdot(G, M))
     upper = float(values[-1])
@@ -120,20 +118,12 @@ def _admm(
 
     def onto_densities(matrix: Array) -> Array:
         nonlocal factor
-        factor = _density_factor(matrix)
+        factor = onto_spectraplex(matrix)
         return factor @ factor.T
 
     start = witness + zero_form / penalty
     for state, moments, _ in admm(basis.moment_part, onto_densities, G / penalty, start, _MEMORY):
         yield factor, penalty * (state - moments)
-
-
-def _density_factor(matrix: Array) -> Array:
-    """F, largest column last, such that F Fᵀ is the nearest PSD matrix of trace 1."""
-    values, axes = np.linalg.eigh(matrix)
-    cutoff = simplex_cutoff(values, 1.0)
-    kept = values >= cutoff
-    return np.asarray(axes[:, kept] * np.sqrt(values[kept] - cutoff))
 
 
 def _climb(G: Array, basis: FormBasis, factor: Array, known: Array | None = None) -> Array:

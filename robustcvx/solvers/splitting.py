@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 
 from robustcvx.core.arrays import Array
-from robustcvx.core.capped_simplex import simplex_cutoff
-from robustcvx.solvers.cones import packed, packing, unpacked
+from robustcvx.solvers.cones import packed, packing
 from robustcvx.solvers.dual_bound import ConicForm
+from robustcvx.solvers.spectraplex import EXTRA_AXES, onto_bounded_trace, ritz_pairs
 
 _OVER_RELAXATION = 1.7
 _FIRST_POINT = 8  # steps; later points come ever less often, since a bound costs many steps
@@ -23,7 +23,6 @@ _STEPS_PER_ADAPTATION = 3
 _STALE_STEPS = 30
 _LONGEST_STEP = 1e5
 _MOST_POLYAK_STEPS = 10
-_SPARE_AXES = 6
 _EQUILIBRATIONS = 4
 _OWN_COLUMN = 0.5  # the norm of an auxiliary variable's column, where rows have norm 1
 
@@ -40,7 +39,7 @@ class Iterate:
     x: Any = None
     y: Any = None
     step: float = 0.0
-    width: int = 2 * _SPARE_AXES
+    width: int = 2 * EXTRA_AXES
 
 
 class Splitting:
@@ -50,12 +49,12 @@ class Splitting:
         from scipy.sparse import diags_array
 
         A, cones = form.matrix(), form.cones
-        self._trace, (self._weights, self._sizes) = trace, _equilibrated(form, trace)
+        self._form, self._trace = form, trace
+        self._weights, self._sizes = _equilibrated(form, trace)
         self._A = (diags_array(self._weights) @ A @ diags_array(self._sizes)).tocsr()
         by_block = np.zeros(len(cones.sizes) + len(form.balls.radii))
         by_block[form.blocks] = self._weights
         self._balls = replace(form.balls, radii=form.balls.radii * by_block[len(cones.sizes) :])
-        self._form = form
 
     def points(
         self, gain: Array, state: Iterate, dtype: type, steps: int
@@ -65,7 +64,7 @@ class Splitting:
         side, size, transposed = form.side, form.packed_size, A.T
         b: Array = (form.b * self._weights).astype(dtype)
         gain = gain * self._sizes
-        identity = np.pad(packed(np.eye(side)), (0, form.width - size))
+        identity = form.packed(np.eye(side))
         spread = np.linalg.norm(gain - gain @ identity / side * identity)
         unit = float(max(spread, np.abs(gain).max())) or 1.0
         gain = (gain / unit).astype(dtype)
@@ -78,8 +77,8 @@ class Splitting:
         for taken in range(1, steps + 1):
             step = state.step
             x_new = x + step * (gain - transposed @ y)
-            matrix = unpacked(x_new[:size], side)
-            factor, guess = _projected(matrix, self._trace, guess, taken == stale)
+            pairs = _leading_pairs(form.unpacked(x_new), guess, taken == stale)
+            factor, guess = onto_bounded_trace(pairs, self._trace)
             if taken == stale:
                 stale += _STALE_STEPS + taken // 2
             x_new[:size] = packed(factor @ factor.T)
@@ -114,7 +113,7 @@ class Splitting:
         for _ in range(steps):
             violation = self._dual_projection(A @ np.append(packed(factor @ factor.T), own) - b, 1)
             slope = A.T @ violation
-            pull = unpacked(slope[:size], len(factor)) @ factor
+            pull = self._form.unpacked(slope) @ factor
             rate = float(2 * np.vdot(pull, pull) + slope[size:] @ slope[size:])
             if rate < 1e-20:
                 break
@@ -134,26 +133,19 @@ def _adapted(
     return min(max(step, 1 / _LONGEST_STEP), _LONGEST_STEP)
 
 
-def _projected(matrix: Array, trace: float, guess: Array, is_stale: bool) -> tuple[Array, Array]:
-    """A factor of the projection on {G ⪰ 0, tr G ≤ trace}, and a guess at the next one's axes.
+def _leading_pairs(matrix: Array, guess: Array, is_stale: bool) -> Any:
+    """The eigenpairs that the projection needs, given a guess at their axes.
 
-    The projection has low rank and moves slowly, so the Krylov space of a narrow guess will do.
-    That space can miss a new axis, so a stale guess gives only the number of axes to compute.
+    Ritz pairs can miss a new axis, so a stale guess gives only the number of pairs to compute.
     """
-    from scipy.linalg import eigh, qr
+    from scipy.linalg import eigh  # unlike NumPy's, it works in single precision
 
     side, width = guess.shape
     if 3.5 * width > side:
-        values, axes = eigh(matrix, driver="evd", check_finite=False)
-    elif is_stale:
-        values, axes = eigh(matrix, subset_by_index=(side - width, side - 1), check_finite=False)
-    else:
-        basis = qr(np.hstack([guess, matrix @ guess]), mode="economic", check_finite=False)[0]
-        values, mixtures = eigh(basis.T @ (matrix @ basis), driver="evd", check_finite=False)
-        axes = basis @ mixtures
-    values -= max(simplex_cutoff(values, trace), 0)
-    used = values > 0
-    return axes[:, used] * np.sqrt(values[used]), axes[:, -(used.sum() + _SPARE_AXES) :]
+        return eigh(matrix, driver="evd", check_finite=False)
+    if is_stale:
+        return eigh(matrix, subset_by_index=(side - width, side - 1), check_finite=False)
+    return ritz_pairs(matrix, guess)
 
 
 def _equilibrated(form: ConicForm, trace: float) -> tuple[Array, Array]:

@@ -1,7 +1,8 @@
-"""The four cvxpy statements of the reweighting SDP, and their solution by a conic solver.
+"""The reweighting, packing and covering SDPs in cvxpy, and their solution by a conic solver.
 
 A weight is stated as its share of the cap, wᵢ = cap·shareᵢ. With variables of size 1 and not 1/n,
-SCS is over ten times faster and far more accurate.
+SCS is over ten times faster and far more accurate. This module imports cvxpy, which takes a
+second, so others import it on first use.
 """
 
 import sys
@@ -84,6 +85,20 @@ def covering(terms: OuterProducts, eps: float, rho: float) -> cp.Problem:
     return cp.Problem(cp.Minimize(cost), [rho * scores(terms, M) + s >= 1, s >= 0, M >> 0])
 
 
+def general_packing(terms: OuterProducts, prices: Array, scale: float = 1.0) -> cp.Problem:
+    """max scale·Σ priceᵢ loadᵢ with Σ loadᵢ Aᵢ ⪯ I and load ≥ 0."""
+    load = cp.Variable(terms.count, name="load")
+    constraints = [np.eye(terms.side) - moment(terms, load) >> 0, load >= 0]
+    return ProblemInUnits(cp.Maximize(scale * (prices @ load)), constraints).in_units(scale)
+
+
+def general_covering(terms: OuterProducts, prices: Array, scale: float) -> cp.Problem:
+    """min scale·tr M with ⟨Aᵢ, M⟩ ≥ priceᵢ and M ⪰ 0."""
+    M = cp.Variable((terms.side, terms.side), symmetric=True, name="M")
+    constraints = [scores(terms, M) >= prices, M >> 0]
+    return ProblemInUnits(cp.Minimize(scale * cp.trace(M)), constraints).in_units(scale)
+
+
 def moment(terms: OuterProducts, w: cp.Expression) -> cp.Expression:
     """Σ wᵢ Aᵢ as one linear map of w."""
     return cp.reshape(_flattened(terms).T @ w, (terms.side, terms.side), order="C")
@@ -97,26 +112,19 @@ def scores(terms: OuterProducts, M: cp.Expression) -> cp.Expression:
 def solve_form(terms: OuterProducts, eps: float, form: str, solver: str, tol: float) -> Bracket:
     """Bracket the optimum from the primal and dual points that a conic solver returns."""
     _require_compilable(terms)
-    if form in ("primal", "dual"):
-        problem = (primal if form == "primal" else dual)(terms, eps)
-        return _solve_to_gap(problem, terms, eps, solver, tol)
-    return _search_over_rho(terms, eps, form, solver, tol)
-
-
-def accuracies(tol: float) -> list[float]:
-    """Tolerances to try in turn. They are on residuals, which only loosely control the true gap."""
-    return [max(margin * tol, 1e-10) for margin in (1e-2, 1e-3, 1e-4)]
-
-
-def _solve_to_gap(
-    problem: cp.Problem, terms: OuterProducts, eps: float, solver: str, tol: float
-) -> Bracket:
-    best = _first_bracket(terms, eps)
+    if form in ("packing", "covering"):
+        return _search_over_rho(terms, eps, form, solver, tol)
+    problem, best = (primal if form == "primal" else dual)(terms, eps), _first_bracket(terms, eps)
     for accuracy in accuracies(tol):
         best = _bracket(problem, terms, eps, solver, accuracy).tightened(best)
         if best.gap <= tol:
             break
     return best
+
+
+def accuracies(tol: float) -> list[float]:
+    """Tolerances to try in turn. They are on residuals, which only loosely control the true gap."""
+    return [max(margin * tol, 1e-10) for margin in (1e-2, 1e-3, 1e-4)]
 
 
 def _search_over_rho(
