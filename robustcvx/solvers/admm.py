@@ -17,19 +17,19 @@ _RELAXATION = 1.6
 def admm(
     onto_affine: Callable[[Array], Array],
     onto_convex: Callable[[Array], Array],
-    pull: Array,
+    objective: Array,
     state: Array,
     memory: int,
 ) -> Iterator[tuple[Array, Array, Array]]:
-    """Iterates for the maximum of ⟨pull, x⟩ over both sets.
+    """Iterates for the maximum of ⟨objective, x⟩ over both sets.
 
     Each is the state and its two projections, which agree at an optimum. The caller divides
-    `pull` by the penalty.
+    `objective` by the penalty.
     """
     accelerate = _Anderson(memory, state.size)
     while True:
         affine = onto_affine(state)
-        convex = onto_convex(2 * affine - state + pull)
+        convex = onto_convex(2 * affine - state + objective)
         yield state, affine, convex
         state = accelerate(state, _RELAXATION * (convex - affine))
 

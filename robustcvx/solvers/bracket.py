@@ -1,4 +1,4 @@
-"""Bounds on the reweighting SDP that are recomputed from points, whoever proposed them."""
+"""Bounds on the reweighting SDP, recomputed from the points that any solver returns."""
 
 from dataclasses import dataclass
 
@@ -30,7 +30,7 @@ class Bracket:
         """Repair nearly feasible points, and compute their values."""
         factor = density_factor(witness)
         scores = terms.scores(factor)
-        weights = feasible_weights(weights, eps, scores, terms.barred)
+        weights = feasible_weights(weights, eps, scores, terms.excluded)
         upper = max(float(np.linalg.eigvalsh(terms.moment(weights))[-1]), 0.0)
         return cls(weights, factor, min(trimmed_score(scores, eps), upper), upper)
 
@@ -46,10 +46,10 @@ class Bracket:
         return Bracket(primal.weights, dual.factor, min(dual.lower, primal.upper), primal.upper)
 
 
-def feasible_weights(weights: Array, eps: float, scores: Array, barred: Mask | bool) -> Array:
-    """Nearly feasible weights, repaired, with none on the barred matrices."""
-    weights = make_feasible(np.where(barred, 0, weights), eps, np.where(barred, np.inf, scores))
-    return np.where(barred, 0, weights)  # rounding can leave a speck
+def feasible_weights(weights: Array, eps: float, scores: Array, excluded: Mask | bool) -> Array:
+    """Nearly feasible weights, repaired, with none on the excluded matrices."""
+    weights = make_feasible(np.where(excluded, 0, weights), eps, np.where(excluded, np.inf, scores))
+    return np.where(excluded, 0, weights)  # rounding can leave a tiny weight
 
 
 def relative_gap(lower: float, upper: float) -> float:

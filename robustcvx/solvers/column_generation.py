@@ -66,7 +66,7 @@ def best_mixture(scores: Array, mixture: Array, eps: float) -> tuple[Array, Arra
     def loss(point: Array) -> tuple[float, Array]:
         """Of a mixture and a cut-off τ: minus τ - cap Σ (τ - scoreᵢ)₊, with the kink rounded."""
         margin = margins(point)
-        near = np.flatnonzero(np.abs(margin) < _KINK)  # exponentials are the dear part
+        near = np.flatnonzero(np.abs(margin) < _KINK)  # exponentials are the costly part
         weights = cap * (margin > 0)
         weights[near] = cap * expit(margin[near])
         rounding = np.log1p(np.exp(-np.abs(margin[near]))).sum()

@@ -11,7 +11,7 @@ import numpy as np
 from robustcvx.core.arrays import Array, Indices
 from robustcvx.core.psd import psd_factor
 
-_GAUGES = {"exponential": (-3, 3, 3), "power": (2, 2, 0)}  # inside each cone and its dual
+_INTERIOR_POINTS = {"exponential": (-3, 3, 3), "power": (2, 2, 0)}  # inside each cone and its dual
 _BISECTIONS = 50
 
 
@@ -82,12 +82,14 @@ class Cones:
         linear = [np.abs(s[: self.zero]), -s[self.zero : self.linear]]
         return np.concatenate([*linear, tails - heads, rest])
 
-    def gauge(self) -> Array:
+    def interior_point(self) -> Array:
         """A vector e inside the cone, with e·s ≥ ‖s‖ for every s in it; 0 on the equalities."""
         e = np.zeros(self.length)
         e[self.zero : self.linear], e[self.heads] = 1, math.sqrt(2)
         for kind, size, block in self._blocks(e):
-            block[:] = packed(np.eye(int(size))) if kind == "semidefinite" else _GAUGES[kind]
+            block[:] = (
+                packed(np.eye(int(size))) if kind == "semidefinite" else _INTERIOR_POINTS[kind]
+            )
         return e
 
     @cached_property
@@ -144,8 +146,11 @@ def _into_dual_exponential(point: Array) -> Array:
 
 
 def _shift_into(kind: str, exponent: float, point: Array) -> float:
-    """The least multiple of the gauge that moves a point into an exponential or power cone."""
-    entries, high = list(zip(point.tolist(), _GAUGES[kind], strict=True)), math.hypot(*point)
+    """The least multiple of e that moves a point into an exponential or power cone."""
+    entries, high = (
+        list(zip(point.tolist(), _INTERIOR_POINTS[kind], strict=True)),
+        math.hypot(*point),
+    )
     low = -high
     for _ in range(_BISECTIONS):
         middle = (low + high) / 2

@@ -1,4 +1,4 @@
-"""The one door to cvxpy's solvers: it names the solver, sizes the job and checks the answer.
+"""Every call to cvxpy's solvers: this picks the solver, sets its options and checks the answer.
 
 A solver's `optimal` is a hint. Callers state their problems on data of unit scale (see
 `core.scaling.Frame`), and recompute every bound from the returned points.

@@ -60,21 +60,21 @@ def snapshots(A: Any, b: Array, c: Array, blocks: Sequence[Indices]) -> Iterator
             break
         yield Snapshot(run.x, run.y, math.inf, None)
         if run.taken % _STEPS_PER_MARGIN == 0:
-            if run.primal > earlier / 2:  # perhaps no point is so far inside
+            if run.primal > earlier / 2:  # perhaps no point has this margin
                 run.restart(run.cone.margin / 4)
             earlier = run.primal
     else:
         return
     best = Snapshot(run.x, run.y, math.inf, run.x)
     run.leave_margin()
-    mark, deadline = math.inf, _PATIENCE
+    error_to_beat, deadline = math.inf, _PATIENCE
     while run.taken < deadline:
         yield best
         run.advance()
         if run.error < best.error:
             best = best._replace(x=run.x, y=run.y, error=run.error)
-        if run.error < mark / 2:
-            mark, deadline = run.error, run.taken + _PATIENCE
+        if run.error < error_to_beat / 2:
+            error_to_beat, deadline = run.error, run.taken + _PATIENCE
 
 
 class _Run:
@@ -99,8 +99,8 @@ class _Run:
         self._affine = _Affine(self._A.multiply(self.units).tocsr(), self._b)
         start = self._affine.project(self.x / self.units)
         start += self.units * (self._A.T @ self.y) / self._penalty
-        pull = -self._c * self.units / self._penalty
-        self._iterates = admm(self._affine.project, self.cone.project, pull, start, _MEMORY)
+        objective = -self._c * self.units / self._penalty
+        self._iterates = admm(self._affine.project, self.cone.project, objective, start, _MEMORY)
 
     def advance(self) -> None:
         for _ in range(_STEPS_PER_CHECK):

@@ -59,11 +59,11 @@ class ConicForm:
         return np.concatenate([np.repeat(np.arange(len(sizes)), sizes), in_balls])
 
     @cached_property
-    def is_charged(self) -> NDArray[np.bool_]:
-        """Which rows lie in a curved cone that holds an auxiliary variable."""
-        is_charged = np.isin(self.blocks, self.blocks[self.rows[self.columns >= self.packed_size]])
-        is_charged[: self.cones.linear] = is_charged[self.cones.length :] = False
-        return is_charged
+    def is_lifted(self) -> NDArray[np.bool_]:
+        """Which rows lie in a nonlinear cone that holds an auxiliary variable."""
+        is_lifted = np.isin(self.blocks, self.blocks[self.rows[self.columns >= self.packed_size]])
+        is_lifted[: self.cones.linear] = is_lifted[self.cones.length :] = False
+        return is_lifted
 
     def into_dual(self, y: Array) -> Array:
         """y, with its entries for K moved into the dual cone."""
@@ -71,18 +71,18 @@ class ConicForm:
         return np.concatenate([self.cones.into_dual(y[:end]), y[end:]])
 
     def majorant(self, y: Array) -> tuple[Array, float, float]:
-        """M, c and δ with ⟨M, G⟩ ≤ c + δ‖s‖ on the set, where s has only the charged rows.
+        """M, c and δ with ⟨M, G⟩ ≤ c + δ‖s‖ on the set, where s has only the lifted rows.
 
         (Aᵀy)·x = b·y - y·s. On the balls -y·s is at most their support function, and on the cones
-        it is at most ‖s‖ times y's distance from the dual cone. Uncharged rows are moved into that
-        cone. Unless the auxiliary terms of Aᵀy then cancel, c is infinite.
+        it is at most ‖s‖ times y's distance from the dual cone. The other rows of y are moved into
+        that cone. Unless the auxiliary terms of Aᵀy then cancel, c is infinite.
         """
         inside = self.into_dual(y)
-        y = np.where(self.is_charged, y, inside)
+        y = np.where(self.is_lifted, y, inside)
         terms = self.entries * y[self.rows]
-        pulled = np.bincount(self.columns, terms, minlength=self.width).astype(float)
-        M = self.unpacked(pulled)
-        leftover = np.abs(pulled[self.packed_size :]).max(initial=0)
+        adjoint = np.bincount(self.columns, terms, minlength=self.width).astype(float)
+        M = self.unpacked(adjoint)
+        leftover = np.abs(adjoint[self.packed_size :]).max(initial=0)
         if leftover > _ROUNDING * np.abs(terms).max(initial=0):
             return M, math.inf, 0.0
         bound = float(self.b @ y) + self.balls.support(y[self.cones.length :])
@@ -96,8 +96,8 @@ class DualBound:
     Attributes:
         units: The form is in G, with Hᵢⱼ = unitsᵢ unitsⱼ Gᵢⱼ. G omits the coordinates of unit 0.
         y: Nearly a point of the dual cone.
-        largest_slack: A bound on ‖s‖ over the set, on the charged rows.
-        largest_trace: A bound on tr G over the set, which prices what S has beyond the majorant.
+        largest_slack: A bound on ‖s‖ over the set, on the lifted rows.
+        largest_trace: A bound on tr G over the set. It multiplies λmax(S - M), for the majorant M.
     """
 
     form: ConicForm
@@ -107,9 +107,13 @@ class DualBound:
     largest_trace: float
 
     def __call__(self, S: Array) -> float:
-        M, bound, miss = self.form.majorant(self.y)
+        M, bound, distance = self.form.majorant(self.y)
         beyond = float(np.linalg.eigvalsh(in_units(S, self.units) - M)[-1])
-        return bound + (miss and miss * self.largest_slack) + self.largest_trace * max(0.0, beyond)
+        return (
+            bound
+            + (distance and distance * self.largest_slack)
+            + self.largest_trace * max(0.0, beyond)
+        )
 
 
 def in_units(S: Array, units: Array) -> Array:

@@ -1,4 +1,4 @@
-"""The two players of the reweighting game, each in its entropic geometry.
+"""Entropic mirror-descent steps for both sides of min_w max_M Σ wᵢ ⟨Aᵢ, M⟩.
 
 The weights live on the capped simplex with the Fermi-Dirac entropy, and the witness on the density
 matrices with the von Neumann entropy. A step adds a gradient to the logarithms and renormalises.
@@ -15,57 +15,63 @@ _FLOOR = 1e-6  # no restart begins closer than this to the boundary, where steps
 
 
 @dataclass(frozen=True, eq=False)
-class Fill:
+class CappedWeights:
     """Weights as shares of their cap, in (0, 1).
 
     Attributes:
         shares: They sum to `total`, to within a share `accuracy` of it.
         logits: The shares' logits.
-        mobility: Each row's step length, as a share of the common one.
-        price: The score at which the last step left a logit unchanged.
+        preconditioner: Each row's step length, as a multiple of the common one.
+        multiplier: That of the constraint on the sum, in the last step. A row with this score
+            kept its logit.
     """
 
     shares: Array
     logits: Array
-    mobility: Array
+    preconditioner: Array
     total: float
     accuracy: float
-    price: float = 0.0
+    multiplier: float = 0.0
 
     @classmethod
-    def near(cls, shares: Array, mobility: Array, total: float, accuracy: float) -> Self:
+    def near(cls, shares: Array, preconditioner: Array, total: float, accuracy: float) -> Self:
         """An interior point close to these shares, which needn't sum to `total`."""
         inside = np.clip(shares, _FLOOR**2, 1 - min(_FLOOR, accuracy))
         logits = np.log(inside / (1 - inside))
         level = cls(inside, logits, np.ones_like(logits), total, accuracy).stepped(0 * logits, 1)
-        return replace(level, mobility=mobility, price=0.0)
+        return replace(level, preconditioner=preconditioner, multiplier=0.0)
 
     def stepped(self, scores: Array, step: float) -> Self:
-        """Move away from high scores. Guarded Newton steps find the price that keeps the sum."""
-        rates = step / 2 * self.mobility
+        """A step away from high scores. Safeguarded Newton steps find the sum's multiplier."""
+        rates = step / 2 * self.preconditioner
         halves = self.logits / 2 - rates * scores
         goal = 2 * self.total - len(scores)
-        price, low, high, reach = self.price, -np.inf, np.inf, 5 / step
+        multiplier, low, high, trust_radius = self.multiplier, -np.inf, np.inf, 5 / step
         for _ in range(200):
-            moved = halves + price * rates
+            moved = halves + multiplier * rates
             signs = np.tanh(moved)  # twice the share, less 1
             excess = float(signs.sum()) - goal
             if abs(excess) <= self.accuracy * self.total:
                 break
-            low, high = (low, price) if excess > 0 else (price, high)
-            newton = price - excess / max(float(rates @ (1 - signs * signs)), abs(excess) / reach)
-            price = newton if low < newton < high else (low + high) / 2
-            reach *= 2
+            low, high = (low, multiplier) if excess > 0 else (multiplier, high)
+            slope = max(float(rates @ (1 - signs * signs)), abs(excess) / trust_radius)
+            newton = multiplier - excess / slope
+            multiplier = newton if low < newton < high else (low + high) / 2
+            trust_radius *= 2
         shares = 0.5 + 0.5 * signs
-        return type(self)(shares, 2 * moved, self.mobility, self.total, self.accuracy, price)
+        return type(self)(
+            shares, 2 * moved, self.preconditioner, self.total, self.accuracy, multiplier
+        )
 
     def divergence(self, other: Self) -> float:
         """The symmetrised Bregman divergence, in shares."""
-        return float((self.shares - other.shares) @ ((self.logits - other.logits) / self.mobility))
+        return float(
+            (self.shares - other.shares) @ ((self.logits - other.logits) / self.preconditioner)
+        )
 
 
 @dataclass(frozen=True, eq=False)
-class Density:
+class DensityMatrix:
     """A PSD matrix of trace 1, with its logarithm and a factor F such that it is F Fᵀ."""
 
     matrix: Array

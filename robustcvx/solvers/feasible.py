@@ -33,7 +33,7 @@ class Repair:
         self._origin = self.point(np.zeros(form.width), is_psd=True)
 
     def point(self, x: Array, is_psd: bool = False) -> Point:
-        """The nearest point that meets the equalities. `is_psd` vouches for the G of x."""
+        """The nearest point that meets the equalities. With `is_psd`, G is known to be PSD."""
         from scipy.sparse.linalg import lsqr
 
         form, end = self._form, self._form.cones.length
@@ -47,7 +47,7 @@ class Repair:
         )
 
     def is_inside(self, point: Point) -> bool:
-        """Whether every inequality has room."""
+        """Whether every inequality holds strictly."""
         inequalities = np.delete(point.excess, 1 + np.arange(self._form.cones.zero))
         return point.is_feasible and bool(inequalities.max() < -TOLERANCE)
 
@@ -56,8 +56,8 @@ class Repair:
 
         Each excess is convex, so a mixture's is at most the mixture of theirs.
         """
-        has_room = center is not None and self.is_inside(center)
-        if point.excess.max() <= (TOLERANCE if has_room else _ON_A_FACE):
+        has_interior = center is not None and self.is_inside(center)
+        if point.excess.max() <= (TOLERANCE if has_interior else _ON_A_FACE):
             return point.x
         origin, center = self._origin, center or self._origin
         used = np.maximum(np.maximum(point.excess, origin.excess), center.excess) > TOLERANCE

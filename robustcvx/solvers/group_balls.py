@@ -31,7 +31,7 @@ class GroupBalls:
         np.maximum.at(longest, self.owners, self._lengths(y))
         return float(self.radii @ longest)
 
-    def beyond(self, s: Array, scale: float) -> Array:
+    def less_projection(self, s: Array, scale: float) -> Array:
         """s less its projection on the balls times `scale`, by Michelot's (1986) iteration."""
         lengths = self._lengths(s)
         above, owners, count = lengths, self.owners, len(self.radii)
@@ -46,10 +46,10 @@ class GroupBalls:
             if len(stays) in (0, len(above)):
                 break
             above, owners = above[stays], owners[stays]
-        heights = cutoffs.astype(s.dtype)[self.owners if count > 1 else 0]
+        limits = cutoffs.astype(s.dtype)[self.owners if count > 1 else 0]
         if len(lengths) == len(s):
-            return np.asarray(np.clip(s, -heights, heights))
-        shares = np.minimum(lengths, heights) / np.maximum(lengths, 1e-30)
+            return np.asarray(np.clip(s, -limits, limits))
+        shares = np.minimum(lengths, limits) / np.maximum(lengths, 1e-30)
         return np.asarray(s * shares.astype(s.dtype)[self.groups])
 
     def _lengths(self, s: Array) -> Array:

@@ -1,6 +1,6 @@
 """The matrix-free solver for min λmax(Σ wᵢ Aᵢ) over the capped simplex.
 
-It climbs the dual, whose objective is the trimmed mean of the scores ⟨Aᵢ, M⟩, with the witness
+It maximises the dual's objective, the trimmed mean of the scores ⟨Aᵢ, M⟩, with the witness
 written as M = V Vᵀ / ‖V‖² for a thin V (Burer and Monteiro). An entropic proximal term on the
 weights smooths the trimming, and the smoothed weights are the primal point. Each step is an L-BFGS
 step on V, after which the proximal centre moves toward the weights. So the smoothing's bias fades
@@ -22,7 +22,7 @@ from robustcvx.core.arrays import Array
 from robustcvx.core.capped_simplex import trimmed_score, weight_cap
 from robustcvx.core.streamed import must_stream
 from robustcvx.solvers.bracket import Bracket, feasible_weights, relative_gap
-from robustcvx.solvers.entropic_points import Fill
+from robustcvx.solvers.entropic_points import CappedWeights
 from robustcvx.solvers.lbfgs import inverse_hessian_times
 from robustcvx.solvers.streamed_products import StreamedProducts
 from robustcvx.solvers.top_eigenvalue import EigenvalueBounds, TopEigenvalue
@@ -54,18 +54,18 @@ def minimize_by_low_rank(
     bounds, ascent = EigenvalueBounds(terms, fast, tol), _Ascent(fast, eps, tol, start)
     goal = max(tol, 2 * bounds.shortfall)
     failure_probability, steps, next_check = 0.0, 0, 0
-    mark, marked_at = math.inf, 0
+    gap_to_beat, stalled_since = math.inf, 0
     while True:
         ascent.step()
         steps += 1
-        if (gap := ascent.gap()) < 0.7 * mark:
-            mark, marked_at = gap, steps
-        has_stalled = steps - marked_at > max(10, steps // 4)
+        if (gap := ascent.gap()) < 0.7 * gap_to_beat:
+            gap_to_beat, stalled_since = gap, steps
+        has_stalled = steps - stalled_since > max(10, steps // 4)
         is_close = steps >= next_check and gap <= 0.7 * (goal - bounds.shortfall)
         is_last = steps >= MAX_STEPS
         if not (is_close or has_stalled or is_last):
             continue
-        weights = feasible_weights(ascent.weights, eps, ascent.scores, terms.barred)
+        weights = feasible_weights(ascent.weights, eps, ascent.scores, terms.excluded)
         enough = math.inf if is_last else ascent.lower / (1 - goal)
         top = bounds.at(weights, enough)
         failure_probability += top.failure_probability
@@ -75,7 +75,7 @@ def minimize_by_low_rank(
             if is_last or relative_gap(lower, top.upper) <= goal:
                 return Bracket(weights, factor, lower, top.upper, failure_probability)
         ascent.widen(top)
-        next_check, mark, marked_at = steps + max(5, steps // 8), math.inf, steps
+        next_check, gap_to_beat, stalled_since = steps + max(5, steps // 8), math.inf, steps
 
 
 def _unit_factor(V: Array) -> Array:
@@ -88,7 +88,7 @@ class _Ascent:
     """The factor V, the smoothed weights at it, and L-BFGS's memory.
 
     Attributes:
-        heights: The rows times V.
+        projections: The rows times V, shape (rows, rank).
         value: The weighted mean score.
         image: Σ wᵢ Aᵢ V.
         lower, best: The highest trimmed mean score so far, and its V.
@@ -103,11 +103,11 @@ class _Ascent:
         V: Array = np.random.default_rng(0).standard_normal((terms.side, rank))
         V /= np.linalg.norm(V)
         shares: Array = np.full(terms.count, 1 - eps)
-        if start is not None:  # the noise revives columns that have died out
+        if start is not None:  # a column that is zero would stay so without the noise
             V *= math.sqrt(tol)
             V[:, : start[1].shape[1]] += start[1]
             shares = 0.05 * shares + 0.95 * start[0] / self.cap
-        self.center = Fill.near(shares, np.ones(terms.count), 1 / self.cap, 1e-3 * tol)
+        self.center = CappedWeights.near(shares, np.ones(terms.count), 1 / self.cap, 1e-3 * tol)
         self._restart(V)
         self.lower, self.best = 0.0, self.V
 
@@ -117,13 +117,13 @@ class _Ascent:
             self._restart(self.V)
         gradient = self._gradient()
         direction = inverse_hessian_times(self.pairs, gradient, lambda g: self.scale * g)
-        length = self._advance(direction, float(np.vdot(gradient, direction)))
+        length = self._line_search(direction, float(np.vdot(gradient, direction)))
         # With bounded logits a row can change sides in a few steps, at a bias well below tol.
-        reach = -math.log(self.tol)
-        logits = self.center.logits + _CENTER_STEP * (self.fill.logits - self.center.logits)
-        logits = logits.clip(math.log(1 - self.eps) - 2 * reach, reach)
-        self.center = replace(self.center, logits=logits, price=self.fill.price)
-        self._respond(max(self.value, self.fill.price))
+        largest_logit = -math.log(self.tol)
+        logits = self.center.logits + _CENTER_STEP * (self.iterate.logits - self.center.logits)
+        logits = logits.clip(math.log(1 - self.eps) - 2 * largest_logit, largest_logit)
+        self.center = replace(self.center, logits=logits, multiplier=self.iterate.multiplier)
+        self._update_weights(max(self.value, self.iterate.multiplier))
         if (lower := trimmed_score(self.scores, self.eps)) > self.lower:
             self.lower, self.best = lower, self.V
         move, change = length * direction, gradient - self._gradient()
@@ -141,12 +141,12 @@ class _Ascent:
     def widen(self, top: TopEigenvalue) -> None:
         """Add the violated eigenvectors that lie mostly outside V's span.
 
-        If every column of V has real mass, the rank is what holds it back, and it grows by half.
+        If no column of V is small, its rank is too low, and it grows by half.
         """
         factor = _unit_factor(self.V)
         masses = np.einsum("ij,ij->j", factor, factor)
-        live = masses > 1e-3 * masses.max()
-        inside = np.linalg.norm(top.axes.T @ factor[:, live] / np.sqrt(masses[live]), axis=1)
+        is_used = masses > 1e-3 * masses.max()
+        inside = np.linalg.norm(top.axes.T @ factor[:, is_used] / np.sqrt(masses[is_used]), axis=1)
         is_wanted = top.values > (1 + self.tol / 4) * self.value
         is_wanted[: len(masses) // 2] |= masses.min() > 0.1 * masses.mean()
         new = top.axes[:, is_wanted & (inside**2 < 0.5)]
@@ -157,27 +157,27 @@ class _Ascent:
 
     def _restart(self, V: Array) -> None:
         self.V: Array = (V / np.linalg.norm(V)).astype(self.terms.dtype)
-        self.heights = self.terms.project(self.V)
-        self.scores = self._products(self.heights, self.heights)
+        self.projections = self.terms.project(self.V)
+        self.scores = self._products(self.projections, self.projections)
         self.pairs: deque[tuple[Array, Array]] = deque(maxlen=_MEMORY)
         self.scale = 1.0
-        self._respond(trimmed_score(self.scores, self.eps))
+        self._update_weights(trimmed_score(self.scores, self.eps))
 
-    def _respond(self, level: float) -> None:
-        """The weights' answer to the scores, smoothed for scores of about this level."""
-        self.sharpness = 1 / (_TEMPERATURE * max(level, 1e-30))
-        self.fill = self.center.stepped(self.scores, self.sharpness)
-        self.weights = self.cap * self.fill.shares
+    def _update_weights(self, level: float) -> None:
+        """The best weights for the scores, smoothed for scores of about this level."""
+        self.inverse_temperature = 1 / (_TEMPERATURE * max(level, 1e-30))
+        self.iterate = self.center.stepped(self.scores, self.inverse_temperature)
+        self.weights = self.cap * self.iterate.shares
         self.value = float(self.weights @ self.scores)
         by_row: Array = self.terms.by_row(self.weights).astype(self.terms.dtype)
-        self.image = self.terms.combine(self.heights * by_row[:, None])
+        self.image = self.terms.combine(self.projections * by_row[:, None])
 
     def _gradient(self) -> Array:
         """Of half the smoothed objective, over its value."""
         spread = max(float(np.vdot(self.V, self.image)), 1e-30)
         return self.image / spread - self.V / float(np.vdot(self.V, self.V))
 
-    def _advance(self, direction: Array, slope: float) -> float:
+    def _line_search(self, direction: Array, slope: float) -> float:
         """Go to where the slope along this direction has nearly vanished, and return the length.
 
         The scores along a line are ratios of quadratics, so the search needs only one product.
@@ -187,16 +187,16 @@ class _Ascent:
             return 0.0
         V, moved = self.V, self.terms.project(direction)
         norm = [float(np.vdot(a, b)) for a, b in ((V, V), (V, direction), (direction, direction))]
-        square = self._products(self.heights, self.heights)
-        cross, curve = self._products(self.heights, moved), self._products(moved, moved)
-        longest = math.sqrt(norm[0] / norm[2]) * 0.9  # V must neither vanish nor run away
+        square = self._products(self.projections, self.projections)
+        cross, curve = self._products(self.projections, moved), self._products(moved, moved)
+        longest = math.sqrt(norm[0] / norm[2]) * 0.9  # V must neither vanish nor blow up
         length, low, low_slope, high, high_slope = min(1.0, longest), 0.0, slope, math.inf, 0.0
         for trials in range(20):
             size = norm[0] + length * (2 * norm[1] + length * norm[2])
             self.scores = (square + length * (2 * cross + length * curve)) / size
-            self.fill = self.center.stepped(self.scores, self.sharpness)
+            self.iterate = self.center.stepped(self.scores, self.inverse_temperature)
             rates = cross + length * curve - self.scores * (norm[1] + length * norm[2])
-            here = self.cap * float(self.fill.shares @ rates) / (size * self.value)
+            here = self.cap * float(self.iterate.shares @ rates) / (size * self.value)
             if abs(here) <= 0.1 * slope or (here > 0 and length == longest) or trials == 19:
                 break
             if here > 0:
@@ -209,7 +209,7 @@ class _Ascent:
                 share = low_slope / (low_slope - high_slope)
                 length = low + (high - low) * min(max(share, 0.1), 0.9)
         self.V = V + length * direction
-        self.heights += length * moved
+        self.projections += length * moved
         return length
 
     def _products(self, first: Array, second: Array) -> Array:

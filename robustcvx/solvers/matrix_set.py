@@ -14,13 +14,13 @@ from robustcvx.core.arrays import Array
 from robustcvx.core.errors import SolverError
 from robustcvx.solvers.cones import Cones
 from robustcvx.solvers.conic_points import ConicPoints
+from robustcvx.solvers.conic_scaling import scaled
 from robustcvx.solvers.dual_bound import DualBound, in_units
 from robustcvx.solvers.feasible import TOLERANCE, Point, Repair
-from robustcvx.solvers.form_scaling import scaled
 from robustcvx.solvers.presolve import reduced
 from robustcvx.solvers.splitting import Iterate, diagonal_bounds
 
-_BALANCINGS = 5
+_CORRECTIONS = 5
 _CENTER_STEPS = 200
 _TRACE_POINTS = 5
 _MARGINS = (0.2, 0.01)  # of the mean eigenvalue that the trace allows
@@ -38,10 +38,13 @@ class MatrixSet:
         self.scaling = scaled(self.reduction.form)
         self.form, self.units = self.scaling.form, np.zeros(side)
         self.units[self.reduction.support] = self.scaling.units
-        self._repair, self._open_points = Repair(self.form), ConicPoints(self.form)
+        self._repair = Repair(self.form)
+        self._uncapped_points = ConicPoints(self.form)  # for use before tr G has a bound
         self._auxiliary = self.form.matrix()[:, self.form.packed_size :].T.tocsr()
         self._identity = self.form.packed(np.eye(self.form.side))
-        self._gauge = np.pad(self.form.cones.gauge(), (0, len(self.form.balls.groups)))
+        self._cone_interior = np.pad(
+            self.form.cones.interior_point(), (0, len(self.form.balls.groups))
+        )
 
     def points(
         self, S: Array, tol: float, start: Iterate | None = None
@@ -60,12 +63,12 @@ class MatrixSet:
 
     def bound(self, y: Array) -> DualBound:
         """The bound that a dual point proves, however inexact it is."""
-        y = self._balanced(y)
+        y = self._without_auxiliary(y)
         return DualBound(self.form, self.units, y, self._slack_for(y), self.largest_trace)
 
     def rough_maximizer(self, S: Array) -> Array:
         """A G with nearly the largest ⟨S, G⟩, if G ⪰ 0 is not added to the constraints."""
-        x, _ = next(self._open_points.by_scs(self.form.packed(S), is_psd=False))
+        x, _ = next(self._uncapped_points.by_scs(self.form.packed(S), is_psd=False))
         return self.form.unpacked(x)
 
     @cached_property
@@ -78,12 +81,12 @@ class MatrixSet:
             half = self._repair.point(gain * best / side / 2)
             if half.is_feasible and gain @ half.x >= best / 4:
                 return best
-        points = self._open_points(gain, 0, Iterate(width=side))  # the maximiser has high rank
+        points = self._uncapped_points(gain, 0, Iterate(width=side))  # the maximiser has high rank
         for count, (x, y, is_psd) in enumerate(points, start=1):
-            y = self._balanced(y)
-            M, bound, miss = self.form.majorant(y)
+            y = self._without_auxiliary(y)
+            M, bound, distance = self.form.majorant(y)
             if (lowest := float(np.linalg.eigvalsh(M)[0])) > 0:
-                best = min(best, (bound + miss * self._slack_for(y)) / lowest)
+                best = min(best, (bound + distance * self._slack_for(y)) / lowest)
             # The splitting is slow to find that a bound just above the truth has no effect.
             gap = 1e-5 if count < _TRACE_POINTS else 0.05
             is_near = self._repair.point(x, is_psd).excess.max() <= max(gap, 1e-3)
@@ -111,7 +114,7 @@ class MatrixSet:
             yield share * mean * self._identity
         for margin in _MARGINS:
             shift = margin * mean * self._identity
-            b = form.b - form.matrix() @ shift - margin * min(mean, 1) * self._gauge
+            b = form.b - form.matrix() @ shift - margin * min(mean, 1) * self._cone_interior
             balls = replace(form.balls, radii=form.balls.radii * (1 - margin))
             points = ConicPoints(replace(form, b=b, balls=balls))
             with suppress(SolverError):
@@ -124,18 +127,18 @@ class MatrixSet:
 
     @cached_property
     def largest_slack(self) -> float:
-        """A bound on ‖s‖ over the charged rows, or infinity if none is found.
+        """A bound on ‖s‖ over the lifted rows, or infinity if none is found.
 
         If y - e is in the dual cone and Aᵀy is a PSD matrix M, then ‖s‖ ≤ e·s ≤ y·s ≤ b·y.
         """
-        form, gauge = self.form, self._gauge * self.form.is_charged
+        form, e = self.form, self._cone_interior * self.form.is_lifted
         with suppress(SolverError):
-            for _, dual, _ in self._open_points(self._identity - gauge @ form.matrix(), 1e-2):
-                y = self._balanced(dual + gauge)
+            for _, dual, _ in self._uncapped_points(self._identity - e @ form.matrix(), 1e-2):
+                y = self._without_auxiliary(dual + e)
                 M, bound, _ = form.majorant(y)
-                miss = np.linalg.norm((y - gauge - form.into_dual(y - gauge))[form.is_charged])
-                if miss < 0.5 and bound < math.inf and np.linalg.eigvalsh(M)[0] >= 0:
-                    return max(0.0, bound) / (1 - float(miss))
+                distance = np.linalg.norm((y - e - form.into_dual(y - e))[form.is_lifted])
+                if distance < 0.5 and bound < math.inf and np.linalg.eigvalsh(M)[0] >= 0:
+                    return max(0.0, bound) / (1 - float(distance))
         return math.inf
 
     @cached_property
@@ -146,20 +149,20 @@ class MatrixSet:
         return self.form.packed(in_units(S, self.units))
 
     def _slack_for(self, y: Array) -> float:
-        """`largest_slack`, which costs a solve and is needed only if y has a charged entry."""
-        return self.largest_slack if y[self.form.is_charged].any() else 0.0
+        """`largest_slack`, which costs a solve; or 0 if y is 0 on the lifted rows."""
+        return self.largest_slack if y[self.form.is_lifted].any() else 0.0
 
-    def _balanced(self, y: Array) -> Array:
-        """A nearby y on which the auxiliary variables have no effect.
+    def _without_auxiliary(self, y: Array) -> Array:
+        """A nearby y for which Aᵀy is 0 on the auxiliary variables.
 
-        Each block changes in proportion to its size, so that a constraint with room keeps the
+        Each block changes in proportion to its size, so that a slack constraint keeps the
         multiplier 0, however loose it is.
         """
         from scipy.sparse.linalg import lsqr
 
         form = self.form
-        for attempt in range(_BALANCINGS if self._auxiliary.nnz else 0):
-            inside = np.where(form.is_charged, y, form.into_dual(y))
+        for attempt in range(_CORRECTIONS if self._auxiliary.nnz else 0):
+            inside = np.where(form.is_lifted, y, form.into_dual(y))
             if attempt > 1 and np.array_equal(inside, y):  # twice, to be rid of LSQR's error
                 break
             y = inside

@@ -33,12 +33,12 @@ class OuterProducts(RowGroups):
 
     Attributes:
         rows: One group after another, shape (rows, side).
-        barred: Matrices that stand in for larger ones. An answer must give them no weight.
+        excluded: The matrices of far rows that were shortened. They must get no weight.
         ranks: How many rows each group has, at least 1. By default each row is a group.
     """
 
     rows: Array
-    barred: Mask | bool = False
+    excluded: Mask | bool = False
     ranks: Indices | None = None
 
     @property

@@ -87,7 +87,7 @@ class PackingSDP:
                 if not terms.by_group(lengths)[index]
                 else f"The squares of factors[{index}] don't fit in a float64. Rescale it."
             )
-        # The same problem on matrices of trace 1, in which a unit of load earns a price up to 1.
+        # With loadᵢ = xᵢ tr Aᵢ the matrices have trace 1, and Σ xᵢ = scale · Σ priceᵢ loadᵢ.
         self._streamed = replace(terms, divisors=terms.by_row(np.sqrt(self.traces)))
         self._scale = 1 / float(self.traces.min())
         self._prices = self.traces.min() / self.traces
@@ -134,7 +134,7 @@ class PackingSDP:
         return solution
 
     def _structured(self, tol: float) -> PackingSolution:
-        # The loads sum to at most d and the optimum is at least 1, so the rest earn little.
+        # The loads sum to at most d and the optimum is at least 1, so low prices add little.
         matters = self._prices >= _NEGLECTED * min(tol, 1) / self.d
         prices, terms = self._prices[matters], self._streamed.selected(matters)
         terms = replace(terms, divisors=terms.divisors * terms.by_row(np.sqrt(prices)))

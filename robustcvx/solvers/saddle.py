@@ -2,9 +2,9 @@
 
 The problem is the game min_w max_M Σ wᵢ ⟨Aᵢ, M⟩, with M a density matrix. This is the primal-dual
 hybrid gradient method with entropic steps on both sides. In that geometry the curvature from a far
-row shrinks with its weight, so far clusters don't force small steps. The step follows the coupling
-that each move reveals, and the iteration restarts from its average when the gap stalls. Those two
-rules are heuristics. The bounds are not: both are recomputed in float64 from the returned points.
+row shrinks with its weight, so far clusters don't force small steps. The step length adapts as in
+`step_size`, and the iteration restarts from its average when the gap stalls. Those two rules are
+heuristics. The bounds are not: both are recomputed in float64 from the returned points.
 """
 
 import math
@@ -16,16 +16,16 @@ import numpy as np
 from robustcvx.core.arrays import Array
 from robustcvx.core.capped_simplex import lightest_weights, trimmed_score, weight_cap
 from robustcvx.solvers.bracket import Bracket, density_factor, relative_gap
-from robustcvx.solvers.entropic_points import Density, Fill
+from robustcvx.solvers.entropic_points import CappedWeights, DensityMatrix
 from robustcvx.solvers.outer_products import OuterProducts
 from robustcvx.solvers.step_size import StepSize
 
 MAX_STEPS = 20_000
 _SINGLE_PRECISION_TOL = 1e-4  # float32 products resolve any gap from here up
-_USUAL_LEVERAGE = 5  # the working accuracy has this much to spare
+_USUAL_ERROR_GAIN = 5  # the working accuracy already allows for this much
 _BALANCE = 0.45  # the weights' step is multiplied by this, and the witness's divided
 _UNCAPPED_BALANCE = 3.0  # with no cap, the weights have much farther to travel
-_OVERSHOOT = 1.5  # forecasting the scores more than one step ahead damps oscillations
+_EXTRAPOLATION = 1.5  # of the scores, in steps; more than the usual 1 damps oscillations
 
 
 def minimize_top_eigenvalue(terms: OuterProducts, eps: float, tol: float) -> Bracket:
@@ -39,24 +39,24 @@ def minimize_top_eigenvalue(terms: OuterProducts, eps: float, tol: float) -> Bra
     if eps * terms.count < 1e-6 or terms.side == 1 or shortest @ terms.traces == 0:
         top = np.linalg.eigh(terms.moment(shortest))[1][:, -1]
         return Bracket.of(terms, eps, shortest, np.outer(top, top))
-    return _play(terms, eps, tol)
+    return _restarted_steps(terms, eps, tol)
 
 
-def _play(terms: OuterProducts, eps: float, tol: float) -> Bracket:
+def _restarted_steps(terms: OuterProducts, eps: float, tol: float) -> Bracket:
     fast = terms.in_single_precision() if tol >= _SINGLE_PRECISION_TOL else terms
     cap = weight_cap(terms.count, eps)
-    (start, mobility), size = _first_point(fast, eps), StepSize()
+    (start, preconditioner), size = _first_point(fast, eps), StepSize()
     best, steps = _Best(eps), 0
     while True:
-        average, stalled_since, mark = start, steps, math.inf
-        for age, point in enumerate(_steps(fast, start, mobility, eps, tol, size), start=1):
+        average, stalled_since, gap_to_beat = start, steps, math.inf
+        for age, point in enumerate(_steps(fast, start, preconditioner, eps, tol, size), start=1):
             steps += 1
             average = average.moved_toward(point, 5 / (age + 4))  # late points count most
             if age % (2 if best.gap < 1.5 * tol else 5):  # a check costs half a step
                 continue
             best.consider(point, average)
-            if best.gap < 0.7 * mark:
-                stalled_since, mark = steps, best.gap
+            if best.gap < 0.7 * gap_to_beat:
+                stalled_since, gap_to_beat = steps, best.gap
             has_stalled = steps - stalled_since > max(14, 0.3 * steps)
             if best.gap <= 0.98 * tol or has_stalled or steps >= MAX_STEPS:
                 break
@@ -64,7 +64,7 @@ def _play(terms: OuterProducts, eps: float, tol: float) -> Bracket:
             bracket = Bracket.of(terms, eps, cap * best.shares, best.witness)
             if bracket.gap <= tol or steps >= MAX_STEPS:
                 return bracket
-            best, fast = _Best(eps), terms  # rounding flattered the bounds
+            best, fast = _Best(eps), terms  # float32 hid part of the gap
         start = average
         size.restart()
 
@@ -105,20 +105,22 @@ class _Best:
 
 
 def _first_point(terms: OuterProducts, eps: float) -> tuple[_Point, Array]:
-    """Uniform strategies, but for far or crowded rows, and each row's mobility."""
+    """A uniform start, with less weight on far or aligned rows; and the rows' step lengths."""
     traces, side = terms.traces, terms.side
     cap = weight_cap(terms.count, eps)
-    mobility: Array
+    preconditioner: Array
     if _is_uncapped(terms, eps):
-        odds, mobility = traces.min() / traces, np.ones(terms.count)
+        odds, preconditioner = traces.min() / traces, np.ones(terms.count)
     else:
-        odds, mobility = _crowd_averse_odds(terms, eps)
-    shares = Fill.near(odds / (1 + odds), mobility, 1 / cap, 1e-6).shares
-    return _Point(shares, terms.moment(cap * shares), np.eye(side) / side, traces / side), mobility
+        odds, preconditioner = _odds_by_alignment(terms, eps)
+    shares = CappedWeights.near(odds / (1 + odds), preconditioner, 1 / cap, 1e-6).shares
+    return _Point(
+        shares, terms.moment(cap * shares), np.eye(side) / side, traces / side
+    ), preconditioner
 
 
-def _crowd_averse_odds(terms: OuterProducts, eps: float) -> tuple[Array, Array]:
-    """Rows that point the same way act as one heavy row, so they start light and move slowly."""
+def _odds_by_alignment(terms: OuterProducts, eps: float) -> tuple[Array, Array]:
+    """Initial odds and step lengths. Both are low for rows that align and act as one heavy row."""
     traces, side = terms.traces, terms.side
     bulk = max(float(np.quantile(traces, 1 - eps, method="lower")), float(traces.max()) * 1e-12)
     odds = np.maximum(traces / bulk, 1) ** -2.0
@@ -134,14 +136,21 @@ def _is_uncapped(terms: OuterProducts, eps: float) -> bool:
 
 
 def _steps(
-    terms: OuterProducts, start: _Point, mobility: Array, eps: float, tol: float, size: StepSize
+    terms: OuterProducts,
+    start: _Point,
+    preconditioner: Array,
+    eps: float,
+    tol: float,
+    size: StepSize,
 ) -> Iterator[_Point]:
     """The iterates from `start`, without end."""
     cap = weight_cap(terms.count, eps)
-    share_tol = tol / _leverage(terms, eps)
-    fill = Fill.near(start.shares, mobility, 1 / cap, max(0.01 * share_tol, 1e-13))
-    density = Density.near(start.witness)
-    applied, moment = fill.shares, terms.moment(cap * fill.shares)
+    share_tol = tol / _error_gain(terms, eps)
+    weights = CappedWeights.near(
+        start.shares, preconditioner, 1 / cap, max(0.01 * share_tol, 1e-13)
+    )
+    density = DensityMatrix.near(start.witness)
+    applied, moment = weights.shares, terms.moment(cap * weights.shares)
     scores = earlier = terms.scores(density.factor)
     level = max(trimmed_score(scores, eps), 1e-3 * float(start.scores @ start.shares) * cap, 1e-30)
     longest = float(terms.traces.max())
@@ -155,32 +164,32 @@ def _steps(
         least_change, balance = 0.02 * np.minimum(share_tol, tol * shortness), _BALANCE
     while True:
         weight_step, witness_step = size.step * balance, size.step / balance
-        forecast = scores + (scores - earlier) * (_OVERSHOOT * size.step / size.previous)
-        new_fill = fill.stepped(forecast, weight_step / level)
-        change = new_fill.shares - applied
+        extrapolated = scores + (scores - earlier) * (_EXTRAPOLATION * size.step / size.previous)
+        new_weights = weights.stepped(extrapolated, weight_step / level)
+        change = new_weights.shares - applied
         change[np.abs(change) < least_change] = 0
         moment_change = terms.moment(cap * change)
-        new_density = Density.from_log(
+        new_density = DensityMatrix.from_log(
             density.log + witness_step / level * (moment + moment_change)
         )
 
         coupling = abs(np.vdot(moment_change, new_density.matrix - density.matrix)) / level
-        curvature = cap * new_fill.divergence(fill) * new_density.divergence(density)
+        curvature = cap * new_weights.divergence(weights) * new_density.divergence(density)
         if not size.accepts(size.step * float(coupling) / math.sqrt(max(curvature, 1e-300))):
             continue
-        fill, density = new_fill, new_density
+        weights, density = new_weights, new_density
         applied, moment = applied + change, moment + moment_change
         factor = _leading_columns(density.factor, 0.01 * tol * level / longest)
         earlier, scores = scores, terms.scores(factor)
-        level = max(level, min(cap * float(applied @ scores), fill.price))
+        level = max(level, min(cap * float(applied @ scores), weights.multiplier))
         yield _Point(applied, moment, density.matrix, scores)
 
 
-def _leverage(terms: OuterProducts, eps: float) -> float:
+def _error_gain(terms: OuterProducts, eps: float) -> float:
     """How much an error in the weights' sum is magnified, if far rows must make up the weight."""
     shortest = lightest_weights(terms.traces, eps)
     marginal = terms.traces[shortest > 0].max()
-    return max(1.0, float(marginal / (shortest @ terms.traces)) / _USUAL_LEVERAGE)
+    return max(1.0, float(marginal / (shortest @ terms.traces)) / _USUAL_ERROR_GAIN)
 
 
 def _leading_columns(factor: Array, least_mass: float) -> Array:

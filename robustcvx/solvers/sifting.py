@@ -1,4 +1,4 @@
-"""The master LP of the separation loop, solved on only the rows whose fate is in doubt."""
+"""The master LP of the separation loop, solved on only the rows that may be kept in part."""
 
 from typing import Any
 
@@ -29,15 +29,15 @@ def least_worst_cut(scores: Array, eps: float, solver: str | None) -> tuple[Arra
     """
     import cvxpy as cp
 
-    (k, n), reach = scores.shape, _ROWS + _ROWS_PER_CUT * len(scores)
+    (k, n), width = scores.shape, _ROWS + _ROWS_PER_CUT * len(scores)
     total, mixture = (1 - eps) * n, np.full(k, 1 / k)
-    if k > 1 and n > 2 * reach:
+    if k > 1 and n > 2 * width:
         mixture = best_mixture(scores / trimmed_score(scores.max(axis=0), eps), mixture, eps)[0]
     is_free, lower = np.zeros(n, bool), trimmed_score(mixture @ scores, eps)
     while True:
-        mixed, ranks = mixture @ scores, np.clip([int(total) - reach, int(total) + reach], 0, n - 1)
+        mixed, ranks = mixture @ scores, np.clip([int(total) - width, int(total) + width], 0, n - 1)
         low, high = np.partition(mixed, ranks)[ranks]
-        is_free |= (low <= mixed) & (mixed <= high) if n > 2 * reach else True
+        is_free |= (low <= mixed) & (mixed <= high) if n > 2 * width else True
         keep = np.where(is_free, 0.0, mixed < low)
         free, worst = cp.Variable(int(is_free.sum())), cp.Variable()
         settled = scores @ keep
@@ -51,4 +51,4 @@ def least_worst_cut(scores: Array, eps: float, solver: str | None) -> tuple[Arra
             mixture, lower = multipliers / multipliers.sum(), bound
         if is_free.all() or (scores @ keep).max() <= (1 + _GAP) * lower * total:
             return keep, mixture, problem.solver_stats
-        reach *= 2
+        width *= 2

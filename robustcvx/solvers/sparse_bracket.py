@@ -97,8 +97,8 @@ def top_eigenvalue_of(matrix: Array) -> float:
     return float(values.max(initial=diagonal.max()))
 
 
-def clipped_dual(S: Array, height: float) -> Array:
-    """The U with entries up to `height` that leaves the soft-thresholded S."""
-    dual = np.clip(S, -height, height)
-    np.fill_diagonal(dual, height)
+def clipped_dual(S: Array, threshold: float) -> Array:
+    """The U with entries up to `threshold` that leaves the soft-thresholded S."""
+    dual = np.clip(S, -threshold, threshold)
+    np.fill_diagonal(dual, threshold)
     return np.asarray(dual)

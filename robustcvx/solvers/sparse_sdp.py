@@ -12,7 +12,11 @@ import numpy as np
 from robustcvx.core.arrays import Array, Indices
 from robustcvx.core.capped_simplex import simplex_cutoff
 from robustcvx.solvers.sparse_bracket import SparseBracket, clipped_dual
-from robustcvx.solvers.sparse_heights import LARGE_SIDE, offer_best_threshold, offer_high_threshold
+from robustcvx.solvers.sparse_thresholding import (
+    LARGE_SIDE,
+    offer_best_threshold,
+    offer_high_threshold,
+)
 from robustcvx.solvers.sparse_vectors import largest, promising_columns, truncated_power
 from robustcvx.solvers.spectraplex import onto_bounded_trace, ritz_pairs
 
@@ -21,7 +25,7 @@ _STEPS_BETWEEN_BOUNDS = 10
 _OVER_RELAXATION = 1.7
 _GROWTH = 1.6
 _SHARE_OF_GAP = 0.015
-_SPARE_COLUMNS = 20
+_EXTRA_COLUMNS = 20
 
 
 def solve_sparse(
@@ -39,11 +43,11 @@ def solve_sparse(
             return best
     leading = leading_vectors(S, k)[1][0]
     best.offer_vector(leading)
-    tallest = float(np.abs(S - np.diag(np.diag(S))).max())
-    best.offer_dual(clipped_dual(S, tallest), float(np.diag(S).max()) - tallest)
+    highest = float(np.abs(S - np.diag(np.diag(S))).max())
+    best.offer_dual(clipped_dual(S, highest), float(np.diag(S).max()) - highest)
     # A bound that is below the level already is still worth tightening this far.
     if not best.is_settled(tol, level if level is not None and best.lower > level else None):
-        offer_best_threshold(best, tallest)
+        offer_best_threshold(best, highest)
 
     working = np.flatnonzero(leading)
     witness, dual = best.witness(), best.dual
@@ -72,12 +76,12 @@ def leading_vectors(S: Array, k: int) -> tuple[Array, Array]:
 
 def _grown(working: Indices, residual: Array, k: int) -> Indices:
     """The working set, plus the coordinates that weigh most in the top of S - U."""
-    size = int(_GROWTH * max(len(working), k)) + _SPARE_COLUMNS
+    size = int(_GROWTH * max(len(working), k)) + _EXTRA_COLUMNS
     if _GROWTH * size >= len(residual):
         return np.arange(len(residual))
     values, axes = np.linalg.eigh(residual)
-    heat = (values - values[-1]) / max(values[-1] - values[-size], 1e-12)
-    weight = axes**2 @ np.exp(8 * heat)
+    exponents = (values - values[-1]) / max(values[-1] - values[-size], 1e-12)
+    weight = axes**2 @ np.exp(8 * exponents)
     weight[working] = np.inf
     return np.sort(largest(weight, size))
 
@@ -95,8 +99,8 @@ def _admm(best: SparseBracket, sparse: Array, dual: Array) -> Iterator[Array]:
             factor, guess = onto_bounded_trace(pairs, 1.0)
             psd, previous = factor @ factor.T, sparse
             point = previous + _OVER_RELAXATION * (psd - previous) + dual / penalty
-            height = max(simplex_cutoff(np.abs(point), best.k), 0)
-            clipped = np.clip(point, -height, height)
+            threshold = max(simplex_cutoff(np.abs(point), best.k), 0)
+            clipped = np.clip(point, -threshold, threshold)
             sparse, dual = point - clipped, penalty * clipped
         best.offer_dual(dual)
         best.offer_witness(everything, psd)

@@ -2,6 +2,9 @@
 
     max ⟨G, M⟩ over PSD moment matrices M of trace 1  =  min λmax(G - N) over zero forms N
 
+A form is a homogeneous polynomial z(v)ᵀ G z(v), as in `FormBasis`. A zero form is a matrix that
+stands for the polynomial 0.
+
 ADMM alternates between the PSD matrices of trace 1 and the moment matrices, with Anderson
 acceleration. Every iterate gives an N, and so an upper bound. Lower bounds come from local maxima
 on the sphere, which are usually optimal, and from M mixed with the uniform law until it is PSD.
@@ -24,7 +27,7 @@ _PENALTY_CHANGES = (8, 1, 1 / 8, 1)  # no one penalty suits every form, so resta
 _PATIENCE = 48
 _MEMORY = 8
 _STEPS_PER_CHECK = 4
-_CLIMBS, _CLIMB_STEPS = 6, 30
+_STARTS, _POWER_STEPS = 6, 30
 _ROUGH = 0.1  # the gap that will do once the level is out of reach
 
 
@@ -68,7 +71,7 @@ def maximize_on_sphere(
             factor, candidate = next(iterates)
         if (value := float(np.linalg.eigvalsh(G - candidate)[-1])) < upper:
             upper, zero_form = value, candidate
-        peaks = _climb(G, basis, factor, peaks)
+        peaks = _local_maxima(G, basis, factor, peaks)
         candidates = [_point_mass(basis, peaks[0])]
         if factor.shape[1] > 1 and step % (3 * _STEPS_PER_CHECK) == 2 * _STEPS_PER_CHECK:
             candidates.append(feasible_witness(factor @ factor.T, basis))
@@ -90,7 +93,7 @@ def bracket_by_one_eigenvalue(G: Array, basis: FormBasis) -> SphereBracket:
 def bracket_from(G: Array, basis: FormBasis, zero_form: Array, near: Array | None) -> SphereBracket:
     """The bounds that follow from a zero form, and from a nearly feasible M if there is one."""
     values, axes = np.linalg.eigh(G - zero_form)
-    peaks = _climb(G, basis, axes[:, -2:] if near is None else onto_spectraplex(near))
+    peaks = _local_maxima(G, basis, axes[:, -2:] if near is None else onto_spectraplex(near))
     rounded = basis.sphere if near is None else feasible_witness(near, basis)
     witness = max(rounded, _point_mass(basis, peaks[0]), key=lambda M: np.vdot(G, M))
     upper = float(values[-1])
@@ -126,14 +129,14 @@ def _admm(
         yield factor, penalty * (state - moments)
 
 
-def _climb(G: Array, basis: FormBasis, factor: Array, known: Array | None = None) -> Array:
+def _local_maxima(G: Array, basis: FormBasis, factor: Array, known: Array | None = None) -> Array:
     """Distinct local maxima, best first, by power iteration from a witness's principal axes."""
-    unfolded = np.hstack(list(basis.tensors(factor.T[-_CLIMBS:])))
-    points = np.linalg.eigh(unfolded @ unfolded.T)[1].T[-_CLIMBS:]
+    unfolded = np.hstack(list(basis.tensors(factor.T[-_STARTS:])))
+    points = np.linalg.eigh(unfolded @ unfolded.T)[1].T[-_STARTS:]
     if known is None:  # the axes of a symmetric form can all be saddles
         known = np.linalg.qr(np.random.default_rng(0).standard_normal((basis.d, 2)))[0].T
-    points = np.vstack([points, known[:_CLIMBS]])
-    for _ in range(_CLIMB_STEPS):
+    points = np.vstack([points, known[:_STARTS]])
+    for _ in range(_POWER_STEPS):
         slopes = basis.tensors(basis.lift(points) @ G)
         for _ in range(basis.k - 1):
             slopes = slopes.reshape(len(points), -1, basis.d) @ points[:, :, None]

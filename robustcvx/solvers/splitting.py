@@ -24,7 +24,7 @@ _STALE_STEPS = 30
 _LONGEST_STEP = 1e5
 _MOST_POLYAK_STEPS = 10
 _EQUILIBRATIONS = 4
-_OWN_COLUMN = 0.5  # the norm of an auxiliary variable's column, where rows have norm 1
+_AUXILIARY_NORM = 0.5  # the norm of an auxiliary variable's column, where rows have norm 1
 
 
 @dataclass(eq=False)
@@ -93,7 +93,7 @@ class Splitting:
                 due += int(3 * math.sqrt(taken))
                 state.x, state.y, state.width = x, y, guess.shape[1]
                 count = min(taken // 4, _MOST_POLYAK_STEPS)
-                nearer = self._nearer(factor, x_new[size:], A, b, count)
+                nearer = self._toward_feasible(factor, x_new[size:], A, b, count)
                 yield nearer * self._sizes, unit * self._weights * y_new
 
     def _dual_projection(self, y: Array, scale: float) -> Array:
@@ -101,26 +101,31 @@ class Splitting:
         end = self._form.cones.length
         y[:end] = self._form.cones.into_dual(y[:end])
         if end < len(y):
-            y[end:] = self._balls.beyond(y[end:], scale)
+            y[end:] = self._balls.less_projection(y[end:], scale)
         return y
 
-    def _nearer(self, factor: Array, own: Array, A: Any, b: Array, steps: int) -> Array:
+    def _toward_feasible(
+        self, factor: Array, auxiliary: Array, A: Any, b: Array, steps: int
+    ) -> Array:
         """An x nearer the set, by Polyak's (1969) steps on G's factor, which keep G PSD.
 
-        The lower bound pays for the worst violation, and would otherwise lag behind the upper one.
+        The repair to feasibility loses value in proportion to the worst violation. Without these
+        steps, the lower bound would lag behind the upper one.
         """
         size = self._form.packed_size
         for _ in range(steps):
-            violation = self._dual_projection(A @ np.append(packed(factor @ factor.T), own) - b, 1)
+            violation = self._dual_projection(
+                A @ np.append(packed(factor @ factor.T), auxiliary) - b, 1
+            )
             slope = A.T @ violation
-            pull = self._form.unpacked(slope) @ factor
-            rate = float(2 * np.vdot(pull, pull) + slope[size:] @ slope[size:])
+            gradient = self._form.unpacked(slope) @ factor
+            rate = float(2 * np.vdot(gradient, gradient) + slope[size:] @ slope[size:])
             if rate < 1e-20:
                 break
             length = float(violation @ violation) / rate
-            factor, own = factor - length * pull, own - length * slope[size:]
+            factor, auxiliary = factor - length * gradient, auxiliary - length * slope[size:]
         factor = factor.astype(float)
-        return np.append(packed(factor @ factor.T), own)
+        return np.append(packed(factor @ factor.T), auxiliary)
 
 
 def _adapted(
@@ -149,7 +154,7 @@ def _leading_pairs(matrix: Array, guess: Array, is_stale: bool) -> Any:
 
 
 def _equilibrated(form: ConicForm, trace: float) -> tuple[Array, Array]:
-    """Row weights and column sizes with which each kind of constraint pulls alike, and ‖A‖ < 1.
+    """Row weights and column sizes that give each kind of constraint one norm, and ‖A‖ < 1.
 
     A cone or ball has one weight, and G's columns keep their size, so the projections still apply.
     """
@@ -160,8 +165,8 @@ def _equilibrated(form: ConicForm, trace: float) -> tuple[Array, Array]:
         means = np.bincount(blocks, squares) / np.maximum(np.bincount(blocks, squares > 0), 1)
         weights = ~is_implied / np.sqrt(np.where(means > 0, means, 1))[blocks]
         squares = np.bincount(form.columns, (form.entries * weights[form.rows]) ** 2, form.width)
-        own = squares[form.packed_size :]
-        sizes[form.packed_size :] = _OWN_COLUMN / np.sqrt(np.where(own > 0, own, 1))
+        auxiliary = squares[form.packed_size :]
+        sizes[form.packed_size :] = _AUXILIARY_NORM / np.sqrt(np.where(auxiliary > 0, auxiliary, 1))
     A = form.matrix().multiply(sizes).tocsr()
     ends = np.cumsum([0, cones.zero, cones.nonnegative, sum(cones.second_order)])
     kinds = np.searchsorted([*ends, cones.length], np.arange(len(blocks)), side="right")

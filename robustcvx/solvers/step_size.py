@@ -2,7 +2,11 @@
 
 
 class StepSize:
-    """The step length, kept where the players' coupling is just below their own curvature."""
+    """Keeps step · |⟨Σ Δwᵢ Aᵢ, ΔM⟩| / √(D(Δw) D(ΔM)), the `coupling`, near `limit`.
+
+    D is each side's Bregman divergence over the last move. The method's convergence proof needs
+    this ratio to be at most a constant.
+    """
 
     def __init__(self) -> None:
         self.step = self.previous = self.typical = 2.0

@@ -26,16 +26,16 @@ class StreamedProducts(RowGroups):
         divisors: One a row.
         shift: What can't be subtracted from sparse rows without filling them. None for dense rows.
         dtype: The precision of the products.
-        held: The blocks of rᵢ / divisorᵢ, if they are kept between passes.
+        cached_blocks: The blocks of rᵢ / divisorᵢ, if they are kept between passes.
     """
 
     rows: StreamedRows
     divisors: Array
     shift: Array | None = None
-    barred: Mask | bool = False
+    excluded: Mask | bool = False
     ranks: Indices | None = None
     dtype: type = np.float64
-    held: tuple[tuple[slice, Any], ...] = ()
+    cached_blocks: tuple[tuple[slice, Any], ...] = ()
 
     @property
     def side(self) -> int:
@@ -52,10 +52,10 @@ class StreamedProducts(RowGroups):
         terms = replace(self, dtype=dtype)
         if isinstance(self.rows.X, np.memmap):
             return terms
-        return replace(terms, held=tuple(terms._blocks()))
+        return replace(terms, cached_blocks=tuple(terms._blocks()))
 
     def selected(self, chosen: Mask) -> Self:
-        """Only the chosen matrices, none of them barred."""
+        """Only the chosen matrices, none of them excluded."""
         kept = self.by_row(chosen)
         rows = replace(self.rows, indices=self.rows.indices[kept])
         ranks = None if self.ranks is None else self.ranks[chosen]
@@ -72,29 +72,29 @@ class StreamedProducts(RowGroups):
             rows[span] = block.toarray() if is_sparse(block) else block
         if self.shift is not None:
             rows -= np.outer(*self._offsets)
-        return OuterProducts(rows, self.barred, self.ranks)
+        return OuterProducts(rows, self.excluded, self.ranks)
 
     def project(self, vectors: Array) -> Array:
         """The rows times `vectors`, of shape (side, k)."""
         vectors = np.ascontiguousarray(vectors, self.dtype)
-        heights: Array = np.empty((len(self.divisors), vectors.shape[1]), self.dtype)
+        projections: Array = np.empty((len(self.divisors), vectors.shape[1]), self.dtype)
         for span, block in self._blocks():
-            heights[span] = block @ vectors
+            projections[span] = block @ vectors
         if self.shift is not None:
             shares, offset = self._offsets
-            heights -= np.outer(shares, offset @ vectors)
-        return heights
+            projections -= np.outer(shares, offset @ vectors)
+        return projections
 
-    def combine(self, heights: Array) -> Array:
+    def combine(self, projections: Array) -> Array:
         """The adjoint of `project`."""
-        heights = heights.astype(self.dtype, copy=False)
-        transposed: Array = np.zeros((heights.shape[1], self.side), self.dtype)
+        projections = projections.astype(self.dtype, copy=False)
+        transposed: Array = np.zeros((projections.shape[1], self.side), self.dtype)
         for span, block in self._blocks():
-            transposed += heights[span].T @ block
+            transposed += projections[span].T @ block
         total = np.ascontiguousarray(transposed.T)
         if self.shift is not None:
             shares, offset = self._offsets
-            total -= np.outer(offset, shares @ heights)
+            total -= np.outer(offset, shares @ projections)
         return total
 
     def scores(self, factor: Array) -> Array:
@@ -105,7 +105,7 @@ class StreamedProducts(RowGroups):
         """Σ wᵢ Aᵢ, for weights ≥ 0."""
         weights = self.by_row(weights)
         total = np.zeros((self.side, self.side))
-        for _, block in replace(self, held=())._blocks(np.sqrt(weights)):
+        for _, block in replace(self, cached_blocks=())._blocks(np.sqrt(weights)):
             total += (block.T @ block).toarray() if is_sparse(block) else block.T @ block
         if self.shift is not None:
             shares, offset = self._offsets
@@ -121,14 +121,14 @@ class StreamedProducts(RowGroups):
         return (least / self.divisors).astype(self.dtype), (self.shift / least).astype(self.dtype)
 
     def _blocks(self, multipliers: Array | float = 1.0) -> Iterator[tuple[slice, Any]]:
-        if self.held:
-            yield from self.held
+        if self.cached_blocks:
+            yield from self.cached_blocks
             return
         with np.errstate(divide="ignore", over="ignore"):
             divisors = self.divisors * self.rows.unit / multipliers
         for span, block in self.rows.blocks(least_height=min(self.side, 256)):
             cells = block.data if is_sparse(block) else block
-            if np.any(self.barred):  # their distance from the origin may have overflowed
+            if np.any(self.excluded):  # their distance from the origin may have overflowed
                 cells.clip(-_LARGEST, _LARGEST, out=cells)
             if is_sparse(block):
                 cells /= np.repeat(divisors[span], np.diff(block.indptr))

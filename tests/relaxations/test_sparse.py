@@ -13,7 +13,7 @@ from robustcvx.relaxations import Sparse
 from robustcvx.relaxations.sparse_search import SparseSearch, sparse_axes
 from robustcvx.solvers import conic
 from robustcvx.solvers.sparse_bracket import SparseBracket
-from robustcvx.solvers.sparse_heights import offer_high_threshold
+from robustcvx.solvers.sparse_thresholding import offer_high_threshold
 from robustcvx.solvers.sparse_vectors import squared_width
 
 

@@ -150,6 +150,6 @@ def test_the_projection_on_balls_is_inside_and_attains_the_support(seed, length,
     rng, groups = np.random.default_rng(seed), np.arange(4 * count)
     balls = GroupBalls(np.repeat(groups, length), groups // 4, rng.uniform(0.1, 6, count))
     s = rng.standard_normal(len(balls.groups))
-    normal = balls.beyond(s, 1.0)
+    normal = balls.less_projection(s, 1.0)
     assert balls.excess(s - normal).max() <= 1e-9
     assert normal @ (s - normal) == pytest.approx(balls.support(normal), abs=1e-9)

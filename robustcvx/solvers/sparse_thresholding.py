@@ -1,4 +1,4 @@
-"""Closed-form duals for the sparse SDP: soft thresholding, at the height that proves the least."""
+"""Closed-form duals for the sparse SDP: soft thresholding, with a search for the threshold."""
 
 import math
 from collections.abc import Callable
@@ -16,7 +16,7 @@ _POWER_STEPS = 30
 
 
 def offer_high_threshold(best: SparseBracket) -> None:
-    """Among heights that leave a few entries a row, bound λmax with no eigenvalue.
+    """Among thresholds that leave a few entries a row, bound λmax with no eigenvalue.
 
     Dropping the signs off the diagonal can only raise λmax, and of the matrix M that is left it is
     at most maxᵢ (Mv)ᵢ/vᵢ for any v > 0 (Collatz and Wielandt). With few cycles, that is tight.
@@ -27,34 +27,38 @@ def offer_high_threshold(best: SparseBracket) -> None:
     sizes, diagonal = np.abs(S[rows, columns]) * (rows != columns), np.diag(S)
     shifted = diagonal - diagonal.min() + lowest / 2
 
-    def top(height: float) -> float:
-        left = sizes > height
-        i, j, entries, v = rows[left], columns[left], sizes[left] - height, np.ones(d)
+    def top(threshold: float) -> float:
+        left = sizes > threshold
+        i, j, entries, v = rows[left], columns[left], sizes[left] - threshold, np.ones(d)
         for _ in range(_POWER_STEPS):
             v = shifted * v + np.bincount(i, entries * v[j], d) + 1e-100
             v /= v.max()
-        return float((diagonal - height + np.bincount(i, entries * v[j], d) / v).max())
+        return float((diagonal - threshold + np.bincount(i, entries * v[j], d) / v).max())
 
-    height = _least(lambda h: top(h) + best.k * h, lowest, max(lowest, float(sizes.max(initial=0))))
-    best.offer_dual(clipped_dual(S, height), top(height))
+    threshold = _golden_section(
+        lambda h: top(h) + best.k * h, lowest, max(lowest, float(sizes.max(initial=0)))
+    )
+    best.offer_dual(clipped_dual(S, threshold), top(threshold))
 
 
-def offer_best_threshold(best: SparseBracket, tallest: float) -> None:
-    """Among all heights up to the tallest. A large S is searched by estimates of λmax."""
+def offer_best_threshold(best: SparseBracket, highest: float) -> None:
+    """Among all thresholds up to the highest. A large S is searched by estimates of λmax."""
 
-    def bound(height: float) -> float:
-        dual = clipped_dual(best.S, height)
+    def bound(threshold: float) -> float:
+        dual = clipped_dual(best.S, threshold)
         if len(dual) <= LARGE_SIDE:
             return best.offer_dual(dual)
         left: Array = np.subtract(best.S, dual, out=dual)
-        return float(lanczos(left.dot, len(left), 0, math.inf, width=4).values[0] + best.k * height)
+        return float(
+            lanczos(left.dot, len(left), 0, math.inf, width=4).values[0] + best.k * threshold
+        )
 
-    height = _least(bound, 0.0, min(tallest, best.upper / best.k))
-    best.offer_dual(clipped_dual(best.S, height))
+    threshold = _golden_section(bound, 0.0, min(highest, best.upper / best.k))
+    best.offer_dual(clipped_dual(best.S, threshold))
 
 
-def _least(function: Callable[[float], float], low: float, high: float) -> float:
-    """Golden-section search, which also tries the low end."""
+def _golden_section(function: Callable[[float], float], low: float, high: float) -> float:
+    """A minimiser, by a few steps of golden-section search. It also tries the low end."""
     ends, inner = [low, high], low + (high - low) * (math.sqrt(5) - 1) / 2
     at_inner = function(inner)
     for _ in range(_PROBES - 1):

@@ -36,26 +36,26 @@ def scaled(form: ConicForm) -> Scaling:
     slopes[is_two_sided] = np.abs(slopes[is_two_sided])
     limits[: form.cones.zero] = np.abs(limits[: form.cones.zero])
 
-    def bounds(is_used: Any, is_barred: Any) -> Array:
-        """By column, the least limit over slope among rows with no barred entry."""
-        is_open = (limits > 0) & (np.bincount(form.rows[is_barred], minlength=len(limits)) == 0)
+    def bounds(is_used: Any, is_blocking: Any) -> Array:
+        """By column, the least limit over slope among rows with no blocking entry."""
+        is_open = (limits > 0) & (np.bincount(form.rows[is_blocking], minlength=len(limits)) == 0)
         is_used = is_used & (slopes > 0) & is_open[form.rows]
         least = np.full(form.width, np.inf)
         np.minimum.at(least, form.columns[is_used], limits[form.rows[is_used]] / slopes[is_used])
         return least
 
-    is_diagonal, is_own = np.isin(form.columns, np.diag(places)), form.columns >= size
-    squares = bounds(is_diagonal, is_own | (is_diagonal & (slopes < 0)))[np.diag(places)]
+    is_diagonal, is_auxiliary = np.isin(form.columns, np.diag(places)), form.columns >= size
+    squares = bounds(is_diagonal, is_auxiliary | (is_diagonal & (slopes < 0)))[np.diag(places)]
     is_known = np.isfinite(squares)
     units = np.sqrt(np.where(is_known, squares, squares[is_known].max(initial=0) or 1))
     columns = np.concatenate([np.outer(units, units).take(cells), np.zeros(form.width - size)])
     # Variables that are tied to H by constraints with no constant may bound it more tightly.
-    _spread(form, columns, (_largest(blocks, np.abs(form.b)) == 0)[blocks])
-    is_tied = is_own & (columns[form.columns] > 0)
+    _propagate_sizes(form, columns, (_largest(blocks, np.abs(form.b)) == 0)[blocks])
+    is_tied = is_auxiliary & (columns[form.columns] > 0)
     ratios = bounds(is_tied, slopes < 0) / np.where(columns > 0, columns, 1)
     if np.isfinite(ratio := ratios.min()) and (ratio < 1 or not is_known.any()):
         units, columns = units * np.sqrt(ratio), columns * ratio
-    _spread(form, columns, np.ones(len(blocks), bool))
+    _propagate_sizes(form, columns, np.ones(len(blocks), bool))
     columns[columns == 0] = 1
 
     entries = form.entries * columns[form.columns]
@@ -68,7 +68,7 @@ def scaled(form: ConicForm) -> Scaling:
     return Scaling(form, units, columns, rows)
 
 
-def _spread(form: ConicForm, columns: Array, is_used: Any) -> None:
+def _propagate_sizes(form: ConicForm, columns: Array, is_used: Any) -> None:
     """Give each variable of unknown size, 0, the least at which it matters in a used block."""
     blocks, sizes = form.blocks[form.rows], np.abs(form.entries)
     while not columns.all():
