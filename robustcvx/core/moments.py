@@ -1,6 +1,8 @@
 """Weighted moments and their spectra."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -49,28 +51,33 @@ def weighted_mean(X: Array, weights: Array) -> Array:
     return np.asarray(origin + total)
 
 
-def second_moment(rows: Array, weights: Array) -> Array:
-    """Σ wᵢ rᵢ rᵢᵀ for weights ≥ 0, in float64, multiplied in the rows' own precision."""
+def second_moment(rows: Array, weights: Array, center: Array | None = None) -> Array:
+    """Σ wᵢ rᵢ rᵢᵀ for weights ≥ 0, in float64, multiplied in the rows' own precision.
+
+    With a centre, rᵢ is the row less that centre.
+    """
     total = np.zeros((rows.shape[1], rows.shape[1]))
     used = np.flatnonzero(weights)
     roots = np.sqrt(weights[used]).astype(rows.dtype)
     for block in row_blocks(len(used), rows.shape[1]):
         scaled = rows.take(used[block], axis=0)
+        if center is not None:
+            scaled -= center
         scaled *= roots[block, None]
         total += scaled.T @ scaled
     return total
 
 
-def principal_axes(rows: Array, weights: Array) -> tuple[Array, Array]:
-    """Eigenvalues (largest first) and unit eigenvectors (columns) of Σ wᵢ rᵢ rᵢᵀ.
+def principal_axes(rows: Array, weights: Array, center: Array | None = None) -> tuple[Array, Array]:
+    """Eigenvalues (largest first) and unit eigenvectors (columns) of `second_moment`.
 
     With more columns than rows it works on the n × n Gram matrix, and gives n pairs.
     """
     n, d = rows.shape
     if d <= n:
-        values, vectors = np.linalg.eigh(second_moment(rows, weights))
+        values, vectors = np.linalg.eigh(second_moment(rows, weights, center))
     else:
-        scaled = rows * np.sqrt(weights)[:, None]
+        scaled = (rows if center is None else rows - center) * np.sqrt(weights)[:, None]
         values, mixtures = np.linalg.eigh(scaled @ scaled.T)
         vectors = scaled.T @ mixtures
         vectors /= np.maximum(np.linalg.norm(vectors, axis=0), np.finfo(float).tiny)
@@ -91,3 +98,25 @@ def top_eigenvalue(rows: Array, weights: Array) -> float:
         scaled = rows * np.sqrt(weights)[:, None]
         gram = scaled @ scaled.T
     return max(0.0, float(np.linalg.eigvalsh(gram)[-1]))
+
+
+@dataclass(frozen=True, eq=False)
+class WeightedRows:
+    """Rows (n, d) and weights that sum to 1. Each moment is computed once, on first use."""
+
+    rows: Array
+    weights: Array
+
+    @cached_property
+    def mean(self) -> Array:
+        return np.asarray(self.weights @ self.rows)
+
+    @cached_property
+    def centered(self) -> Array:
+        """A copy of the rows, less their mean."""
+        return np.asarray(self.rows - self.mean)
+
+    @cached_property
+    def spectrum(self) -> tuple[Array, Array]:
+        """The `principal_axes` of their covariance."""
+        return principal_axes(self.rows, self.weights, self.mean)

@@ -12,12 +12,12 @@ from robustcvx.core.capped_simplex import removed_share
 from robustcvx.core.certificate import Proof
 from robustcvx.core.errors import InfeasibleError
 from robustcvx.core.estimate import Cut
-from robustcvx.core.moments import row_blocks, subsample
+from robustcvx.core.moments import WeightedRows, row_blocks, subsample
 from robustcvx.core.univariate import weighted_quantile
 from robustcvx.relaxations import Cuts, Relaxation, Separation
 
-# The value that inliers alone would show, given centred rows and their weights.
-Target: TypeAlias = Callable[[Array, Array], float]
+# The value that inliers alone would show, which may be estimated from the weighted rows.
+Target: TypeAlias = Callable[[WeightedRows], float]
 
 _PATIENCE = 8  # rounds in which the best value must fall by a thousandth
 _MAX_CENTERING_STEPS, _CENTERING_ROWS = 20, 20_000
@@ -162,13 +162,13 @@ class Search:
 
     def ask_oracle(self, weights: Array) -> tuple[Separation, float]:
         """The oracle's answer about the weighted mean, and the target that it is held to."""
-        centered = self.rows - weights @ self.rows
-        target = self.target(centered, weights)
-        return self.relaxation.separate(centered, weights, target), target
+        weighted = WeightedRows(self.rows, weights)
+        target = self.target(weighted)
+        return self.relaxation.separate_weighted(weighted, target), target
 
     def target_at(self, weights: Array) -> float:
         """The target under weights that sum to 1."""
-        return self.target(self.rows - weights @ self.rows, weights)
+        return self.target(WeightedRows(self.rows, weights))
 
     @property
     def is_out_of_rounds(self) -> bool:

@@ -6,6 +6,7 @@ import numpy as np
 
 from robustcvx.core.arrays import Array
 from robustcvx.core.lanczos import RitzPairs, covariance_pairs, lanczos_bound
+from robustcvx.core.moments import WeightedRows
 from robustcvx.core.streamed import StreamedRows
 from robustcvx.drivers.search import Search
 from robustcvx.relaxations import Separation
@@ -47,6 +48,6 @@ class SketchedSearch(Search):
     def _sketch(self, pairs: RitzPairs, weights: Array) -> tuple[float, float]:
         """Project the data on these vectors, and return the top value and its target."""
         sketch = self.data.project(pairs.axes)
-        self.last_target = target = self.target(sketch - weights @ sketch, weights)
+        self.last_target = target = self.target(WeightedRows(sketch, weights))
         self.rows = sketch[:, : max(np.count_nonzero(pairs.values > target), 1)]
         return float(pairs.values[0]), target

@@ -20,7 +20,7 @@ from robustcvx.core.checks import (
     require_known,
 )
 from robustcvx.core.errors import InputError, TooLargeError
-from robustcvx.core.moments import second_moment, squared_norms
+from robustcvx.core.moments import WeightedRows, second_moment, squared_norms
 from robustcvx.core.norms import MeasuredEuclidean, Norm, WitnessNorm
 from robustcvx.core.psd import SOLVER_NOISE, psd_factor
 from robustcvx.relaxations.answers import Maximum, MomentProof, Reweighting, Separation
@@ -163,6 +163,10 @@ class Relaxation:
             proof,
             lambda: [root],
         )
+
+    def separate_weighted(self, rows: WeightedRows, level: float) -> Separation:
+        """`separate` about the rows' mean. A set may reuse the moments that they hold already."""
+        return self.separate(rows.centered, rows.weights, level)
 
     def reweight(self, centered: Array, eps: float, level: float | None = None) -> Reweighting:
         """The feasible weights of least value about the rows' origin, with a bound on each side.

@@ -4,7 +4,7 @@ import numpy as np
 
 from robustcvx.core.arrays import Array
 from robustcvx.core.checks import as_positive
-from robustcvx.core.moments import principal_axes, squared_norms, top_eigenvalue
+from robustcvx.core.moments import squared_norms, top_eigenvalue
 from robustcvx.relaxations.answers import Separation
 from robustcvx.relaxations.spectral import Spectral
 
@@ -22,8 +22,7 @@ class QuantumEntropy(Spectral):
     def __init__(self, alpha: float = 4.0) -> None:
         self.alpha = as_positive(alpha, "alpha")
 
-    def separate(self, centered: Array, weights: Array, level: float) -> Separation:
-        values, axes = principal_axes(centered, weights)
+    def separate_spectrum(self, values: Array, axes: Array, level: float) -> Separation:
         for doublings in range(_MAX_DOUBLINGS):
             shares = softmax_shares(values, self.alpha * 2**doublings)
             if values[0] <= level or shares @ values >= 0.25 * level + 0.75 * values[0]:

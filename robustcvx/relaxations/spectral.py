@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from robustcvx.core.arrays import Array
 from robustcvx.core.checks import as_symmetric
-from robustcvx.core.moments import principal_axes, top_eigenvalue
+from robustcvx.core.moments import WeightedRows, principal_axes, top_eigenvalue
 from robustcvx.core.norms import EUCLIDEAN, Norm
 from robustcvx.relaxations.answers import Maximum, Reweighting, Separation
 from robustcvx.relaxations.base import Relaxation
@@ -42,7 +42,15 @@ class Spectral(Relaxation):
         return Maximum(np.outer(axes[:, -1], axes[:, -1]) * (value > 0), value, value)
 
     def separate(self, centered: Array, weights: Array, level: float) -> Separation:
-        values, axes = principal_axes(centered, weights)
+        return self.separate_spectrum(*principal_axes(centered, weights), level)
+
+    def separate_weighted(self, rows: WeightedRows, level: float) -> Separation:
+        if type(self).separate is not Spectral.separate:
+            return super().separate_weighted(rows, level)
+        return self.separate_spectrum(*rows.spectrum, level)
+
+    def separate_spectrum(self, values: Array, axes: Array, level: float) -> Separation:
+        """The oracle, from the covariance's eigenvalues (largest first) and eigenvectors."""
         violated = axes[:, : np.clip(np.count_nonzero(values > level), 1, MAX_CUTS)].T.copy()
         return Separation.along(float(values[0]), violated, top_eigenvalue)
 

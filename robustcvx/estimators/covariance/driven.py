@@ -13,7 +13,7 @@ import numpy as np
 from robustcvx.core.arrays import Array
 from robustcvx.core.errors import TooLargeError
 from robustcvx.core.estimate import Status
-from robustcvx.core.moments import symmetric_factor
+from robustcvx.core.moments import WeightedRows, symmetric_factor
 from robustcvx.drivers import Search, cutting_plane, universal_filter
 from robustcvx.drivers.search import Attempt, Violation
 from robustcvx.estimators.covariance.problem import CovarianceProblem
@@ -87,8 +87,8 @@ def _search(problem: CovarianceProblem, engine: Engine, budget: float) -> Covari
     def rank(weights: Array) -> int:
         return len(whitener(problem.rows, weights, relaxation.resolution).T)
 
-    def target(centered: Array, weights: Array) -> float:
-        return problem.target(rank(weights))
+    def target(weighted: WeightedRows) -> float:
+        return problem.target(rank(weighted.weights))
 
     settings = (problem.eps, budget, problem.rng)
     search = engine.search(

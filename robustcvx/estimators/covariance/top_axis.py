@@ -12,7 +12,7 @@ from robustcvx.core.capped_simplex import removed_share
 from robustcvx.core.certificate import TOLERANCE, widest_deviation
 from robustcvx.core.checks import as_samples
 from robustcvx.core.estimate import Estimate
-from robustcvx.core.moments import principal_axes, weighted_mean
+from robustcvx.core.moments import WeightedRows, weighted_mean
 from robustcvx.core.univariate import NORMAL, bulk_variance, slab_error
 from robustcvx.drivers.search import Target
 from robustcvx.estimators.engine.assumptions import UnknownCovariance
@@ -27,8 +27,8 @@ _SHARES = np.linspace(0.3, 0.9, 13)  # of the rows, in the intervals that bound 
 class _TopAxis(Spectral):
     """One cut a round: the target is the top axis's own, and says nothing about the others."""
 
-    def separate(self, centered: Array, weights: Array, level: float) -> Separation:
-        return super().separate(centered, weights, math.inf)
+    def separate_spectrum(self, values: Array, axes: Array, level: float) -> Separation:
+        return super().separate_spectrum(values, axes, math.inf)
 
 
 def top_axis_weights(problem: MeanProblem, engine: Engine) -> Estimate:
@@ -40,8 +40,8 @@ def top_axis_weights(problem: MeanProblem, engine: Engine) -> Estimate:
         return engine.mean(problem)
 
     def top_axis_target(problem: MeanProblem, relaxation: Relaxation, unit: float) -> Target:
-        def target(centered: Array, weights: Array) -> float:
-            along = centered @ principal_axes(centered, weights)[1][:, 0]
+        def target(weighted: WeightedRows) -> float:
+            along = weighted.rows @ weighted.spectrum[1][:, 0]
             return bulk_variance(along) * _allowance(problem.n, problem.eps)
 
         return target

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from robustcvx.core.arrays import Array
-from robustcvx.core.moments import principal_axes, row_blocks, squared_norms
+from robustcvx.core.moments import WeightedRows, row_blocks, squared_norms
 from robustcvx.core.univariate import bulk_variance, chi_square_quantile, tightest_window
 from robustcvx.drivers.search import Target
 from robustcvx.estimators.engine.problem import MeanProblem
@@ -17,24 +17,29 @@ _LEADING = 0.8  # of the top variance
 
 def inlier_target(problem: MeanProblem, relaxation: Relaxation, unit: float) -> Target:
     """The target on rows divided by `unit`. With sigma unknown it follows the weighted data."""
-    n, d = problem.X.shape
-    inliers = math.ceil((1 - problem.eps) * n)
-    clean = relaxation.threshold_on(inliers, d, problem.clean)
     if problem.sigma is not None or relaxation.degree == 0:
-        fixed = clean * ((problem.sigma or unit) / unit) ** relaxation.degree
-        return lambda centered, weights: float(fixed)
+        fixed = known_target(problem, relaxation, unit)
+        return lambda weighted: fixed
 
-    reach = relaxation.norm(d).reach
+    inliers, d = math.ceil((1 - problem.eps) * problem.n), problem.X.shape[1]
+    clean, reach = relaxation.threshold_on(inliers, d, problem.clean), relaxation.norm(d).reach
 
-    def estimated(centered: Array, weights: Array) -> float:
-        variances, axes = principal_axes(centered, weights)
-        top = top_inlier_variance(centered, weights, variances, axes, problem.eps)
+    def estimated(weighted: WeightedRows) -> float:
+        variances, axes = weighted.spectrum
+        top = top_inlier_variance(weighted, variances, axes, problem.eps)
         variance = _population_variance(top, float(variances.sum()), inliers, d)
         target = clean * variance ** (relaxation.degree / 2)
         # No witness scores more than its trace times the top variance.
         return float(target if relaxation.is_lifted else min(target, reach**2 * top))
 
     return estimated
+
+
+def known_target(problem: MeanProblem, relaxation: Relaxation, unit: float) -> float:
+    """The target if sigma is known, or if the relaxation's value doesn't depend on the scale."""
+    inliers, d = math.ceil((1 - problem.eps) * problem.n), problem.X.shape[1]
+    clean = relaxation.threshold_on(inliers, d, problem.clean)
+    return float(clean * ((problem.sigma or unit) / unit) ** relaxation.degree)
 
 
 def _population_variance(top: float, trace: float, n: int, d: int) -> float:
@@ -49,26 +54,25 @@ def survivors_target(problem: MeanProblem, relaxation: Relaxation, unit: float) 
     """For a known sigma, with no use of eps: what as many clean rows as are left would show."""
     variance = ((problem.sigma or 0.0) / unit) ** relaxation.degree
 
-    def target(centered: Array, weights: Array) -> float:
-        survivors = round(weights.sum() / weights.max())
-        return float(variance * relaxation.threshold(survivors, centered.shape[1]))
+    def target(weighted: WeightedRows) -> float:
+        survivors = round(1 / weighted.weights.max())
+        return float(variance * relaxation.threshold(survivors, weighted.rows.shape[1]))
 
     return target
 
 
-def top_inlier_variance(
-    centered: Array, weights: Array, variances: Array, axes: Array, eps: float
-) -> float:
+def top_inlier_variance(weighted: WeightedRows, variances: Array, axes: Array, eps: float) -> float:
     """The largest robust variance along the principal axes, plus its sampling margin."""
-    n = len(weights)
+    rows, weights, n = weighted.rows, weighted.weights, len(weighted.rows)
     draws = round(weights.sum() / weights.max())
     suspect_share = max(0.0, 1 - (1 - eps) * n / draws)
     # Outliers spread over several axes look mild along each, but not in the sum of their squares.
     leading = np.flatnonzero(variances > _LEADING * variances[0])
     joint = 1.0
     if len(leading) > 1:
-        white = (axes[:, leading] / np.sqrt(variances[leading])).astype(centered.dtype)
-        squares = [squared_norms(centered[part] @ white) for part in row_blocks(*centered.shape)]
+        white = (axes[:, leading] / np.sqrt(variances[leading])).astype(rows.dtype)
+        center = weighted.mean @ white
+        squares = [squared_norms(rows[part] @ white - center) for part in row_blocks(*rows.shape)]
         middle = np.median(_plain_sample(np.concatenate(squares), weights, draws))
         joint = float(middle) / chi_square_quantile(0.5, len(leading))
 
@@ -76,7 +80,7 @@ def top_inlier_variance(
     for rank, variance in enumerate(variances[:_MAX_AXES]):
         if variance <= top:
             break
-        values = _plain_sample(centered @ axes[:, rank], weights, draws)
+        values = _plain_sample(rows @ axes[:, rank], weights, draws)
         bulk = min(bulk_variance(values), variance * joint if rank in leading else variance)
         # With many ties the bulk looks narrower than any trimming can make it.
         top = max(top, bulk, tightest_window(values, 1 - suspect_share)[1])

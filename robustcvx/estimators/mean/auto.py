@@ -7,14 +7,14 @@ import numpy as np
 
 from robustcvx.core.arrays import Array
 from robustcvx.core.estimate import Estimate
-from robustcvx.core.moments import top_eigenvalue
+from robustcvx.core.moments import WeightedRows, top_eigenvalue
 from robustcvx.drivers.density.filter import RESOLUTION, DensityFilter
 from robustcvx.drivers.density.sample import WeightedSample, in_their_span
 from robustcvx.drivers.search import Attempt, Target
 from robustcvx.estimators.engine.certify import certified_limit, certify
 from robustcvx.estimators.engine.problem import MeanProblem
 from robustcvx.estimators.engine.run import FAR, Engine
-from robustcvx.estimators.engine.targets import inlier_target, top_inlier_variance
+from robustcvx.estimators.engine.targets import inlier_target, known_target, top_inlier_variance
 from robustcvx.relaxations import Relaxation, Spectral
 
 _TESTED_AXES = 80
@@ -66,16 +66,15 @@ def _target(problem: MeanProblem, density: DensityFilter, widths: Array) -> floa
     """The top variance that the inliers alone would show, in columns of these relative widths."""
     sample, weights = density.sample, density.sample.weights[density.subsample]
     if problem.sigma is not None:
-        return inlier_target(problem, Spectral(), sample.unit)(weights, weights)
+        return known_target(problem, Spectral(), sample.unit)
     variances, axes = np.linalg.eigh(sample.covariance * widths * widths[:, None])
     if (top := variances[-1]) <= 0:
         return 0.0
     tested = np.flatnonzero(variances > 1e-10 * top)[::-1][:_TESTED_AXES]
     basis = axes[:, tested] * widths[:, None] / math.sqrt(top)
-    rows = sample.project(basis, density.subsample)
+    weighted = WeightedRows(sample.project(basis, density.subsample), weights / weights.sum())
     identity = np.eye(len(tested), dtype=np.float32)
-    shares = weights / weights.sum()
-    bulk = top * top_inlier_variance(rows, shares, variances[tested] / top, identity, problem.eps)
+    bulk = top * top_inlier_variance(weighted, variances[tested] / top, identity, problem.eps)
     # A category isn't in the bulk, but it stays. It is bounded, so it needs no allowance for tails.
     categories = (np.max(density.steps * widths) / 2) ** 2 / certified_limit(problem, 1.0)
     return float(max(bulk, min(categories, top)))
@@ -93,4 +92,4 @@ def _goal_of_the_filter(problem: MeanProblem, relaxation: Relaxation, unit: floa
     target = inlier_target(problem, relaxation, unit)
     if problem.sigma is not None:
         return target
-    return lambda centered, weights: 0.95 * _goal(problem, target(centered, weights))
+    return lambda weighted: 0.95 * _goal(problem, target(weighted))

@@ -9,7 +9,7 @@ import numpy as np
 from robustcvx.core.arrays import Array
 from robustcvx.core.capped_simplex import removed_share
 from robustcvx.core.estimate import Estimate, Status
-from robustcvx.core.moments import weighted_mean
+from robustcvx.core.moments import WeightedRows, weighted_mean
 from robustcvx.drivers.search import Attempt, Target
 from robustcvx.estimators.engine.certify import certified_limit, certify, projected
 from robustcvx.estimators.engine.problem import MeanProblem
@@ -116,11 +116,12 @@ def sparse_target(k: int, problem: MeanProblem, relaxation: Relaxation, unit: fl
     clean = relaxation.threshold(inliers, d)
     looseness = max(1.0, clean / SparseSearch(k).threshold(inliers, d))
 
-    def estimated(centered: Array, weights: Array) -> float:
+    def estimated(weighted: WeightedRows) -> float:
+        centered, weights = weighted.centered, weighted.weights
         values, axes = sparse_axes(centered, weights, k)
         # Weights that spent eps on the wrong rows must not pass for clean, hence the wider share.
-        along = along_axes(centered, axes).T
-        top = top_inlier_variance(along, weights, values, np.eye(len(axes)), problem.wide_budget)
+        along = WeightedRows(along_axes(centered, axes).T, weights)
+        top = top_inlier_variance(along, values, np.eye(len(axes)), problem.wide_budget)
         return max(clean * float(np.median(column_variances(centered, weights))), looseness * top)
 
     return estimated
@@ -131,7 +132,7 @@ def judged(problem: SparseProblem, oracle: Sparse, weights: Array) -> Estimate:
     standard = problem.standardized(np.float32, weighted_mean(problem.X, weights))
     pilot = problem.rng.permutation(len(weights))[:_PILOT_ROWS]
     estimate_target = sparse_target(problem.k, standard, oracle, 1.0)
-    target = estimate_target(standard.X[pilot], weights[pilot] / weights[pilot].sum())
+    target = estimate_target(WeightedRows(standard.X[pilot], weights[pilot] / weights[pilot].sum()))
     found = oracle.separate(standard.X, weights, certified_limit(standard, target))
     value = found.value * (1 + _ROUNDING * problem.X.shape[1])
     value = max(value, _RESOLUTION) if problem.sigma else value
