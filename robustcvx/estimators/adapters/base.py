@@ -2,7 +2,8 @@
 
 import numbers
 from collections.abc import Mapping
-from typing import Any, TypeAlias
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,24 +11,22 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from robustcvx.core.arrays import Array, Seed
+from robustcvx.core.arrays import Seed
 from robustcvx.core.checks import as_samples
 from robustcvx.core.errors import InputError
 from robustcvx.core.estimate import Estimate
 
-RandomState: TypeAlias = Seed | np.random.RandomState
-MethodOptions: TypeAlias = dict[str, Any] | None
 
-
+@dataclass(eq=False, repr=False, kw_only=True)
 class Adapter(BaseEstimator):
-    """An estimator whose `fit` is one call of a robustcvx function."""
+    """An estimator whose parameters are its fields, and whose `fit` calls a robustcvx function."""
 
-    method: str
-    method_options: MethodOptions
-    random_state: RandomState
+    method: str = "auto"
+    method_options: dict[str, Any] | None = None
+    random_state: Seed | np.random.RandomState = 0
 
-    def _keywords(self) -> dict[str, Any]:
-        """The keywords that every function takes."""
+    def _keywords(self, *names: str) -> dict[str, Any]:
+        """The keywords that every function takes, and the named parameters."""
         rng: Any = self.random_state
         if not isinstance(rng, numbers.Integral | np.random.Generator):
             rng = check_random_state(rng).randint(2**31 - 1)
@@ -38,15 +37,13 @@ class Adapter(BaseEstimator):
             parameter = "random_state" if name == "rng" else name
             if parameter in self.get_params(deep=False):
                 raise InputError(f"Give {parameter} to the class itself, not in method_options.")
-        return dict(method=self.method, rng=rng, **options)
+        parameters = {name: getattr(self, name) for name in ("eps", "method", *names)}
+        return {**parameters, "rng": rng, **options}
 
     def _validated(self, X: Any, *y: Any, **checks: Any) -> Any:
         if hasattr(X, "__arrow_c_stream__") and not hasattr(X, "iloc"):
             as_samples(X[:1])  # scikit-learn refuses pandas' dates, but takes polars' as numbers
         return validate_data(self, X, *y, dtype=np.float64, **checks)
-
-    def _training_rows(self, X: ArrayLike) -> Array:
-        return np.asarray(self._validated(X))
 
     def _new_rows(self, X: ArrayLike, **checks: Any) -> Any:
         check_is_fitted(self, "result_")

@@ -1,5 +1,6 @@
 """The robust linear classifiers in the place of `LogisticRegression` and `LinearSVC`."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -13,7 +14,7 @@ from robustcvx.core.arrays import Array, Mask
 from robustcvx.core.checks import require_known
 from robustcvx.core.errors import InputError
 from robustcvx.core.linear import LinearEstimate, in_step
-from robustcvx.estimators.adapters.base import Adapter, MethodOptions, RandomState
+from robustcvx.estimators.adapters.base import Adapter
 from robustcvx.estimators.halfspace import robust_halfspace
 from robustcvx.estimators.minimize import robust_classification
 
@@ -22,6 +23,7 @@ def _is_logistic(classifier: "RobustClassifier") -> bool:
     return classifier.loss == "logistic"
 
 
+@dataclass(eq=False, repr=False)
 class RobustClassifier(ClassifierMixin, Adapter):
     """A linear classifier. With more than two classes, each is fitted against the rest.
 
@@ -39,26 +41,12 @@ class RobustClassifier(ClassifierMixin, Adapter):
         result_: The whole `LinearEstimate`. With more than two classes, a tuple of them.
     """
 
-    def __init__(
-        self,
-        eps: float = 0.05,
-        *,
-        loss: str = "logistic",
-        ridge: float | None = None,
-        sigma: float | None = None,
-        fit_intercept: bool = True,
-        method: str = "auto",
-        method_options: MethodOptions = None,
-        random_state: RandomState = 0,
-    ) -> None:
-        self.eps = eps
-        self.loss = loss
-        self.ridge = ridge
-        self.sigma = sigma
-        self.fit_intercept = fit_intercept
-        self.method = method
-        self.method_options = method_options
-        self.random_state = random_state
+    eps: float = 0.05
+    _: KW_ONLY
+    loss: str = "logistic"
+    ridge: float | None = None
+    sigma: float | None = None
+    fit_intercept: bool = True
 
     def fit(self, X: Any, y: ArrayLike) -> Self:
         """Fit the model to one label a row."""
@@ -113,13 +101,10 @@ class RobustClassifier(ClassifierMixin, Adapter):
         return np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
 
     def _against_the_rest(self, rows: Any, is_positive: Mask) -> LinearEstimate:
-        keywords = self._keywords()
-        keywords["fit_intercept"] = self.fit_intercept
         if self.loss == "halfspace":
-            return robust_halfspace(rows, is_positive, self.eps, sigma=self.sigma, **keywords)
-        return robust_classification(
-            rows, is_positive, self.eps, loss=self.loss, ridge=self.ridge, **keywords
-        )
+            return robust_halfspace(rows, is_positive, **self._keywords("sigma", "fit_intercept"))
+        keywords = self._keywords("loss", "ridge", "fit_intercept")
+        return robust_classification(rows, is_positive, **keywords)
 
 
 def _least_weights(results: tuple[LinearEstimate, ...]) -> Array | None:

@@ -1,5 +1,6 @@
 """`cluster_mixture` in the place of scikit-learn's `KMeans`."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Self
 
 import numpy as np
@@ -8,11 +9,12 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transfor
 
 from robustcvx.core.arrays import Array, Indices
 from robustcvx.core.geometry import Cloud
-from robustcvx.estimators.adapters.base import Adapter, MethodOptions, RandomState
+from robustcvx.estimators.adapters.base import Adapter
 from robustcvx.estimators.engine.problem import Assume
 from robustcvx.estimators.mixture import cluster_mixture
 
 
+@dataclass(eq=False, repr=False)
 class RobustClustering(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Adapter):
     """A mixture's components, by `cluster_mixture`, which describes the parameters.
 
@@ -23,35 +25,16 @@ class RobustClustering(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transforme
         result_: The whole `MixtureEstimate`.
     """
 
-    def __init__(
-        self,
-        n_clusters: int = 2,
-        *,
-        eps: float = 0.05,
-        sigma: float | None = None,
-        assume: Assume = "subgaussian",
-        method: str = "auto",
-        method_options: MethodOptions = None,
-        random_state: RandomState = 0,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.eps = eps
-        self.sigma = sigma
-        self.assume = assume
-        self.method = method
-        self.method_options = method_options
-        self.random_state = random_state
+    n_clusters: int = 2
+    _: KW_ONLY
+    eps: float = 0.05
+    sigma: float | None = None
+    assume: Assume = "subgaussian"
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Find the clusters. y is ignored."""
-        result = cluster_mixture(
-            self._training_rows(X),
-            self.n_clusters,
-            self.eps,
-            sigma=self.sigma,
-            assume=self.assume,
-            **self._keywords(),
-        )
+        rows = self._validated(X)
+        result = cluster_mixture(rows, self.n_clusters, **self._keywords("sigma", "assume"))
         self.cluster_centers_, self.labels_ = result.value, result.labels
         self._n_features_out, self._rule = len(result.value), result.rule
         self._keep(result)

@@ -1,5 +1,6 @@
 """`robust_covariance` in the place of scikit-learn's `MinCovDet`."""
 
+from dataclasses import dataclass
 from typing import Self
 
 from numpy.typing import ArrayLike
@@ -7,10 +8,11 @@ from sklearn.covariance import EmpiricalCovariance
 from sklearn.utils.validation import check_is_fitted
 
 from robustcvx.core.arrays import Array, Mask
-from robustcvx.estimators.adapters.base import Adapter, MethodOptions, RandomState
+from robustcvx.estimators.adapters.base import Adapter
 from robustcvx.estimators.covariance import Mahalanobis, robust_covariance
 
 
+@dataclass(eq=False, repr=False)
 class RobustCovariance(Adapter, EmpiricalCovariance):
     """The inliers' covariance, by `robust_covariance`, which describes the parameters.
 
@@ -25,23 +27,12 @@ class RobustCovariance(Adapter, EmpiricalCovariance):
         result_: The whole `CovarianceEstimate`.
     """
 
-    def __init__(
-        self,
-        eps: float = 0.1,
-        *,
-        method: str = "auto",
-        method_options: MethodOptions = None,
-        random_state: RandomState = 0,
-    ) -> None:
-        self.eps = eps
-        self.method = method
-        self.method_options = method_options
-        self.random_state = random_state
+    eps: float = 0.1
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Estimate the mean and the covariance. y is ignored."""
-        rows = self._training_rows(X)
-        result = robust_covariance(rows, self.eps, **self._keywords())
+        rows = self._validated(X)
+        result = robust_covariance(rows, **self._keywords())
         self._metric = Mahalanobis.of(result.location, result.value, rows)
         self.location_, self.covariance_ = result.location, result.value
         self.precision_ = self._metric.precision

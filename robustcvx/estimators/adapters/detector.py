@@ -1,5 +1,6 @@
 """`outlier_model` in the place of scikit-learn's `EllipticEnvelope` and `IsolationForest`."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Literal, Self
 
 import numpy as np
@@ -9,10 +10,11 @@ from sklearn.base import OutlierMixin
 from robustcvx.core.arrays import Array, Indices
 from robustcvx.core.checks import as_nonnegative, require_known
 from robustcvx.core.errors import InputError
-from robustcvx.estimators.adapters.base import Adapter, MethodOptions, RandomState
+from robustcvx.estimators.adapters.base import Adapter
 from robustcvx.estimators.covariance import outlier_model
 
 
+@dataclass(eq=False, repr=False)
 class RobustOutlierDetector(OutlierMixin, Adapter):
     """Outlier scores and labels, by `outlier_model`, which describes the other parameters.
 
@@ -29,22 +31,10 @@ class RobustOutlierDetector(OutlierMixin, Adapter):
         result_: The whole `CovarianceEstimate`.
     """
 
-    def __init__(
-        self,
-        eps: float = 0.1,
-        *,
-        contamination: float | Literal["auto"] | None = None,
-        shrinkage: float = 0.1,
-        method: str = "auto",
-        method_options: MethodOptions = None,
-        random_state: RandomState = 0,
-    ) -> None:
-        self.eps = eps
-        self.contamination = contamination
-        self.shrinkage = shrinkage
-        self.method = method
-        self.method_options = method_options
-        self.random_state = random_state
+    eps: float = 0.1
+    _: KW_ONLY
+    contamination: float | Literal["auto"] | None = None
+    shrinkage: float = 0.1
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Learn the scores and the offset. y is ignored."""
@@ -53,8 +43,8 @@ class RobustOutlierDetector(OutlierMixin, Adapter):
             require_known("contamination", [share], ["auto"])
         elif share is not None and as_nonnegative(share, "contamination") > 0.5:
             raise InputError(f"contamination may be at most 0.5; got {share!r}.")
-        rows = self._training_rows(X)
-        self._model = outlier_model(rows, self.eps, shrinkage=self.shrinkage, **self._keywords())
+        rows = self._validated(X)
+        self._model = outlier_model(rows, **self._keywords("shrinkage"))
         scores = -self._model.scores(rows)
         if isinstance(share, str):
             self.offset_ = float(np.sort(scores)[self._model.outlier_count(-scores)])

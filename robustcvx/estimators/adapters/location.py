@@ -1,5 +1,6 @@
 """`robust_mean` as a scikit-learn transformer."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Self
 
 import numpy as np
@@ -9,11 +10,12 @@ from sklearn.utils.validation import check_array, check_is_fitted
 
 from robustcvx.core.arrays import Array
 from robustcvx.core.scaling import distances_from
-from robustcvx.estimators.adapters.base import Adapter, MethodOptions, RandomState
+from robustcvx.estimators.adapters.base import Adapter
 from robustcvx.estimators.engine.problem import Assume
 from robustcvx.estimators.mean import robust_mean
 
 
+@dataclass(eq=False, repr=False)
 class RobustLocation(OneToOneFeatureMixin, TransformerMixin, Adapter):
     """The inliers' mean, by `robust_mean`, which describes the parameters. It centres new rows.
 
@@ -23,32 +25,14 @@ class RobustLocation(OneToOneFeatureMixin, TransformerMixin, Adapter):
         result_: The whole `Estimate`.
     """
 
-    def __init__(
-        self,
-        eps: float = 0.1,
-        *,
-        sigma: float | None = None,
-        assume: Assume = "subgaussian",
-        method: str = "auto",
-        method_options: MethodOptions = None,
-        random_state: RandomState = 0,
-    ) -> None:
-        self.eps = eps
-        self.sigma = sigma
-        self.assume = assume
-        self.method = method
-        self.method_options = method_options
-        self.random_state = random_state
+    eps: float = 0.1
+    _: KW_ONLY
+    sigma: float | None = None
+    assume: Assume = "subgaussian"
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Estimate the mean. y is ignored."""
-        result = robust_mean(
-            self._training_rows(X),
-            self.eps,
-            sigma=self.sigma,
-            assume=self.assume,
-            **self._keywords(),
-        )
+        result = robust_mean(self._validated(X), **self._keywords("sigma", "assume"))
         self.location_ = result.value
         self._keep(result)
         return self

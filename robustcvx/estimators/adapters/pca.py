@@ -1,5 +1,6 @@
 """`robust_pca` in the place of scikit-learn's `PCA`."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Self
 
 import numpy as np
@@ -8,10 +9,11 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_array, check_is_fitted
 
 from robustcvx.core.arrays import Array
-from robustcvx.estimators.adapters.base import Adapter, MethodOptions, RandomState
+from robustcvx.estimators.adapters.base import Adapter
 from robustcvx.estimators.covariance import robust_pca
 
 
+@dataclass(eq=False, repr=False)
 class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Adapter):
     """The inliers' leading axes, by `robust_pca`, which describes the other parameters.
 
@@ -29,28 +31,16 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Adapter):
         result_: The whole `PrincipalAxes`.
     """
 
-    def __init__(
-        self,
-        n_components: int | None = None,
-        *,
-        eps: float = 0.1,
-        whiten: bool = False,
-        method: str = "auto",
-        method_options: MethodOptions = None,
-        random_state: RandomState = 0,
-    ) -> None:
-        self.n_components = n_components
-        self.eps = eps
-        self.whiten = whiten
-        self.method = method
-        self.method_options = method_options
-        self.random_state = random_state
+    n_components: int | None = None
+    _: KW_ONLY
+    eps: float = 0.1
+    whiten: bool = False
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Estimate the axes. y is ignored."""
-        rows = self._training_rows(X)
+        rows = self._validated(X)
         count = min(rows.shape) if self.n_components is None else self.n_components
-        result = robust_pca(rows, self.eps, count, **self._keywords())
+        result = robust_pca(rows, n_components=count, **self._keywords())
         self.components_, self.mean_ = result.value, result.location
         self.n_components_ = self._n_features_out = len(result.value)
         self.explained_variance_ = result.variances

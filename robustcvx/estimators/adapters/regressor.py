@@ -1,5 +1,6 @@
 """`robust_regression` in the place of scikit-learn's `HuberRegressor` and `RANSACRegressor`."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Self
 
 import numpy as np
@@ -8,10 +9,11 @@ from sklearn.base import MultiOutputMixin, RegressorMixin
 
 from robustcvx.core.arrays import Array
 from robustcvx.core.linear import in_step
-from robustcvx.estimators.adapters.base import Adapter, MethodOptions, RandomState
+from robustcvx.estimators.adapters.base import Adapter
 from robustcvx.estimators.regression import robust_regression
 
 
+@dataclass(eq=False, repr=False)
 class RobustRegressor(MultiOutputMixin, RegressorMixin, Adapter):
     """A linear model, by `robust_regression`, which describes the parameters.
 
@@ -22,37 +24,17 @@ class RobustRegressor(MultiOutputMixin, RegressorMixin, Adapter):
         result_: The whole `LinearEstimate`.
     """
 
-    def __init__(
-        self,
-        eps: float = 0.1,
-        *,
-        sigma: float | None = None,
-        ridge: float = 0.0,
-        fit_intercept: bool = True,
-        method: str = "auto",
-        method_options: MethodOptions = None,
-        random_state: RandomState = 0,
-    ) -> None:
-        self.eps = eps
-        self.sigma = sigma
-        self.ridge = ridge
-        self.fit_intercept = fit_intercept
-        self.method = method
-        self.method_options = method_options
-        self.random_state = random_state
+    eps: float = 0.1
+    _: KW_ONLY
+    sigma: float | None = None
+    ridge: float = 0.0
+    fit_intercept: bool = True
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit the model to one response a row, or to several with one set of weights."""
         rows, responses = self._validated(X, in_step(y, X), y_numeric=True, multi_output=True)
-        result = robust_regression(
-            rows,
-            responses,
-            self.eps,
-            sigma=self.sigma,
-            ridge=self.ridge,
-            fit_intercept=self.fit_intercept,
-            **self._keywords(),
-        )
+        keywords = self._keywords("sigma", "ridge", "fit_intercept")
+        result = robust_regression(rows, responses, **keywords)
         self.coef_, self.intercept_ = result.value.T, result.intercept
         self._keep(result)
         return self
