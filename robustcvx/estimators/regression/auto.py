@@ -18,8 +18,8 @@ from robustcvx.drivers.density.pursuit import distinct
 from robustcvx.drivers.density.table import Table
 from robustcvx.drivers.density.whitening import WhiteRows
 from robustcvx.estimators.regression.design import RESOLUTION
-from robustcvx.estimators.regression.fit import Fit
 from robustcvx.estimators.regression.problem import RegressionProblem
+from robustcvx.estimators.regression.ridge import RidgeFit
 from robustcvx.estimators.regression.trimmed_squares import FEW_ROWS, reweighted_lts
 
 _FITS = 5
@@ -27,7 +27,7 @@ _ROWS_PER_AXIS = 20
 _RESOLVED = 0.03  # below this ratio, single precision may have blurred the residuals
 _SHARPER = 0.85  # a fit whose residuals are this much smaller may show more outliers
 _ANGLES = 8
-_TRACE = 1e-12
+_LEAST_WEIGHT = 1e-12
 
 
 def auto(problem: RegressionProblem) -> LinearEstimate:
@@ -37,43 +37,50 @@ def auto(problem: RegressionProblem) -> LinearEstimate:
     histogram, and one response, it is reweighted least trimmed squares. Either is a heuristic. A
     round's loss is the root mean squared length of the residuals of the rows kept.
     """
-    design, n, k = problem.design, problem.n, problem.design.outputs
-    width = design.features.shape[1] - design.has_intercept
-    if problem.eps * n < 1:
+    design, width = problem.design, problem.design.width
+    if problem.eps * problem.n < 1:
         return problem.estimate(problem.fit(design.near))
-    rows = np.empty((n, width + k), np.float32)
-    rows[:, :width], rows[:, width:] = design.features[:, :width], design.table[:, -k:]
+    rows = np.empty((problem.n, width + design.outputs), np.float32)
+    rows[:, :width], rows[:, width:] = design.table[:, :width], design.table[:, -design.outputs :]
     table = Table.of(rows, problem.eps, ~design.near)
-    start = 1.0 - table.is_gross
-    fit, history = problem.fit(start), []
-    if n <= FEW_ROWS and k == 1:
-        kept = (
-            DensityFilter.on_table(rows[:, :width], problem.eps, problem.rng).run()
-            if width
-            else start
-        )
-        if trimmed := reweighted_lts(problem, fit, kept < 0.5):
+    fit, history = problem.fit(~table.is_gross), list[Round]()
+    if problem.n <= FEW_ROWS and design.outputs == 1:
+        is_suspect = table.is_gross
+        if width:
+            density = DensityFilter.on_table(rows[:, :width], problem.eps, problem.rng)
+            is_suspect = density.run() < 0.5
+        if trimmed := reweighted_lts(problem, fit, is_suspect):
             return replace(problem.estimate(trimmed), weights=_ranked(trimmed))
     for _ in range(_FITS):
-        before = _noise(fit)
-        is_final = before.max() <= RESOLUTION
-        if not is_final:
-            rows[:, width:] = _relative_residuals(fit, before)
-            steps = np.append(np.zeros(width), table.steps[-k:] / before)  # a response's categories
-            density = DensityFilter.on_table(rows, problem.eps, problem.rng, start, steps)
-            density.more_variables = partial(_beside_the_residuals, outputs=k)
-            is_gaussian = density.could_be_gaussian() and density.as_gaussian()
-            if not is_gaussian:
-                density.as_unknown(with_core=n <= FEW_ROWS and k > 1)
-            fit = fit.reweighted(density.sample.weights)
-            # On all the axes, the Gaussian filter doesn't depend on which fit gave the residuals.
-            is_invariant = is_gaussian and n >= _ROWS_PER_AXIS * width
-            is_final = all(_noise(fit) >= (_RESOLVED if is_invariant else _SHARPER) * before)
-        loss = math.hypot(*_noise(fit) * design.units[-k:])
+        fit, is_final = _filtered(problem, fit, rows, table)
+        loss = math.hypot(*_noise(fit) * design.units[-design.outputs :])
         history.append(Round(math.nan, removed_share(fit.weights), loss))
         if is_final:
             break
     return replace(problem.estimate(fit), weights=_ranked(fit), history=tuple(history))
+
+
+def _filtered(
+    problem: RegressionProblem, fit: RidgeFit, rows: Array, table: Table
+) -> tuple[RidgeFit, bool]:
+    """The fit to what the filter keeps, and whether another round would find no more.
+
+    The last columns of `rows` are overwritten with the given fit's residuals.
+    """
+    width, k, noise = problem.design.width, problem.design.outputs, _noise(fit)
+    if noise.max() <= RESOLUTION:
+        return fit, True
+    rows[:, width:] = _relative_residuals(fit, noise)
+    steps = np.append(np.zeros(width), table.steps[-k:] / noise)  # a response's categories
+    density = DensityFilter.on_table(rows, problem.eps, problem.rng, 1.0 - table.is_gross, steps)
+    density.more_variables = partial(_beside_the_residuals, outputs=k)
+    is_gaussian = density.could_be_gaussian() and density.as_gaussian()
+    if not is_gaussian:
+        density.as_unknown(with_core=problem.n <= FEW_ROWS and k > 1)
+    fit = fit.reweighted(density.sample.weights)
+    # On all the axes, the Gaussian filter doesn't depend on which fit gave the residuals.
+    is_invariant = is_gaussian and problem.n >= _ROWS_PER_AXIS * width
+    return fit, all(_noise(fit) >= (_RESOLVED if is_invariant else _SHARPER) * noise)
 
 
 def _beside_the_residuals(white: WhiteRows, outputs: int) -> list[Variable]:
@@ -83,7 +90,7 @@ def _beside_the_residuals(white: WhiteRows, outputs: int) -> list[Variable]:
 
 
 def _beside(white: WhiteRows, residual: Array) -> list[Variable]:
-    """The residual, and lines in its planes with the features' axes that most bear on the fit.
+    """The residual, and lines in its planes with the features' axes that affect the fit most.
 
     Those are the extreme axes of the gradients' second moment. Outliers that turn the fit lie at
     an angle in such a plane, and those on both sides can have the Gaussian's first four moments
@@ -104,21 +111,20 @@ def _beside(white: WhiteRows, residual: Array) -> list[Variable]:
     return [along(white, residual, is_searched=False), *found]
 
 
-def _noise(fit: Fit) -> Array:
+def _noise(fit: RidgeFit) -> Array:
     """The root mean squared residual of each response."""
     variances = np.atleast_1d(np.average(fit.residuals**2, axis=0, weights=fit.weights))
     return np.asarray(np.maximum(np.sqrt(variances), RESOLUTION))
 
 
-def _relative_residuals(fit: Fit, noise: Array) -> Array:
-    """A response that is fitted exactly keeps its outliers, and loses its rounding errors."""
+def _relative_residuals(fit: RidgeFit, noise: Array) -> Array:
+    """The residuals over the noise, shape (n, k). Those that are only rounding error are 0."""
     residuals = fit.residuals.reshape(-1, len(noise))
     return np.asarray(residuals * ((noise > RESOLUTION) | (np.abs(residuals) > RESOLUTION)) / noise)
 
 
-def _ranked(fit: Fit) -> Array:
-    """The weights, with a trace on each row left out that falls as its residual grows."""
+def _ranked(fit: RidgeFit) -> Array:
+    """The weights, with a tiny one for each row left out, which falls as its residual grows."""
     sizes = np.abs(_relative_residuals(fit, _noise(fit))).max(axis=1)
-    traces = fit.design.near * _TRACE / (1 + sizes) ** 4
-    weights = np.maximum(fit.weights, traces)
+    weights = np.maximum(fit.weights, fit.design.near * _LEAST_WEIGHT / (1 + sizes) ** 4)
     return np.asarray(weights / weights.sum())

@@ -11,8 +11,8 @@ from robustcvx.core.errors import InputError
 from robustcvx.core.linear import LinearEstimate
 from robustcvx.core.univariate import MAD_OF_NORMAL
 from robustcvx.estimators.regression.design import RESOLUTION
-from robustcvx.estimators.regression.fit import Fit
 from robustcvx.estimators.regression.problem import RegressionProblem
+from robustcvx.estimators.regression.ridge import RidgeFit
 
 _HUBER_ITERATIONS = 1000
 _CONSENSUS = 2.5  # standard deviations of the noise
@@ -20,12 +20,12 @@ _CONSENSUS = 2.5  # standard deviations of the noise
 
 def least_squares(problem: RegressionProblem) -> LinearEstimate:
     """Least squares, or ridge regression, on every row. One outlier can move it anywhere."""
-    trusting = replace(problem, eps=0.0)
-    return trusting.estimate(trusting.fit(np.ones(len(problem.y))))
+    problem = replace(problem, eps=0.0)  # so that no row counts as too far
+    return problem.estimate(problem.fit(np.ones(problem.n)))
 
 
 def huber(problem: RegressionProblem, *, threshold: float = 1.35) -> LinearEstimate:
-    """scikit-learn's `HuberRegressor`. It bounds the pull of a residual, but not that of leverage.
+    """scikit-learn's `HuberRegressor`. It bounds the influence of a residual, but not of leverage.
 
     Without a ridge it gets whitened features and the residuals of least squares, which leaves the
     optimum the same and lets it converge in any units. The weights are Huber's.
@@ -45,7 +45,7 @@ def huber(problem: RegressionProblem, *, threshold: float = 1.35) -> LinearEstim
     scale, total = _noise(problem, fit), fit.weights.sum()
     basis, start, alpha = fit.whitener * np.sqrt(total), fit.coefficients, 0.0
     if has_ridge := bool(design.penalty.any()):  # its penalty is the same on every column
-        roots = np.sqrt(design.penalty[: len(start) - problem.fit_intercept]) + 1e-150
+        roots = np.sqrt(design.penalty[: design.width]) + 1e-150
         basis = np.eye(len(start), len(roots)) * np.median(roots) / roots
         start, alpha = np.zeros_like(start), float(np.median(roots)) ** 2
     own_intercept = has_ridge and problem.fit_intercept
@@ -53,14 +53,14 @@ def huber(problem: RegressionProblem, *, threshold: float = 1.35) -> LinearEstim
         epsilon=threshold, alpha=alpha, fit_intercept=own_intercept, max_iter=_HUBER_ITERATIONS
     )
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # at an exact fit the scale has no end
+        warnings.simplefilter("ignore", ConvergenceWarning)  # at an exact fit the scale tends to 0
         model.fit(
             (design.features @ basis)[design.near], design.residuals(start)[design.near] / scale
         )
     coefficients = start + scale * (basis @ model.coef_)
     coefficients[-1] += scale * model.intercept_
-    reach = max(threshold * model.scale_ * scale, RESOLUTION)
-    weights = reach / np.maximum(np.abs(design.residuals(coefficients)), reach)
+    knee = max(threshold * model.scale_ * scale, RESOLUTION)
+    weights = knee / np.maximum(np.abs(design.residuals(coefficients)), knee)
     return problem.estimate(fit.reweighted(weights), coefficients)
 
 
@@ -93,7 +93,7 @@ def ransac(problem: RegressionProblem, *, trials: int = 100) -> LinearEstimate:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about the R² of subsets too small to have one
         try:
-            model.fit(rows, fit.residuals[design.near])  # or a singular subset errs by ‖β‖
+            model.fit(rows, fit.residuals[design.near])  # on y, a singular subset errs by ‖β‖
         except ValueError as error:
             raise InputError(f"method='ransac' found no consensus: {error}") from error
     kept = design.near.copy()
@@ -101,7 +101,7 @@ def ransac(problem: RegressionProblem, *, trials: int = 100) -> LinearEstimate:
     return problem.estimate(fit.reweighted(kept))
 
 
-def _noise(problem: RegressionProblem, fit: Fit) -> float:
+def _noise(problem: RegressionProblem, fit: RidgeFit) -> float:
     """sigma in the design's units, or the median absolute deviation of the fit's residuals."""
     residuals: Array = fit.residuals[fit.design.near]
     deviation = np.median(np.abs(residuals - np.median(residuals))) / MAD_OF_NORMAL

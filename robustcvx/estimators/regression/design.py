@@ -1,4 +1,4 @@
-"""Features and responses in coordinates where no unit, shift or far row can spoil a product."""
+"""The design matrix and responses, standardised so that no unit or far row spoils a product."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -29,6 +29,7 @@ class Design:
         origin: What was subtracted from each column of X, and last from y.
         units: What they were then divided by.
         span: With more columns than rows, the features are coordinates in this basis of the rows.
+        has_intercept: Whether the last of the features is the constant 1.
     """
 
     table: Array
@@ -37,10 +38,11 @@ class Design:
     origin: Array
     units: Array
     span: Array | None
+    has_intercept: bool
 
     @classmethod
     def of(cls, X: Array, y: Array, eps: float, ridge: float, fit_intercept: bool) -> Self:
-        """Columns are centred only if an intercept can undo that."""
+        """Scale each column robustly, and centre it too if an intercept can undo that."""
         n, d = X.shape
         y = y.reshape(n, -1)
         scales = partial(
@@ -53,9 +55,9 @@ class Design:
                 units[:d] = np.median(units[:d])  # a rotation needs one unit for all
             table, lengths = _standardized(X, y, origin, units, fit_intercept)
             if lower_quantile(lengths, 1 - eps) > _HUGE:  # eps doesn't cover the far rows
-                reach = np.abs(np.column_stack([X, y]) / 2 - origin / 2).max(axis=0)
-                reach[:d] = reach[:d].max()
-                units = np.maximum(units, reach)
+                ranges = np.abs(np.column_stack([X, y]) / 2 - origin / 2).max(axis=0)
+                ranges[:d] = ranges[:d].max()
+                units = np.maximum(units, ranges)
                 table, lengths = _standardized(X, y, origin, units, fit_intercept)
             near = lengths <= _FAR**2 * max(lower_quantile(lengths, 1 - eps), 1)
             penalty = np.minimum(ridge / units[:d] / units[:d], _HUGE)
@@ -64,7 +66,8 @@ class Design:
         if d > n:
             span, triangle = np.linalg.qr(table[:, :d].T)
             table, penalty = np.column_stack([triangle.T, table[:, d:]]), penalty[:n]
-        return cls(table, np.pad(penalty, (0, int(fit_intercept))), near, origin, units, span)
+        penalty = np.pad(penalty, (0, int(fit_intercept)))
+        return cls(table, penalty, near, origin, units, span, fit_intercept)
 
     @property
     def features(self) -> Array:
@@ -82,9 +85,9 @@ class Design:
         return -1 if self.outputs == 1 else slice(-self.outputs, None)
 
     @property
-    def has_intercept(self) -> bool:
-        """Whether the last of the features is the constant."""
-        return len(self.penalty) > min(len(self.table), len(self.units) - self.outputs)
+    def width(self) -> int:
+        """The number of features, without the intercept's."""
+        return len(self.penalty) - self.has_intercept
 
     @property
     def responses(self) -> Array:
@@ -98,13 +101,12 @@ class Design:
 
     def restore(self, coefficients: Array) -> tuple[Array, Any]:
         """Coefficients of `features`, as the slopes and the intercept in the data's units."""
-        d, y = len(self.units) - self.outputs, self.response_columns
-        width = d if self.span is None else self.span.shape[1]
+        d, y, width = len(self.units) - self.outputs, self.response_columns, self.width
         slopes = coefficients[:width] if self.span is None else self.span @ coefficients[:width]
         slopes = ((slopes * self.units[y]).T / self.units[:d]).T
-        level = self.origin[y] + self.units[y] * coefficients[width:].sum(axis=0)
-        level -= self.origin[:d] @ slopes
-        return slopes, level if level.ndim else float(level)
+        intercept = self.origin[y] + self.units[y] * coefficients[width:].sum(axis=0)
+        intercept -= self.origin[:d] @ slopes
+        return slopes, intercept if intercept.ndim else float(intercept)
 
 
 def _standardized(

@@ -40,16 +40,15 @@ def one_shot_sos(
             f"limits are a side of {MAX_SIDE}, such as 100 rows with 3 coefficients."
         )
     design = problem.design
-    if not design.responses.any():  # every subset fits exactly, so the program has nothing to rank
-        return problem.estimate(problem.fit(design.near))
     frame = Frame.around(design.table, eps)
     near = design.near & (frame.distances <= FAR * frame.radius)
-    size, chances = min(math.ceil((1 - eps) * n - 1e-9), int(near.sum())), np.full(n, -np.inf)
-    chances[near] = _chances(design.table[near], design.penalty, size, constant, solver)
-    return problem.estimate(problem.fit(chances >= np.sort(chances)[-size]))
+    size = min(math.ceil((1 - eps) * n - 1e-9), int(near.sum()))
+    probabilities = np.full(n, -np.inf)
+    probabilities[near] = _probabilities(design.table[near], design.penalty, size, constant, solver)
+    return problem.estimate(problem.fit(probabilities >= np.sort(probabilities)[-size]))
 
 
-def _chances(table: Array, penalty: Array, size: int, constant: float, solver: str) -> Array:
+def _probabilities(table: Array, penalty: Array, size: int, constant: float, solver: str) -> Array:
     """Each row's pseudo-probability of being chosen. The variable zᵢ stands for wᵢβ."""
     import cvxpy as cp
 

@@ -8,8 +8,8 @@ import numpy as np
 from robustcvx.core.arrays import Array, Mask
 from robustcvx.core.linear import LinearEstimate
 from robustcvx.estimators.regression.design import RESOLUTION, Design
-from robustcvx.estimators.regression.fit import Fit
 from robustcvx.estimators.regression.result import RegressionEstimate
+from robustcvx.estimators.regression.ridge import RidgeFit
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,11 +50,13 @@ class RegressionProblem:
     def n(self) -> int:
         return len(self.y)
 
-    def fit(self, kept: Array | Mask) -> Fit:
+    def fit(self, kept: Array | Mask) -> RidgeFit:
         """Ridge regression that counts this share of each row, from 0 to 1."""
-        return Fit(self.design, kept)
+        return RidgeFit(self.design, kept)
 
-    def estimate(self, fit: Fit, coefficients: Array | None = None) -> LinearEstimate:
+    def estimate(self, fit: RidgeFit, coefficients: Array | None = None) -> LinearEstimate:
         """A fit's weights in the data's units, with its coefficients unless others are given."""
-        slopes, level = fit.design.restore(fit.refined() if coefficients is None else coefficients)
-        return RegressionEstimate(slopes, fit.weights / fit.weights.sum(), intercept=level)
+        slopes, intercept = fit.design.restore(
+            fit.refined() if coefficients is None else coefficients
+        )
+        return RegressionEstimate(slopes, fit.weights / fit.weights.sum(), intercept=intercept)

@@ -3,14 +3,15 @@
 import math
 from dataclasses import replace
 from functools import cache
+from typing import Self
 
 import numpy as np
 
-from robustcvx.core.arrays import Array, Mask
+from robustcvx.core.arrays import Array
 from robustcvx.core.capped_simplex import removed_share
 from robustcvx.core.checks import as_count
 from robustcvx.core.errors import InputError, TooLargeError
-from robustcvx.core.estimate import Round
+from robustcvx.core.estimate import Estimate, Round
 from robustcvx.core.linear import LinearEstimate
 from robustcvx.core.moments import second_moment, symmetric_factor
 from robustcvx.core.univariate import bulk_variance
@@ -20,8 +21,8 @@ from robustcvx.estimators.engine.problem import MeanProblem
 from robustcvx.estimators.engine.run import Engine, near_rows
 from robustcvx.estimators.mean import first_step, require_mean_method, robust_mean
 from robustcvx.estimators.regression.design import RESOLUTION
-from robustcvx.estimators.regression.fit import Fit
 from robustcvx.estimators.regression.problem import RegressionProblem
+from robustcvx.estimators.regression.ridge import RidgeFit
 from robustcvx.relaxations.base import MAX_SIDE, CleanRows
 from robustcvx.relaxations.intercept import beside_intercept
 
@@ -53,12 +54,10 @@ def by_engine(problem: RegressionProblem, engine: Engine) -> LinearEstimate:
             "A relaxation tests whitened gradients, which need more rows than columns. For fewer, "
             "give robust_fit your own fit and its gradients."
         )
-    features, scales = design.features[near], []
-    kept: Array = np.zeros(problem.n) if engine.start is None else engine.start
-    if engine.start is None:
+    features, scales, kept = design.features[near], [], engine.start
+    if kept is None:
         unknown = MeanProblem(features, problem.eps, None, "subgaussian", problem.rng)
-        kept[near] = replace(engine.inner(near), relaxation=None).mean(unknown).weights
-        kept[near] *= _has_near_response(problem)
+        kept = _first_weights(problem, replace(engine.inner(near), relaxation=None).mean(unknown))
     fit = problem.fit(kept / kept.max())
     if not fit.whitener.size:
         return problem.estimate(fit)
@@ -92,42 +91,64 @@ def reduction(
             is the filter's, unless this is "auto".
         max_rounds: The most steps to take.
     """
-    max_rounds = as_count(max_rounds, "max_rounds")
-    fit, coefficients, history, has_weights = reduction_steps(problem, mean_method, max_rounds)
-    estimate = problem.estimate(fit, coefficients)
-    weights = estimate.weights if has_weights else None
-    return replace(estimate, weights=weights, history=tuple(history))
+    return GradientSteps(problem, mean_method, max_rounds).by_residuals().estimate()
 
 
-def reduction_steps(
-    problem: RegressionProblem, mean_method: Method, max_rounds: int
-) -> tuple[Fit, Array, list[Round], bool]:
-    """The last weights' fit, the coefficients, the rounds, and whether the mean gave weights."""
-    require_mean_method(mean_method)
-    design = problem.design
-    features, kept = design.features[design.near], np.zeros(problem.n)
-    first = robust_mean(features, problem.eps, method=first_step(mean_method), rng=problem.rng)
-    kept[design.near] = np.asarray(first.weights) * _has_near_response(problem)
-    fit = problem.fit(kept / kept.max())
-    coefficients, history, mean = fit.coefficients, [], first
-    for _ in range(max_rounds if fit.whitener.size else 0):
-        residuals = design.residuals(coefficients)
-        rows, (scale,) = _white_gradients(problem, features, fit, fit.whitener, residuals)
-        mean = robust_mean(
-            rows, problem.eps, sigma=_spread(rows), method=mean_method, rng=problem.rng
-        )
-        gradient = fit.hessian @ fit.whitener @ mean.value * scale / math.sqrt(fit.weights.sum())
+class GradientSteps:
+    """Coefficients that move by Newton steps, each against a robust mean of the gradients.
+
+    Attributes:
+        features: The design's near rows.
+        fit: The ridge fit under the latest weights, whose Hessian whitens the gradients.
+    """
+
+    def __init__(self, problem: RegressionProblem, mean_method: Method, max_rounds: int) -> None:
+        self.max_rounds = as_count(max_rounds, "max_rounds")
+        require_mean_method(mean_method)
+        self._problem, self._method = problem, mean_method
+        self.features = problem.design.features[problem.design.near]
+        method = first_step(mean_method)
+        self._mean = robust_mean(self.features, problem.eps, method=method, rng=problem.rng)
+        self.fit = problem.fit(_first_weights(problem, self._mean))
+        self.coefficients, self._history = self.fit.coefficients, list[Round]()
+
+    def by_residuals(self) -> Self:
+        """Step by the mean of residual·x, until a step is within the sampling error."""
+        problem, design = self._problem, self._problem.design
+        for _ in range(self.max_rounds if self.fit.whitener.size else 0):
+            fit, residuals = self.fit, design.residuals(self.coefficients)
+            rows, (scale,) = _white_gradients(problem, self.features, fit, fit.whitener, residuals)
+            mean = self.robust_mean(rows, _spread(rows), scale)
+            gradient = fit.hessian @ fit.whitener @ mean * scale / math.sqrt(fit.weights.sum())
+            total = self.fit.weights.sum()  # under the new weights
+            step = self.fit.solve(total * gradient - design.penalty * self.coefficients)
+            self.coefficients = self.coefficients + step
+            if self.is_settled(math.sqrt(max(step @ self.fit.hessian @ step, 0) / total), scale):
+                break
+        return self
+
+    def robust_mean(self, rows: Array, sigma: float, scale: float) -> Array:
+        """The mean of one row a near sample. It takes that mean's weights, and records a round."""
+        problem, design = self._problem, self._problem.design
+        mean = robust_mean(rows, problem.eps, sigma=sigma, method=self._method, rng=problem.rng)
         if mean.weights is not None:
-            kept[design.near] = mean.weights
-            fit = fit.reweighted(kept / kept.max())
-        step = fit.solve(fit.weights.sum() * gradient - design.penalty * coefficients)
-        coefficients = coefficients + step
-        value = mean.certificate.value if mean.certificate else math.nan
-        history.append(Round(value, removed_share(fit.weights), float(scale * design.units[-1])))
-        length = math.sqrt(max(step @ fit.hessian @ step, 0) / fit.weights.sum()) / scale
-        if length <= SETTLED * math.sqrt(len(coefficients) / len(features)):
-            break
-    return fit, coefficients, history, mean.weights is not None
+            kept = np.zeros(problem.n)
+            kept[design.near] = mean.weights / mean.weights.max()
+            self.fit = self.fit.reweighted(kept)
+        self._mean, value = mean, mean.certificate.value if mean.certificate else math.nan
+        noise = float(scale * design.units[-1])
+        self._history.append(Round(value, removed_share(self.fit.weights), noise))
+        return mean.value
+
+    def is_settled(self, length: float, scale: float) -> bool:
+        """Whether a step that moves the predictions this far is small beside the sampling error."""
+        return length <= SETTLED * scale * math.sqrt(len(self.coefficients) / len(self.features))
+
+    def estimate(self) -> LinearEstimate:
+        """The coefficients in the data's units, with weights if the mean method gives any."""
+        found = self._problem.estimate(self.fit, self.coefficients)
+        weights = None if self._mean.weights is None else found.weights
+        return replace(found, weights=weights, history=tuple(self._history))
 
 
 def residual_scales(residuals: Array, least: float) -> Array:
@@ -136,14 +157,17 @@ def residual_scales(residuals: Array, least: float) -> Array:
     return np.asarray(np.maximum(sizes, least))
 
 
-def _has_near_response(problem: RegressionProblem) -> Mask:
-    """Very far responses would swell every residual of the first fit, and hide among them."""
-    y = problem.design.table[problem.design.near, -problem.design.outputs :]
-    return near_rows(MeanProblem(y, problem.eps, None, "subgaussian", problem.rng))[1]
+def _first_weights(problem: RegressionProblem, feature_mean: Estimate) -> Array:
+    """That mean's weights, without far responses, which would swell every residual of a fit."""
+    design, kept = problem.design, np.zeros(problem.n)
+    y = design.table[design.near, -design.outputs :]
+    is_near = near_rows(MeanProblem(y, problem.eps, None, "subgaussian", problem.rng))[1]
+    kept[design.near] = np.asarray(feature_mean.weights) * is_near
+    return np.asarray(kept / kept.max())
 
 
 def _white_gradients(
-    problem: RegressionProblem, features: Array, fit: Fit, whitener: Array, residuals: Array
+    problem: RegressionProblem, features: Array, fit: RidgeFit, whitener: Array, residuals: Array
 ) -> tuple[Array, Array]:
     """The near rows' white features times their white residuals, and each response's scale."""
     near, least = problem.design.near, problem.noise or RESOLUTION

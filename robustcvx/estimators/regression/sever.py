@@ -29,9 +29,8 @@ class _SquaredLoss(Objective):
         self._design = design = problem.design
         self.latest = problem.fit(design.near)
         self.n, self.start = len(problem.y), self.latest.coefficients
-        width = design.features.shape[1] - problem.fit_intercept
-        units = design.units[:width]
-        self._features = design.features[:, :width] * (units / units.max())
+        units = design.units[: design.width]
+        self._features = design.features[:, : design.width] * (units / units.max())
         if problem.fit_intercept:
             self._features -= _robust_centre(self._features, design.near, problem.eps)
 

@@ -1,25 +1,22 @@
 """Regression as robust means of sub-Gaussian rows (book exercise 7.3)."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from robustcvx.core.arrays import Array
-from robustcvx.core.capped_simplex import removed_share
-from robustcvx.core.checks import as_count, as_samples
+from robustcvx.core.checks import as_samples
 from robustcvx.core.errors import InputError
-from robustcvx.core.estimate import Round
 from robustcvx.core.linear import LinearEstimate
 from robustcvx.estimators.covariance import robust_covariance
-from robustcvx.estimators.engine.alternation import MAX_FITS, SETTLED
+from robustcvx.estimators.engine.alternation import MAX_FITS
 from robustcvx.estimators.engine.methods import Method
 from robustcvx.estimators.mean import first_step, robust_mean
 from robustcvx.estimators.regression.design import RESOLUTION
-from robustcvx.estimators.regression.fit import inverse_root
 from robustcvx.estimators.regression.problem import RegressionProblem
-from robustcvx.estimators.regression.reduction import reduction_steps, residual_scales
+from robustcvx.estimators.regression.reduction import GradientSteps, residual_scales
+from robustcvx.estimators.regression.ridge import inverse_root
 
 
 def residual_signs(
@@ -47,36 +44,28 @@ def residual_signs(
             moments are the filter's, unless this is "auto".
         max_rounds: The most steps to take, in `reduction` and again here.
     """
-    max_rounds, design = as_count(max_rounds, "max_rounds"), problem.design
-    features = design.features[design.near]
-    moment = _second_moment(problem, features, covariance, first_step(mean_method))
-    fit, coefficients, history, has_weights = reduction_steps(problem, mean_method, max_rounds)
-    kept = fit.weights.copy()
-    whitener, n = inverse_root(moment)[0], len(features)
-    root, white = inverse_root(moment + np.diag(design.penalty) / n)[0], features @ whitener
+    design, steps = problem.design, GradientSteps(problem, mean_method, max_rounds)
+    moment = _second_moment(problem, steps.features, covariance, first_step(mean_method))
+    whitener, penalty = inverse_root(moment)[0], design.penalty / len(steps.features)
+    root, white = inverse_root(moment + np.diag(penalty))[0], steps.features @ whitener
+    steps.by_residuals()
     for _ in range(max_rounds if whitener.size else 0):
-        residuals = design.residuals(coefficients)[design.near, None]
+        residuals = design.residuals(steps.coefficients)[design.near, None]
         (scale,) = residual_scales(residuals, RESOLUTION)
-        rows = np.sign(residuals) * white
-        mean = robust_mean(rows, problem.eps, sigma=1.0, method=mean_method, rng=problem.rng)
-        gradient = moment @ whitener @ mean.value * scale * math.sqrt(math.pi / 2)
-        step = (gradient - design.penalty * coefficients / n) @ root
-        coefficients = coefficients + root @ step
-        if mean.weights is not None:
-            kept[design.near] = mean.weights / mean.weights.max()
-        value = mean.certificate.value if mean.certificate else math.nan
-        history.append(Round(value, removed_share(kept), float(scale * design.units[-1])))
-        if np.linalg.norm(step) <= SETTLED * scale * math.sqrt(len(step) / n):
+        mean = steps.robust_mean(np.sign(residuals) * white, 1.0, scale)
+        gradient = moment @ whitener @ mean * scale * math.sqrt(math.pi / 2)
+        step = (gradient - penalty * steps.coefficients) @ root
+        steps.coefficients = steps.coefficients + root @ step
+        if steps.is_settled(float(np.linalg.norm(step)), scale):
             break
-    weights = kept / kept.sum() if has_weights else None
-    return replace(problem.estimate(fit, coefficients), weights=weights, history=tuple(history))
+    return steps.estimate()
 
 
 def _second_moment(
     problem: RegressionProblem, features: Array, covariance: ArrayLike | None, method: str
 ) -> Array:
-    """The clean features'. The rows' own would not do: whitened by it, any signs pass the test."""
-    d, width = problem.X.shape[1], features.shape[1] - problem.fit_intercept
+    """E[x xᵀ] of the inliers. Whitened by the sample's own, any signs would pass the test."""
+    d, width = problem.X.shape[1], problem.design.width
     columns, eps, rng = features[:, :width], problem.eps, problem.rng
     if covariance is None:
         found = robust_covariance(columns, eps, method=method, rng=rng)

@@ -10,8 +10,8 @@ from robustcvx.core.arrays import Array, Mask
 from robustcvx.core.univariate import NORMAL, central_variance
 from robustcvx.estimators.engine.problem import wide_budget
 from robustcvx.estimators.regression.design import RESOLUTION, Design
-from robustcvx.estimators.regression.fit import Fit
 from robustcvx.estimators.regression.problem import RegressionProblem
+from robustcvx.estimators.regression.ridge import RidgeFit
 
 FEW_ROWS = 150
 
@@ -24,34 +24,35 @@ _FENCE = 5.0  # median absolute deviations
 _SURVIVORS = (1.0, 0.25, 0.1, 0.05, 0.05)  # the share of the starts that takes each step
 
 
-def reweighted_lts(problem: RegressionProblem, fit: Fit, is_suspect: Mask) -> Fit | None:
+def reweighted_lts(problem: RegressionProblem, fit: RidgeFit, is_suspect: Mask) -> RidgeFit | None:
     """Least squares on the rows that agree with the best subset. None with too many columns.
 
-    The subset avoids the suspects, since a far cluster can draw its plane through itself. Those
-    that agree with it then come back.
+    The subset avoids the suspect rows, since a far cluster can attract the fitted plane. Those that
+    agree with the subset's plane are then restored.
     """
     design, n = problem.design, problem.n
-    least = math.ceil(max((1 - wide_budget(problem.eps)) * n, (n + fit.parameters + 1) / 2) - 1e-9)
-    trusted = max(math.ceil((1 - problem.eps) * n - 1e-9), least)
-    plain = design.near & ~is_suspect
-    plain = plain if plain.sum() > least else design.near
-    size = max(trusted - int(np.sum(design.near & ~plain)), least)
-    if (subset := best_subset(replace(design, near=plain), size, problem.rng)) is None:
+    least = math.ceil(
+        max((1 - wide_budget(problem.eps)) * n, (n + fit.degrees_of_freedom + 1) / 2) - 1e-9
+    )
+    inliers = max(math.ceil((1 - problem.eps) * n - 1e-9), least)
+    eligible = design.near & ~is_suspect
+    eligible = eligible if eligible.sum() > least else design.near
+    size = max(inliers - int(np.sum(design.near & ~eligible)), least)
+    if (subset := _best_subset(replace(design, near=eligible), size, problem.rng)) is None:
         return None
     fit = fit.reweighted(subset)
     sizes = _studentized(fit)
     # The best subset is too narrow, so it is widened once as if all rows were inliers.
-    variance = np.mean(sizes[subset] ** 2) / central_variance(size / (size + n - trusted))
+    variance = np.mean(sizes[subset] ** 2) / central_variance(size / (size + n - inliers))
     fit = fit.reweighted(subset | (sizes <= _CUT * math.sqrt(variance)))
     for _ in range(_REWEIGHTINGS):
         sizes = _studentized(fit)
-        ordered, count, before = np.sort(sizes), trusted, 0
+        ordered, count, before = np.sort(sizes), inliers, 0
         while count > before:  # grow the rows that fix the scale, until the cut takes in no more
             variance = np.mean(ordered[:count] ** 2) / central_variance(2 * NORMAL.cdf(_CUT) - 1)
-            freedom = max(count - fit.parameters, 1)
-            student = math.sqrt(
-                freedom * math.expm1(_CUT**2 / (freedom - 0.5))
-            )  # Wallace's formula
+            freedom = max(count - fit.degrees_of_freedom, 1)
+            # Wallace's approximation to the t quantile with the same tail as the normal's cut.
+            student = math.sqrt(freedom * math.expm1(_CUT**2 / (freedom - 0.5)))
             cut = student * max(problem.noise or math.sqrt(variance), RESOLUTION)
             count, before = int(np.searchsorted(ordered, cut)), count
         kept = sizes <= max(cut, ordered[least - 1])
@@ -61,13 +62,13 @@ def reweighted_lts(problem: RegressionProblem, fit: Fit, is_suspect: Mask) -> Fi
     return fit
 
 
-def _studentized(fit: Fit) -> Array:
-    """|residual|, corrected for each row's pull on the fit or its distance from it."""
+def _studentized(fit: RidgeFit) -> Array:
+    """|residual| / √(1 - leverage) for a row in the fit, and / √(1 + leverage) for any other."""
     inflation = np.where(fit.weights > 0, np.maximum(1 - fit.leverages, 1e-9), 1 + fit.leverages)
     return np.where(fit.design.near, np.abs(fit.residuals) / np.sqrt(inflation), np.inf)
 
 
-def best_subset(design: Design, size: int, rng: Generator) -> Mask | None:
+def _best_subset(design: Design, size: int, rng: Generator) -> Mask | None:
     """The `size` rows that a plane fits best (Rousseeuw and Van Driessen's FAST-LTS).
 
     None if the data is too large for enough starts.
@@ -79,7 +80,7 @@ def best_subset(design: Design, size: int, rng: Generator) -> Mask | None:
     rows = design.table[design.near]
     products = (rows[:, :, None] * rows[:, None, :]).reshape(n, -1)
     kept = _smallest(rng.random((starts, n)), p)
-    kept[0] = plain_responses(design, size)[design.near]
+    kept[0] = _central_responses(design, size)[design.near]
     for share in _SURVIVORS:
         grams = (kept[: int(share * starts)] @ products).reshape(-1, p + 1, p + 1)
         hessians, diagonal = grams[:, :p, :p], np.arange(p)
@@ -94,7 +95,7 @@ def best_subset(design: Design, size: int, rng: Generator) -> Mask | None:
     return subset
 
 
-def plain_responses(design: Design, size: int) -> Mask:
+def _central_responses(design: Design, size: int) -> Mask:
     """At least `size` rows, without the responses that are far from the others on their own."""
     sizes = np.abs(design.responses - np.median(design.responses[design.near]))
     ordered = np.sort(sizes[design.near])

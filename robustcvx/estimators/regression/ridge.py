@@ -5,23 +5,23 @@ from typing import Self
 
 import numpy as np
 
-from robustcvx.core.arrays import Array, Indices, Mask
-from robustcvx.core.moments import BLOCK_CELLS, row_blocks, second_moment, squared_norms
+from robustcvx.core.arrays import Array, Mask
+from robustcvx.core.moments import second_moment, squared_norms
 from robustcvx.estimators.regression.design import Design
 
 _CANCELLATION = 1e3  # subtracting more than this many times what remains costs too many digits
 _NULL = 1e-14  # of the top eigenvalue of a correlation matrix; rounding leaves this much
-_SINGLE = 1e6  # the variance inflation up to which single precision gives leverages to 4 digits
 _WELL_POSED = 1e8  # a bound on the inverse's entries, below which Cholesky's factor will do
 
 
-class Fit:
+class RidgeFit:
     """The minimiser of Σ weightᵢ·residualᵢ² plus the design's penalty, for weights in [0, 1].
 
     Attributes:
         products: The weighted Gram matrix of the design's table.
         hessian: Its features' part, plus the penalty.
         whitener: W with W Wᵀ the Hessian's inverse, on the directions that the rows determine.
+        coefficients: Shape (p,) for the design's p features, or (p, k) for k responses.
     """
 
     def __init__(
@@ -34,7 +34,7 @@ class Fit:
         self.whitener, self._undetermined = inverse_root(self.hessian)
         if design.span is not None and self._undetermined.size:
             # Removed rows leave directions free. Move along them to the slopes of least norm.
-            free, width = np.linalg.qr(self._undetermined)[0], design.span.shape[1]
+            free, width = np.linalg.qr(self._undetermined)[0], design.width
             self.whitener -= free @ np.linalg.lstsq(free[:width], self.whitener[:width])[0]
         self.coefficients = self.solve(self.products[:size, design.response_columns])
 
@@ -54,8 +54,9 @@ class Fit:
 
     def refined(self) -> Array:
         """The coefficients after a Newton step, which wins back what the normal equations lose."""
-        pull = ((self.weights * self.residuals.T) @ self.design.table)[..., : len(self.hessian)]
-        return self.coefficients + self.solve((pull - self.design.penalty * self.coefficients.T).T)
+        table, penalty = self.design.table, self.design.penalty
+        correlations = ((self.weights * self.residuals.T) @ table)[..., : len(penalty)]
+        return self.coefficients + self.solve((correlations - penalty * self.coefficients.T).T)
 
     @cached_property
     def residuals(self) -> Array:
@@ -63,37 +64,20 @@ class Fit:
         return self.design.residuals(self.coefficients)
 
     @cached_property
-    def parameters(self) -> float:
-        """The degrees of freedom that the fit uses up."""
+    def degrees_of_freedom(self) -> float:
+        """The trace of the hat matrix."""
         return float(self.whitener.shape[1] - self.design.penalty @ squared_norms(self.whitener))
 
     @cached_property
     def leverages(self) -> Array:
         """The variance of each row's prediction over the noise's. Huge where it is undetermined."""
-        blocks = row_blocks(*self.design.table.shape)
-        return np.concatenate([self.leverages_of(block) for block in blocks])
-
-    def leverages_of(self, rows: Indices | slice) -> Array:
-        """The same for some of the rows."""
-        root = self._root
-        return squared_norms(self.design.table[rows].astype(root.dtype, copy=False) @ root).astype(
-            float
-        )
-
-    @cached_property
-    def _root(self) -> Array:
-        """Whitens a row of the table, in single precision if that loses little."""
-        root = np.zeros((len(self.products), len(self.hessian)))
-        root[: len(self.hessian)] = square = np.hstack([self.whitener, self._undetermined])
-        inflation = np.max(squared_norms(square) * self.hessian.diagonal())
-        is_mild = inflation < _SINGLE and self.products.diagonal().max() < 1e30
-        is_large = self.design.table.size > BLOCK_CELLS and not self._undetermined.size
-        return root.astype(np.float32) if is_mild and is_large else root
+        return squared_norms(self.design.features @ np.hstack([self.whitener, self._undetermined]))
 
 
 def inverse_root(matrix: Array) -> tuple[Array, Array]:
-    """W with W Wᵀ a pseudo-inverse of a PSD matrix, and its null directions, made very long.
+    """W with W Wᵀ a pseudo-inverse of a PSD matrix, and a basis of its null space.
 
+    The null vectors are whitened as if their eigenvalue were rounding error, so they are very long.
     Rank is judged on the correlations, so it doesn't depend on the columns' units.
     """
     spreads = np.sqrt(np.where(matrix.diagonal() > 0, matrix.diagonal(), 1.0))[:, None]
