@@ -10,7 +10,7 @@ from robustcvx.estimators.minimize.api import (
     robust_minimize,
 )
 from robustcvx.estimators.minimize.losses import HingeLoss, LogisticLoss
-from robustcvx.estimators.minimize.objective import Fit, MinimizeProblem, Objective
+from robustcvx.estimators.minimize.problem import MinimizeProblem, Objective, Parameters
 from robustcvx.estimators.minimize.result import LinearMinimum, Minimum
 from robustcvx.estimators.minimize.sever import SCORES, Score, along_top_axis, highest, trim
 
@@ -18,13 +18,13 @@ __all__ = [
     "CLASSIFICATION_METHODS",
     "MINIMIZE_METHODS",
     "SCORES",
-    "Fit",
     "HingeLoss",
     "LinearMinimum",
     "LogisticLoss",
     "MinimizeProblem",
     "Minimum",
     "Objective",
+    "Parameters",
     "Score",
     "along_top_axis",
     "highest",

@@ -17,7 +17,7 @@ from robustcvx.estimators.minimize.descent import by_engine, robust_descent
 from robustcvx.estimators.minimize.given import GivenGradients
 from robustcvx.estimators.minimize.losses import HingeLoss, LogisticLoss, MarginLoss
 from robustcvx.estimators.minimize.margins import MarginObjective
-from robustcvx.estimators.minimize.objective import MinimizeProblem, Objective
+from robustcvx.estimators.minimize.problem import MinimizeProblem, Objective
 from robustcvx.estimators.minimize.result import LinearMinimum, Minimum, minimum
 from robustcvx.estimators.minimize.sever import SCORES, trimming
 

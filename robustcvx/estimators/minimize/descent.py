@@ -11,22 +11,23 @@ from robustcvx.core.arrays import Array, Mask
 from robustcvx.core.capped_simplex import removed_share
 from robustcvx.core.checks import as_count, as_samples
 from robustcvx.core.estimate import Estimate, Round
+from robustcvx.core.rows import Rows, inverse_rms, scale_columns
 from robustcvx.estimators.engine.methods import Method
 from robustcvx.estimators.engine.problem import MeanProblem
 from robustcvx.estimators.engine.run import Engine
 from robustcvx.estimators.mean import require_mean_method, robust_mean
-from robustcvx.estimators.minimize.line_search import Gradient, Step
 from robustcvx.estimators.minimize.margins import MarginObjective
-from robustcvx.estimators.minimize.objective import Fit, MinimizeProblem, Objective
-from robustcvx.estimators.minimize.quasi_newton import Descent
+from robustcvx.estimators.minimize.problem import MinimizeProblem, Objective, Parameters
 from robustcvx.estimators.minimize.result import Minimum, minimum
-from robustcvx.estimators.minimize.rows import Rows, scale_columns
-from robustcvx.estimators.minimize.spread import Spread
 from robustcvx.relaxations.intercept import beside_intercept
+from robustcvx.solvers.gradient_moment import GradientMoment
+from robustcvx.solvers.line_search import Gradient, Step
+from robustcvx.solvers.quasi_newton import BFGS
 
 MAX_ROUNDS = 100
 _TOLERANCE = 0.1  # standard errors
-_PATIENCE = 8
+_PATIENCE = 8  # rounds; fewer would stop while the weights are still shedding a cluster
+_STEPS, _SHRINKAGE = 5, 0.1  # a round's steps end when the gradient has shrunk by this factor
 _NEED_SIGMA = {"adaptive_filter", "additive", "subtractive"}
 
 
@@ -36,16 +37,17 @@ def robust_descent(
     """Step against a robust mean of the gradients, until that mean is small (Theorem 7.15).
 
     If the inliers' gradients have covariance at most σ² I, a mean method with error O(σ √eps) stops
-    where their mean gradient is O(σ √eps). The book's step is 1/(2B) for a known smoothness B. Ours
-    is BFGS's, with the weights held fixed along each line, which gives up the bound on the number
-    of steps. The result is the point of least robust gradient, and has converged if that is within
-    sampling error plus √eps standard deviations.
+    where their mean gradient is O(σ √eps). The book takes one step of 1/(2B) for each
+    robust mean, for a known smoothness B. A robust mean costs far more than a step, so we take up
+    to five of BFGS's under its weights. That gives up the bound on the number of rounds. The result
+    is the point of least robust gradient, and has converged if that is within sampling error plus
+    √eps standard deviations.
 
     Args:
         mean_method: The inner step: any name in `MEAN_METHODS`, or a driver. It sees each
             coordinate of the gradients scaled to a root mean square of 1, and gets sigma=1 if it
             needs a sigma.
-        max_rounds: The most steps to take.
+        max_rounds: The most robust means to take.
     """
     require_mean_method(mean_method)
     max_rounds, seed = as_count(max_rounds, "max_rounds"), int(problem.rng.integers(2**32))
@@ -55,7 +57,7 @@ def robust_descent(
 
 
 def by_engine(problem: MinimizeProblem, engine: Engine) -> Minimum:
-    """`robust_descent`, with a driver for each robust mean. A round is one step."""
+    """`robust_descent`, with a driver for each robust mean."""
     objective, seed = problem.objective, int(problem.rng.integers(2**32))
     near = ~objective.far(problem.eps)
     has_intercept = isinstance(objective, MarginObjective) and objective.design.has_intercept
@@ -74,30 +76,35 @@ def _descend(
     problem: MinimizeProblem, near: Mask, mean_of: Callable[[Rows], Estimate], max_rounds: int
 ) -> Minimum:
     objective = problem.objective
-    x, weights, descent, first = objective.start, near / near.sum(), None, None
+    x, weights, bfgs, first = objective.start, near / near.sum(), None, None
     history: list[Round] = []
     least, best, waited = math.inf, (x, weights, math.inf), 0
     for _ in range(max_rounds):
-        rows = objective.gradients(Fit(x))[near]
+        rows = objective.gradients(Parameters(x))[near]
         mean = _robust_mean(rows, weights[near], mean_of)
         if mean.weights is not None:
             weights = np.zeros(objective.n)
             weights[near] = mean.weights
         here = Step(x, mean.value + objective.penalty_gradient(x) / near.sum())
-        spread = Spread(rows, weights[near])
+        moment = GradientMoment(rows, weights[near])
         # Without noise the spread vanishes with the gradient, so the first one measures progress.
-        first = first or spread
+        first = first or moment
         progress = first.standard_errors(here.gradient)
-        size, waited = min(spread.standard_errors(here.gradient), 1e8 * progress), waited + 1
+        size = min(moment.standard_errors(here.gradient), 1e8 * progress)
         value = mean.certificate.value if mean.certificate else math.nan
         history.append(Round(value, removed_share(weights), size))
+        waited += 1
         if progress < least or size <= _TOLERANCE:
             least, best, waited = progress, (x, weights, size), 0
         if size <= _TOLERANCE or waited == _PATIENCE:
             break
-        descent = descent or Descent(spread)
-        step = descent.step(_frozen(objective, weights, here), here)
-        if step.length == 0:
+        bfgs = bfgs or BFGS(moment)
+        frozen, step = _frozen(objective, weights, here), here
+        for _ in range(_STEPS):
+            step = bfgs.step(frozen, step)
+            if step.length == 0 or moment.standard_errors(step.gradient) <= _SHRINKAGE * size:
+                break
+        if np.array_equal(step.x, x):
             break
         x = step.x
     x, weights, size = best
@@ -109,19 +116,16 @@ def _descend(
 
 def _robust_mean(rows: Rows, weights: Array, mean_of: Callable[[Rows], Estimate]) -> Estimate:
     """In units set by the last weights. A column that they leave empty keeps its own."""
-    per_unit = Spread(rows[weights > 0], weights[weights > 0]).per_unit
-    per_unit = np.where(per_unit, per_unit, 1.0)
+    per_unit = inverse_rms(rows[weights > 0], weights[weights > 0])
     mean = mean_of(scale_columns(rows, per_unit))
     return replace(mean, value=mean.value / per_unit)
 
 
 def _frozen(objective: Objective, weights: Array, here: Step) -> Gradient:
     """The gradient under fixed weights, shifted to agree with the robust one here."""
-    used = np.flatnonzero(weights)
 
     def weighted(x: Array) -> Array:
-        penalty = objective.penalty_gradient(x) / objective.n
-        return np.asarray(weights[used] @ objective.gradients(Fit(x))[used] + penalty)
+        return objective.mean_gradient(x, weights) + objective.penalty_gradient(x) / objective.n
 
     shift = here.gradient - weighted(here.x)
     return lambda x: weighted(x) + shift

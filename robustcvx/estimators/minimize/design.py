@@ -5,10 +5,8 @@ from functools import cached_property
 import numpy as np
 
 from robustcvx.core.arrays import Array
-from robustcvx.core.checks import as_flag, is_sparse
-from robustcvx.core.streamed import median_row
-from robustcvx.estimators.columns import column_scales, some_rows, standardize
-from robustcvx.estimators.minimize.rows import (
+from robustcvx.core.checks import is_sparse
+from robustcvx.core.rows import (
     FULL,
     Rows,
     column_sizes,
@@ -16,6 +14,8 @@ from robustcvx.estimators.minimize.rows import (
     with_cells,
     with_ones,
 )
+from robustcvx.core.streamed import median_row
+from robustcvx.estimators.columns import column_scales, some_rows, standardize
 
 _LARGEST_CELL = 1e30  # far rows are pulled in to here, where their squares still fit in a float
 _LARGEST_PENALTY = 1e100
@@ -33,7 +33,7 @@ class Design:
 
     def __init__(self, X: Rows, ridge: float | None, has_intercept: bool) -> None:
         n, d = X.shape
-        self._X, self.has_intercept = X, as_flag(has_intercept, "fit_intercept")
+        self._X, self.has_intercept = X, has_intercept
         if is_sparse(X):
             self._origin = median_row(X, np.arange(n)) if has_intercept else np.zeros(d)
             offsets = _minus(X, self._origin)
@@ -75,11 +75,7 @@ class Design:
         w = x[: len(self.units)] / self.units
         return np.append(w, x[len(w) :] - w @ self._origin)
 
-    def plain_features(self) -> Rows:
-        """The centred features, with their columns in the caller's proportions."""
-        return scale_columns(self.rows[:, : len(self.units)], self.units / self.units.max())
-
-    def plain_penalty_gradient(self, x: Array) -> Array:
+    def unscaled_penalty_gradient(self, x: Array) -> Array:
         """The penalty's gradient, in the caller's coordinates."""
         d = len(self.units)
         return np.append(self.penalty[:d] * (x[:d] * self.units) * self.units, 0 * x[d:])

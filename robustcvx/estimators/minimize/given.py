@@ -8,9 +8,9 @@ import numpy as np
 from robustcvx.core.arrays import Array, Mask
 from robustcvx.core.checks import as_samples, is_sparse
 from robustcvx.core.errors import InputError
-from robustcvx.estimators.minimize.objective import Fit, Objective
-from robustcvx.estimators.minimize.quasi_newton import minimize
-from robustcvx.estimators.minimize.rows import Rows, as_rows, far_rows
+from robustcvx.core.rows import Rows, as_rows, far_rows
+from robustcvx.estimators.minimize.problem import Objective, Parameters
+from robustcvx.solvers.quasi_newton import quasi_newton
 
 
 class GivenGradients(Objective):
@@ -25,13 +25,14 @@ class GivenGradients(Objective):
         overflows = (abs(self._first) == np.inf).sum(axis=1) > 0
         self._refuse_nonfinite(~overflows)
 
-    def fit(self, weights: Array, previous: Fit | None = None) -> Fit:
+    def fit(self, weights: Array, previous: Parameters | None = None) -> Parameters:
         used = slice(None) if weights.all() else np.flatnonzero(weights)
         self._refuse_nonfinite(weights > 0)
         x = self.start if previous is None else previous.x
-        return minimize(lambda point: self._rows_at(point)[used], weights[used] / weights.sum(), x)
+        shares = weights[used] / weights.sum()
+        return Parameters(*quasi_newton(lambda point: self._rows_at(point)[used], shares, x))
 
-    def gradients(self, fit: Fit) -> Rows:
+    def gradients(self, fit: Parameters) -> Rows:
         return self._rows_at(fit.x).copy()
 
     def far(self, eps: float) -> Mask:

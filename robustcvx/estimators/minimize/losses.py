@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 from robustcvx.core.arrays import Array
 from robustcvx.core.checks import as_flag, as_nonnegative, as_stored_samples, as_vector, is_sparse
 from robustcvx.core.linear import as_signs, in_step
+from robustcvx.core.rows import Rows, as_rows, scale_rows, with_cells, with_ones
 from robustcvx.estimators.minimize.design import Design
-from robustcvx.estimators.minimize.newton import largest_curvature, newton
-from robustcvx.estimators.minimize.objective import Fit
-from robustcvx.estimators.minimize.rows import Rows, as_rows, scale_rows, with_cells, with_ones
+from robustcvx.estimators.minimize.problem import Parameters
+from robustcvx.solvers.newton import largest_curvature, newton
 
 _TOLERANCE = 1e-10  # of the loss, for each unit of weight
 _HINGE_TOLERANCE = 1e-5  # the duality gap, as a share of the objective
@@ -24,7 +24,7 @@ _MULTIPLIER_ROUNDS = 60
 class MarginLoss(ABC):
     """Σ loss(yᵢ (w·xᵢ + b)) + (ridge/2)‖w‖², as a function from (w, b) to one gradient a sample.
 
-    The rows sum to the whole gradient. Each bears an equal part of the penalty's; if X is sparse,
+    The rows sum to the whole gradient. Each has an equal part of the penalty's; if X is sparse,
     a column's part goes only to the rows that fill it, so that the result is as sparse as X.
 
     Args:
@@ -53,8 +53,8 @@ class MarginLoss(ABC):
         x = as_vector(x, len(self.x0), "x")
         X = with_ones(self.X) if self.design.has_intercept else self.X
         with np.errstate(over="ignore", invalid="ignore"):
-            rows = scale_rows(X, -self.signs * self.pulls(self.signs * (X @ x)))
-        penalty = self.design.plain_penalty_gradient(x)
+            rows = scale_rows(X, -self.signs * self.duals(self.signs * (X @ x)))
+        penalty = self.design.unscaled_penalty_gradient(x)
         if not is_sparse(rows):
             return rows + penalty / len(rows)
         filled = np.bincount(rows.indices, minlength=len(x))
@@ -69,12 +69,12 @@ class MarginLoss(ABC):
 
     @staticmethod
     @abstractmethod
-    def pulls(margins: Array) -> Array:
-        """Minus the loss's derivative, between 0 and 1."""
+    def duals(margins: Array) -> Array:
+        """Minus the loss's derivative, which is the dual variable. It is between 0 and 1."""
 
     @abstractmethod
-    def solve(self, rows: Rows, signs: Array, weights: Array, x: Array, pulls: Array) -> Fit:
-        """The exact weighted fit on these rows of the design, from a point and its pulls."""
+    def solve(self, rows: Rows, signs: Array, weights: Array, x: Array, duals: Array) -> Parameters:
+        """The exact weighted fit on these rows of the design, from a point and its duals."""
 
 
 class LogisticLoss(MarginLoss):
@@ -91,15 +91,17 @@ class LogisticLoss(MarginLoss):
         return np.asarray(np.logaddexp(0, -margins))
 
     @staticmethod
-    def pulls(margins: Array) -> Array:
+    def duals(margins: Array) -> Array:
         return np.asarray(1 / (1 + np.exp(np.minimum(margins, 700))))
 
-    def solve(self, rows: Rows, signs: Array, weights: Array, x: Array, pulls: Array) -> Fit:
+    def solve(self, rows: Rows, signs: Array, weights: Array, x: Array, duals: Array) -> Parameters:
         def derivatives(predictions: Array) -> tuple[Array, Array]:
-            pulls = self.pulls(signs * predictions)
-            return -weights * signs * pulls, weights * pulls * (1 - pulls)
+            duals = self.duals(signs * predictions)
+            return -weights * signs * duals, weights * duals * (1 - duals)
 
-        return Fit(*newton(rows, self.design.penalty, derivatives, x, _TOLERANCE * weights.sum()))
+        return Parameters(
+            *newton(rows, self.design.penalty, derivatives, x, _TOLERANCE * weights.sum())
+        )
 
 
 class HingeLoss(MarginLoss):
@@ -110,30 +112,30 @@ class HingeLoss(MarginLoss):
         return np.asarray(np.maximum(0, 1 - margins))
 
     @staticmethod
-    def pulls(margins: Array) -> Array:
+    def duals(margins: Array) -> Array:
         return np.asarray(margins < 1, dtype=float)
 
-    def solve(self, rows: Rows, signs: Array, weights: Array, x: Array, pulls: Array) -> Fit:
-        """The method of multipliers: each round rounds off the kink about the last pulls."""
+    def solve(self, rows: Rows, signs: Array, weights: Array, x: Array, duals: Array) -> Parameters:
+        """The method of multipliers, with penalty rho. Each round smooths the kink."""
 
-        def derivatives(pulls: Array, sharpness: float, predictions: Array) -> tuple[Array, Array]:
-            wanted = pulls + sharpness * (1 - signs * predictions)
-            granted = np.clip(wanted, 0, 1)
-            return -weights * signs * granted, weights * sharpness * (granted == wanted)
+        def derivatives(duals: Array, rho: float, predictions: Array) -> tuple[Array, Array]:
+            unclipped = duals + rho * (1 - signs * predictions)
+            clipped = np.clip(unclipped, 0, 1)
+            return -weights * signs * clipped, weights * rho * (clipped == unclipped)
 
         penalty, gap = self.design.penalty, float(weights.sum())
-        sharpest = largest_curvature(rows, penalty)
-        sharpness = min(1.0, sharpest / 10)
+        max_rho = largest_curvature(rows, penalty)
+        rho = min(1.0, max_rho / 10)
         for _ in range(_MULTIPLIER_ROUNDS):
-            rounded = partial(derivatives, pulls, sharpness)
-            x, is_solved = newton(rows, penalty, rounded, x, 1e-3 * gap / sharpness)
+            rounded = partial(derivatives, duals, rho)
+            x, is_solved = newton(rows, penalty, rounded, x, 1e-3 * gap / rho)
             margins = signs * (rows @ x)
-            pulls = np.clip(pulls + sharpness * (1 - margins), 0, 1)
+            duals = np.clip(duals + rho * (1 - margins), 0, 1)
             loss = weights @ self.values(margins)
-            gap, last_gap = float(loss - weights @ (pulls * (1 - margins))), gap
-            is_slow = sharpness == sharpest and gap > last_gap / 2
+            gap, last_gap = float(loss - weights @ (duals * (1 - margins))), gap
+            is_slow = rho == max_rho and gap > last_gap / 2
             tolerance = _SLOW_TOLERANCE if is_slow else _HINGE_TOLERANCE
             if gap <= tolerance * (loss + penalty @ x**2 / 2) + 1e-12:
-                return Fit(x, is_solved, -signs * pulls)
-            sharpness = min(3 * sharpness, sharpest)
-        return Fit(x, False, -signs * pulls)
+                return Parameters(x, is_solved, duals)
+            rho = min(3 * rho, max_rho)
+        return Parameters(x, False, duals)

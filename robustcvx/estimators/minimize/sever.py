@@ -10,12 +10,12 @@ from robustcvx.core.arrays import Array, Indices
 from robustcvx.core.checks import as_count
 from robustcvx.core.estimate import Round
 from robustcvx.core.lanczos import lanczos
-from robustcvx.estimators.minimize.objective import Fit, MinimizeProblem, Objective
+from robustcvx.core.rows import Rows, squared_lengths
+from robustcvx.estimators.minimize.problem import MinimizeProblem, Objective, Parameters
 from robustcvx.estimators.minimize.result import Minimum, minimum
-from robustcvx.estimators.minimize.rows import Rows, squared_lengths
 
 # Scores the given samples of one class. The highest go.
-Score: TypeAlias = Callable[[Objective, Fit, Indices], Array]
+Score: TypeAlias = Callable[[Objective, Parameters, Indices], Array]
 _MOST_REMOVED = 0.6  # of a class
 
 
@@ -80,26 +80,26 @@ def along_top_axis(rows: Rows) -> Array:
     return np.asarray((rows @ axis - mean @ axis) ** 2)
 
 
-def _spectral(objective: Objective, fit: Fit, kept: Indices) -> Array:
-    return along_top_axis(objective.plain_gradients(fit)[kept])
+def _spectral(objective: Objective, fit: Parameters, kept: Indices) -> Array:
+    return along_top_axis(objective.unscaled_gradients(fit)[kept])
 
 
-def _gradient_length(objective: Objective, fit: Fit, kept: Indices) -> Array:
-    return squared_lengths(_shrunk(objective.plain_gradients(fit)[kept]))
+def _gradient_length(objective: Objective, fit: Parameters, kept: Indices) -> Array:
+    return squared_lengths(_shrunk(objective.unscaled_gradients(fit)[kept]))
 
 
-def _distance(objective: Objective, fit: Fit, kept: Indices) -> Array:
-    rows = _shrunk(objective.features()[kept])
+def _distance(objective: Objective, fit: Parameters, kept: Indices) -> Array:
+    rows = _shrunk(objective.unscaled_features()[kept])
     mean = np.asarray(rows.mean(axis=0))
     return np.asarray(squared_lengths(rows) - 2 * (rows @ mean) + mean @ mean)
 
 
-def _loss(objective: Objective, fit: Fit, kept: Indices) -> Array:
+def _loss(objective: Objective, fit: Parameters, kept: Indices) -> Array:
     return objective.losses(fit)[kept]
 
 
 def _shrunk(rows: Rows) -> Rows:
-    return rows / (abs(rows).max() or 1.0)
+    return rows / (max(rows.max(), -rows.min()) or 1.0)
 
 
 SCORES: dict[str, Score] = {

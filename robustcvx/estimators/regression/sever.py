@@ -9,9 +9,9 @@ from robustcvx.core.arrays import Array, Mask
 from robustcvx.core.linear import LinearEstimate
 from robustcvx.estimators.minimize import (
     SCORES,
-    Fit,
     MinimizeProblem,
     Objective,
+    Parameters,
     Score,
     along_top_axis,
     highest,
@@ -34,23 +34,23 @@ class _SquaredLoss(Objective):
         if problem.fit_intercept:
             self._features -= _robust_centre(self._features, design.near, problem.eps)
 
-    def fit(self, weights: Array, previous: Fit | None = None) -> Fit:
+    def fit(self, weights: Array, previous: Parameters | None = None) -> Parameters:
         self.latest = self.latest.reweighted(weights)
-        return Fit(self.latest.coefficients)
+        return Parameters(self.latest.coefficients)
 
-    def gradients(self, fit: Fit) -> Array:
+    def gradients(self, fit: Parameters) -> Array:
         return np.asarray(self._design.features * -self._design.residuals(fit.x)[:, None])
 
     def far(self, eps: float) -> Mask:
         return ~self._design.near
 
-    def plain_gradients(self, fit: Fit) -> Array:
+    def unscaled_gradients(self, fit: Parameters) -> Array:
         return np.asarray(self._features * -self._design.residuals(fit.x)[:, None])
 
-    def features(self) -> Array:
+    def unscaled_features(self) -> Array:
         return np.asarray(self._features)
 
-    def losses(self, fit: Fit) -> Array:
+    def losses(self, fit: Parameters) -> Array:
         return self._design.residuals(fit.x) ** 2
 
 

@@ -73,6 +73,15 @@ def column_squares(rows: Rows, weights: Array) -> Array:
     return np.asarray(np.einsum("i,ij,ij->j", weights, rows, rows))
 
 
+def inverse_rms(rows: Rows, weights: Array, *, empty: float = 1.0) -> Array:
+    """1 / √(Σ wᵢ rᵢⱼ²) for each column j, with no overflow, or `empty` where that sum is 0."""
+    with np.errstate(all="ignore"):
+        peaks = dense(abs(rows).max(axis=0)).ravel()
+        factors = np.where(peaks > 1e-300, 1 / peaks, 0)
+        squares = column_squares(scale_columns(rows, factors), weights)
+        return np.where(squares > 0, factors / np.sqrt(squares), empty)
+
+
 def column_sizes(rows: Rows) -> Array:
     """The median size of each sparse column's non-zero cells, or 0 if it has none."""
     cells, columns = np.abs(rows.data[rows.data != 0]), rows.indices[rows.data != 0]

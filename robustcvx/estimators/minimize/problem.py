@@ -7,21 +7,21 @@ import numpy as np
 
 from robustcvx.core.arrays import Array, Mask
 from robustcvx.core.errors import InputError
-from robustcvx.estimators.minimize.rows import Rows
+from robustcvx.core.rows import Rows
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
+class Parameters:
     """A point, in the objective's own coordinates.
 
     Attributes:
-        slopes: For a linear model, each loss's derivative in its prediction. At a kink it is the
-            one that balances the other rows.
+        duals: For the hinge loss, each sample's dual variable, in [0, 1]. At the kink it picks the
+            subgradient that makes the sum vanish.
     """
 
     x: Array
     is_converged: bool = True
-    slopes: Array | None = None
+    duals: Array | None = None
 
 
 class Objective(ABC):
@@ -36,16 +36,21 @@ class Objective(ABC):
     start: Array
 
     @abstractmethod
-    def fit(self, weights: Array, previous: Fit | None = None) -> Fit:
+    def fit(self, weights: Array, previous: Parameters | None = None) -> Parameters:
         """A minimiser under weights between 0 and 1, sought from the previous one."""
 
     @abstractmethod
-    def gradients(self, fit: Fit) -> Rows:
+    def gradients(self, fit: Parameters) -> Rows:
         """The gradient of each sample's loss. Those of far rows may not be finite."""
 
     @abstractmethod
     def far(self, eps: float) -> Mask:
         """The samples, an eps share at most, that are too large to compute with."""
+
+    def mean_gradient(self, x: Array, weights: Array) -> Array:
+        """Σ weightᵢ ∇lossᵢ(x)."""
+        used = np.flatnonzero(weights)
+        return np.asarray(weights[used] @ self.gradients(Parameters(x))[used])
 
     def penalty_gradient(self, x: Array) -> Array:
         """The gradient of the penalty."""
@@ -59,19 +64,19 @@ class Objective(ABC):
         """The sets of samples whose gradients are alike enough to be compared."""
         return [np.ones(self.n, dtype=bool)]
 
-    def disputed(self, fit: Fit) -> Mask:
-        """The samples that a fit may be said to contradict. From gradients alone, any may be."""
+    def misclassified(self, fit: Parameters) -> Mask:
+        """The samples that a classifier gets wrong. From gradients alone, it may be any."""
         return np.ones(self.n, dtype=bool)
 
-    def plain_gradients(self, fit: Fit) -> Rows:
-        """The gradients in the caller's geometry, up to one factor."""
+    def unscaled_gradients(self, fit: Parameters) -> Rows:
+        """The gradients in the caller's units, up to one factor."""
         return self.gradients(fit)
 
-    def features(self) -> Rows:
-        """The samples' features in the caller's geometry, up to a shift and one factor."""
+    def unscaled_features(self) -> Rows:
+        """The samples' features in the caller's units, up to a shift and one factor."""
         raise _needs_a_model("features")
 
-    def losses(self, fit: Fit) -> Array:
+    def losses(self, fit: Parameters) -> Array:
         """Each sample's loss."""
         raise _needs_a_model("losses")
 

@@ -7,11 +7,10 @@ from collections.abc import Callable
 import numpy as np
 
 from robustcvx.core.arrays import Array
-from robustcvx.estimators.minimize.line_search import Gradient, Step, line_search
-from robustcvx.estimators.minimize.objective import Fit
-from robustcvx.estimators.minimize.rows import Rows
-from robustcvx.estimators.minimize.spread import Spread
+from robustcvx.core.rows import Rows
+from robustcvx.solvers.gradient_moment import GradientMoment
 from robustcvx.solvers.lbfgs import inverse_hessian_times
+from robustcvx.solvers.line_search import Gradient, Step, line_search
 
 _MEMORY = 200
 _TOLERANCE = 1e-5  # standard errors
@@ -22,11 +21,11 @@ _KINK_SIZE, _KINK_TOLERANCE = 2.0, 0.03  # standard errors
 _STALLED = 1e-7  # of a run's decrease, over `_PATIENCE` steps
 
 
-class Descent:
+class BFGS:
     """Steps along the gradient times BFGS's estimate of the inverse Hessian."""
 
-    def __init__(self, spread: Spread) -> None:
-        self._guesses = spread.inverse_hessians()
+    def __init__(self, moment: GradientMoment) -> None:
+        self._guesses = moment.inverse_hessians()
         self._pairs: deque[tuple[Array, Array]] = deque(maxlen=_MEMORY)
         self._guess: Callable[[Array], Array] | None = None
         self._scale = 1.0
@@ -51,8 +50,8 @@ class Descent:
         for guess in self._guesses:
             direction = -guess(here.gradient)
             if direction.any():
-                timid = (1e-4 * np.abs(here.x).max() or 1e-10) / np.abs(direction).max()
-                step = line_search(gradient, here, direction, float(timid), flat=0.1)
+                trial = (1e-4 * np.abs(here.x).max() or 1e-10) / np.abs(direction).max()
+                step = line_search(gradient, here, direction, float(trial), flat=0.1)
                 if step.decrease > best.decrease:
                     best, self._guess, self._scale = step, guess, step.length
         return best
@@ -61,8 +60,8 @@ class Descent:
         return inverse_hessian_times(self._pairs, vector, lambda rest: self._scale * guess(rest))
 
 
-def minimize(rows_at: Callable[[Array], Rows], weights: Array, x: Array) -> Fit:
-    """A critical point of Σ wᵢ lossᵢ, for weights that sum to 1.
+def quasi_newton(rows_at: Callable[[Array], Rows], weights: Array, x: Array) -> tuple[Array, bool]:
+    """A critical point of Σ wᵢ lossᵢ, for weights that sum to 1, and whether it converged.
 
     A smooth loss stops when its gradient is a tiny share of that gradient's standard error. At a
     kink the gradient never vanishes, so it also stops when the latest ones cancel, or when a fresh
@@ -75,42 +74,42 @@ def minimize(rows_at: Callable[[Array], Rows], weights: Array, x: Array) -> Fit:
     steps, last_gain = 0, 0.0
     while steps < _MAX_STEPS:
         rows = rows_at(x)
-        here, spread = Step(x, weights @ rows), Spread(rows, weights)
+        here, moment = Step(x, weights @ rows), GradientMoment(rows, weights)
         if not np.isfinite(here.gradient).all():
             break
-        if spread.standard_errors(here.gradient) <= _TOLERANCE:
-            return Fit(x)
-        descent, gains = Descent(spread), []
+        if moment.standard_errors(here.gradient) <= _TOLERANCE:
+            return x, True
+        bfgs, gains = BFGS(moment), []
         recent: deque[Array] = deque(maxlen=_KINK_WINDOW)
         while steps < _MAX_STEPS:
-            here, steps = descent.step(gradient, here), steps + 1
+            here, steps = bfgs.step(gradient, here), steps + 1
             gains.append(here.decrease)
             recent.append(here.gradient)
-            if len(gains) % _PATIENCE == 0 and _surround_zero(np.array(recent), spread):
-                return Fit(here.x)
+            if len(gains) % _PATIENCE == 0 and _surround_zero(np.array(recent), moment):
+                return here.x, True
             is_stalled = here.length == 0 or sum(gains[-_PATIENCE:]) <= _STALLED * sum(gains)
-            if is_stalled or spread.standard_errors(here.gradient) <= _TOLERANCE / 2:
+            if is_stalled or moment.standard_errors(here.gradient) <= _TOLERANCE / 2:
                 break
         x, gain = here.x, sum(gains)
         if gain == math.inf:
             break
         if gain <= 1e-6 * last_gain:
-            return Fit(x, is_converged=steps < _MAX_STEPS)
+            return x, steps < _MAX_STEPS
         last_gain = max(gain, last_gain) if gain > 1e-3 * last_gain else last_gain
-    return Fit(x, is_converged=False)
+    return x, False
 
 
-def _surround_zero(gradients: Array, spread: Spread) -> bool:
+def _surround_zero(gradients: Array, moment: GradientMoment) -> bool:
     """Whether the latest gradients stay small without shrinking, and a mix of them cancels."""
     if len(gradients) < _KINK_WINDOW:
         return False
-    sizes = np.array([spread.standard_errors(gradient) for gradient in gradients])
+    sizes = np.array([moment.standard_errors(gradient) for gradient in gradients])
     if not 0 < sizes.max() <= min(10 * sizes.min(), _KINK_SIZE):
         return False
     from scipy.optimize import nnls
 
-    white = spread.whitened(gradients).T
+    white = moment.whitened(gradients).T
     white /= np.linalg.norm(white, axis=0).max()
     table, target = np.vstack([white, np.ones(len(sizes))]), np.append(np.zeros(len(white)), 1)
     shares = nnls(table, target, maxiter=100 * _KINK_WINDOW)[0]
-    return spread.standard_errors(shares @ gradients / shares.sum()) <= _KINK_TOLERANCE
+    return moment.standard_errors(shares @ gradients / shares.sum()) <= _KINK_TOLERANCE

@@ -3,13 +3,13 @@
 import numpy as np
 
 from robustcvx.core.arrays import Array
+from robustcvx.core.rows import Rows, scale_rows, squared_lengths
 from robustcvx.drivers.density.filter import FAR, ROWS_PER_COLUMN, DensityFilter
 from robustcvx.drivers.density.sample import WeightedSample
 from robustcvx.drivers.density.table import Table, gross
-from robustcvx.estimators.minimize.rows import Rows, scale_rows, squared_lengths
 
 _AXES, _POWER_STEPS = 8, 5
-_CAPPED = 0.1  # of the rows that pull
+_CAPPED = 0.1  # of the rows whose gradients are not negligible
 _STEP = 3.0  # times a typical cell at the start
 
 
@@ -39,13 +39,13 @@ def gradient_weights(
 def wide_weights(rows: Rows, eps: float, rng: np.random.Generator) -> Array:
     """The filter's weights for wide or sparse gradients, from their lengths and their top axes."""
     lengths = np.sqrt(squared_lengths(rows))
-    pulls = lengths > 1e-3 * np.quantile(lengths, 1 - eps)
+    is_active = lengths > 1e-3 * np.quantile(lengths, 1 - eps)
     kept = np.ones(len(lengths))
-    if not pulls.any():
+    if not is_active.any():
         return kept
-    kept[pulls] = ~gross(lengths[pulls], int(eps * len(lengths)))
+    kept[is_active] = ~gross(lengths[is_active], int(eps * len(lengths)))
     # Uncapped, each of Enron's long mails would take an axis.
-    cap = np.quantile(lengths[pulls], 1 - max(eps, _CAPPED))
+    cap = np.quantile(lengths[is_active], 1 - max(eps, _CAPPED))
     rows = scale_rows(rows, kept / np.maximum(lengths, cap))
     axes = rng.standard_normal((rows.shape[1], _AXES))
     for _ in range(_POWER_STEPS):

@@ -12,14 +12,14 @@ from robustcvx.core.arrays import Array
 from robustcvx.core.capped_simplex import removed_share
 from robustcvx.core.checks import is_sparse
 from robustcvx.core.estimate import Round, spending
+from robustcvx.core.rows import Rows, dense, squared_lengths
 from robustcvx.estimators.halfspace import HalfspaceProblem, flip_rate, label_weights
 from robustcvx.estimators.mean import robust_mean
-from robustcvx.estimators.minimize.auto.gradients import gradient_weights, wide_weights
-from robustcvx.estimators.minimize.auto.linear_model import LinearModel
+from robustcvx.estimators.minimize.gradient_filter import gradient_weights, wide_weights
+from robustcvx.estimators.minimize.linear_model import LinearModel
 from robustcvx.estimators.minimize.margins import MarginObjective
-from robustcvx.estimators.minimize.objective import Fit, MinimizeProblem
+from robustcvx.estimators.minimize.problem import MinimizeProblem, Parameters
 from robustcvx.estimators.minimize.result import Minimum, minimum
-from robustcvx.estimators.minimize.rows import Rows, dense, squared_lengths
 
 _MAX_SIDE = 1500  # of a matrix that is factored
 _FITS, _EM_FITS, _SHRINKINGS = 5, 25, 25
@@ -101,9 +101,9 @@ class _Run:
 
         def kept() -> Array:
             rows = objective.gradients(self.fit)[near]
-            is_out = (wide_weights(rows, wider, self._rng) == 0) & objective.disputed(self.fit)[
-                near
-            ]
+            is_out = (wide_weights(rows, wider, self._rng) == 0) & objective.misclassified(
+                self.fit
+            )[near]
             lengths = squared_lengths(rows) * is_out
             return np.asarray(lengths <= np.quantile(lengths, 1 - _BUDGET * self._eps), float)
 
@@ -148,7 +148,7 @@ class _Run:
         return bool(change > _SETTLED * self._eps)
 
     def _gradients(self, x: Array) -> Rows:
-        return self._objective.gradients(Fit(x))[self._near]
+        return self._objective.gradients(Parameters(x))[self._near]
 
 
 def _discounted(weights: Array, odds: Array, room: float) -> Array:

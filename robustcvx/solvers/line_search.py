@@ -66,7 +66,9 @@ def _search(
             high, high_slope = length, slope
         if high == math.inf:
             length *= _growth(low_slope / first)
-        elif low.length == 0:  # ever bolder, in case the units are far smaller than was guessed
+        elif (
+            low.length == 0
+        ):  # shrink ever faster, in case the units are far smaller than was guessed
             length, shrink = high * min(max(first / (first - slope), 1e-4), shrink), shrink / 2
         elif high > 10 * low.length:
             length = math.sqrt(high) * math.sqrt(low.length)
@@ -78,7 +80,7 @@ def _search(
 
 
 def _growth(remaining: float) -> float:
-    """The factor for a step that leaves this share of the slope. Timid, to stay in a basin."""
+    """The factor for a step that leaves this share of the slope. Small, to stay in a basin."""
     bend = abs(1 - remaining)
     if bend < 1e-3:
         return 100.0

@@ -11,10 +11,11 @@ import numpy as np
 
 from robustcvx.core.arrays import Array, Mask
 from robustcvx.core.moments import squared_norms, unit_rows
+from robustcvx.core.rows import inverse_rms
 from robustcvx.core.scaling import column_medians
 from robustcvx.drivers.density.filter import DensityFilter
 from robustcvx.drivers.density.table import Table
-from robustcvx.estimators.minimize.spread import Spread
+from robustcvx.solvers.gradient_moment import GradientMoment
 
 _ORIGIN = 1e-9  # times the start: 0 itself may be outside the loss's domain
 _NEARBY = 0.01  # of the way from the origin to the fit
@@ -33,8 +34,7 @@ class LinearModel:
 
     def __init__(self, gradients: Callable[[Array], Array], start: Array, fitted: Array) -> None:
         self._gradients, origin = gradients, gradients(_ORIGIN * start)
-        per_unit = Spread(origin, np.ones(len(origin))).per_unit
-        self._per_unit = np.where(per_unit > 0, per_unit, 1)
+        self._per_unit = inverse_rms(origin, np.full(len(origin), 1 / len(origin)))
         self._origin = origin * self._per_unit
         self._directions = directions = np.nan_to_num(unit_rows(self._origin))
         self._is_known = known = np.asarray(directions.any(axis=1))
@@ -63,7 +63,7 @@ class LinearModel:
     def leverages(self) -> Array:
         """The rows' squared lengths, once whitened."""
         rows = self._origin
-        return squared_norms(Spread(rows, np.ones(len(rows))).whitened(rows))
+        return squared_norms(GradientMoment(rows, np.ones(len(rows))).whitened(rows))
 
     def error_chances(self, x: Array) -> Array:
         """A classifier's slopes, scaled to be 1/2 at 0."""

@@ -8,14 +8,14 @@ import numpy as np
 from robustcvx.core.arrays import Array
 from robustcvx.core.checks import is_sparse
 from robustcvx.core.moments import second_moment
-from robustcvx.estimators.minimize.line_search import Step, line_search
-from robustcvx.estimators.minimize.rows import (
+from robustcvx.core.rows import (
     Rows,
     column_squares,
     dense,
     scale_rows,
     squared_lengths,
 )
+from robustcvx.solvers.line_search import Step, line_search
 
 # From the predictions to each term's first and second derivative.
 Derivatives: TypeAlias = Callable[[Array], tuple[Array, Array]]
@@ -36,13 +36,16 @@ def newton(
     for _ in range(_MAX_STEPS):
         slopes, curvatures = derivatives(predictions)
         gradient = columns @ slopes + penalty * x
-        direction = -solve_hessian(rows, curvatures, penalty, gradient)
+        direction = -_solve_hessian(rows, curvatures, penalty, gradient)
         change = rows @ direction
-        pull, stiffness = (penalty * x) @ direction, (penalty * direction) @ direction
+        penalty_slope, penalty_curvature = (
+            (penalty * x) @ direction,
+            (penalty * direction) @ direction,
+        )
 
         def slope(t: Array) -> Array:  # the line costs O(n) a trial, and no product with the rows
             along = derivatives(predictions + t * change)[0] @ change  # noqa: B023
-            return np.asarray(along + pull + t * stiffness)  # noqa: B023
+            return np.asarray(along + penalty_slope + t * penalty_curvature)  # noqa: B023
 
         origin = Step(np.zeros(1), np.array([gradient @ direction]))
         step = line_search(slope, origin, np.ones(1), flat=0.1)
@@ -53,14 +56,14 @@ def newton(
 
 
 def largest_curvature(rows: Rows, penalty: Array) -> float:
-    """The curvature a row past which `solve_hessian` would be slow or inaccurate."""
+    """The most curvature that a row may have before a Newton step is slow or inaccurate."""
     if rows.shape[1] <= _MAX_FACTORED_COLUMNS:
         return 1e4
     balance = np.median(penalty) / max(float(np.median(squared_lengths(rows))), 1.0)
     return float(np.clip(100 * balance, 1.0, 1e4))
 
 
-def solve_hessian(rows: Rows, curvatures: Array, penalty: Array, vector: Array) -> Array:
+def _solve_hessian(rows: Rows, curvatures: Array, penalty: Array, vector: Array) -> Array:
     """(Σ cᵢ rᵢ rᵢᵀ + diag(penalty))⁻¹ vector: exact for few columns, and rough for many."""
     is_curved = curvatures > _FLAT * curvatures.max()
     d, curved = rows.shape[1], np.flatnonzero(is_curved)

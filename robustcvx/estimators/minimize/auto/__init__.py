@@ -1,5 +1,0 @@
-"""The default method."""
-
-from robustcvx.estimators.minimize.auto.estimator import auto
-
-__all__ = ["auto"]
