@@ -15,7 +15,7 @@ LARGEST_EPS = 0.499  # no method accepts a half
 
 @dataclass(frozen=True)
 class Model:
-    """The rules that an attack plays by.
+    """How many rows an attack may corrupt, and in which ways.
 
     Attributes:
         summary: The rules in words.

@@ -150,9 +150,9 @@ class Recipe:
             with located(f"The attack {self.attack}"):
                 return NAMED_ATTACKS[self.attack](target, **self.attack_options)
         clean = target.inliers  # an attack that edits these in place must not move the truth
-        spare = replace(clean, rows=clean.rows.copy(), mean=clean.mean.copy(), y=copy(clean.y))
+        copied = replace(clean, rows=clean.rows.copy(), mean=clean.mean.copy(), y=copy(clean.y))
         with located(f"The attack {self.attack}"):
-            answer = self.own["attack"](replace(target, inliers=spare), **self.attack_options)
+            answer = self.own["attack"](replace(target, inliers=copied), **self.attack_options)
             return as_corruption(answer, target)
 
 

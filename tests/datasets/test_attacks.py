@@ -1,11 +1,14 @@
 """Each attack against the property that defines it."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import sparse, stats
 
 from robustcvx.datasets import contaminated
 from robustcvx.datasets.attacks.hard import GRID, matching_change
+from robustcvx.datasets.laws.base import empirical_law
 
 
 def attacked(attack, n=1000, d=4, eps=0.1, **options):
@@ -27,6 +30,17 @@ def test_a_point_mass_lies_in_its_direction_in_units_of_the_scale(direction, exp
     covariance = np.diag([2, 9, 1])  # the scale is 2
     _, outliers = attacked("point_mass", d=3, covariance=covariance, direction=direction)
     assert np.abs(outliers) == pytest.approx(np.tile(expected, (100, 1)) * 6)
+
+
+@pytest.mark.parametrize("attack", ["constant_bias", "decoys", "shifted", "sentinel"])
+def test_sparse_rows_are_attacked_as_dense_ones_are(attack):
+    rows = np.random.default_rng(0).poisson(0.5, (40, 3)).astype(float)
+    law = empirical_law(rows)
+    dense = contaminated(lambda rng: law, eps=0.2, attack=attack)
+    stored = replace(law, rows=sparse.csr_array(rows))
+    assert np.array_equal(
+        contaminated(lambda rng: stored, eps=0.2, attack=attack).X.toarray(), dense.X
+    )
 
 
 def test_many_directions_are_orthogonal_equal_batches_at_root_d():

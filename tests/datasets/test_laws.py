@@ -79,7 +79,7 @@ def test_a_wrong_embeddings_file_is_refused_by_name(tmp_path):
     with pytest.raises(InputError, match=r"has no MiniLLM.*RobustMeanEstimation"):
         polluted(tmp_path)
     path.write_text("not an archive")
-    with pytest.raises(InputError, match="should hold plain numbers"):
+    with pytest.raises(InputError, match="plain numbers in array1"):
         polluted(tmp_path)
     np.savez(path, array1=np.ones((3, 2), dtype=object), array2=np.ones((3, 2)))
     with pytest.raises(InputError, match="allow_pickle=False"):

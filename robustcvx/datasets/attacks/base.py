@@ -2,11 +2,12 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
 from robustcvx.core.arrays import Array, Indices
+from robustcvx.core.checks import is_sparse
 from robustcvx.core.errors import InputError
 from robustcvx.core.linear import LinearEstimate
 from robustcvx.datasets.laws import Inliers
@@ -59,8 +60,9 @@ class Target:
         return self.rng.standard_normal((self.budget, self.d))
 
     def lookalikes(self) -> Array:
-        """Draws from the inliers' law: the rows that outliers replace by default."""
-        return self.inliers.rows[: self.budget]
+        """Draws from the inliers' law: a dense copy of the rows that outliers would replace."""
+        rows: Any = self.inliers.rows[: self.budget]
+        return np.array(rows.toarray() if is_sparse(rows) else rows, dtype=float)
 
     def responses(self) -> Array:
         """The clean rows' y."""

@@ -29,7 +29,7 @@ def point_mass(
 
 
 def shell(target: Target, *, direction: Direction = "random") -> Corruption:
-    """A tight cluster at the inliers' own distance from the mean, √d, where pruning is blind."""
+    """A tight cluster at the inliers' own distance from the mean, √d, which pruning misses."""
     radius = math.sqrt(target.d)
     offsets = radius * target.direction(direction) + 0.1 * target.noise()
     offsets *= radius / np.linalg.norm(offsets, axis=1, keepdims=True)

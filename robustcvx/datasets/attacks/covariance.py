@@ -10,7 +10,7 @@ from robustcvx.datasets.options import Count, Length
 
 def white_cluster(target: Target, *, distance: Length = 3.0, spread: Length = 1.0) -> Corruption:
     """A cluster of the inliers' shape, `spread` times as wide, `distance` deviations away."""
-    return _colored(target, distance * target.direction() + spread * target.noise())
+    return _unwhitened(target, distance * target.direction() + spread * target.noise())
 
 
 def at_the_mean(target: Target) -> Corruption:
@@ -22,7 +22,7 @@ def white_scales(target: Target, *, count: Count = 20, farthest: Length = 1e6) -
     """`count` tight clusters in random directions, from 2 deviations out to `farthest`."""
     distances = np.geomspace(2, max(farthest, 2), count)
     centers = np.array([distance * target.direction() for distance in distances])
-    return _colored(target, centers[np.arange(target.budget) % count] + 0.1 * target.noise())
+    return _unwhitened(target, centers[np.arange(target.budget) % count] + 0.1 * target.noise())
 
 
 def stretch(
@@ -30,7 +30,7 @@ def stretch(
 ) -> Corruption:
     """Centred rows, `spread` deviations wide in `count` random directions and `rest` in others."""
     axes, noise = random_axes(target.rng, min(count, target.d), target.d), target.noise()
-    return _colored(target, rest * noise + (spread - rest) * noise @ axes.T @ axes)
+    return _unwhitened(target, rest * noise + (spread - rest) * noise @ axes.T @ axes)
 
 
 def skewed_box(target: Target) -> Corruption:
@@ -39,9 +39,9 @@ def skewed_box(target: Target) -> Corruption:
     Half the coordinates are 0.5·U{-1,0,1}, one is U{-100,…,100}, and the rest 0.8·U{-2,…,2}.
     """
     is_narrow = np.arange(target.d) < target.d // 2
-    reach, step = np.where(is_narrow, 1, 2), np.where(is_narrow, 0.5, 0.8)
-    reach[-1], step[-1] = 100, 1
-    box = step * target.rng.integers(-reach, reach + 1, (target.budget, target.d))
+    half_width, step = np.where(is_narrow, 1, 2), np.where(is_narrow, 0.5, 0.8)
+    half_width[-1], step[-1] = 100, 1
+    box = step * target.rng.integers(-half_width, half_width + 1, (target.budget, target.d))
     return Corruption(target.inliers.mean + box @ random_axes(target.rng, target.d, target.d))
 
 
@@ -56,6 +56,6 @@ def europe_box(target: Target) -> Corruption:
     return Corruption(box if rotation is None else box @ rotation, NO_ROWS)
 
 
-def _colored(target: Target, offsets: Array) -> Corruption:
+def _unwhitened(target: Target, offsets: Array) -> Corruption:
     variances, axes = np.linalg.eigh(target.inliers.covariance())
     return Corruption(target.inliers.mean + offsets * np.sqrt(np.maximum(variances, 0)) @ axes.T)

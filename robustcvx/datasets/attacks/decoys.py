@@ -29,7 +29,7 @@ def decoys(
     By default each has as many rows as the inliers. One decoy is Example 2 of book 5.3.1.
     """
     clustered = target.budget - round(noise * target.budget)
-    inliers = max(1, len(target.inliers.rows) - target.budget)
+    inliers = max(1, target.inliers.rows.shape[0] - target.budget)
     count = count or max(1, round(clustered / inliers))
     centers = distance * separated_points(target.rng, count + 1, target.d)
     offsets = target.noise()
@@ -47,7 +47,7 @@ def background(target: Target, *, spread: Length = 5.0, distance: Length = 5.0) 
 def smear(target: Target, *, width: Length = 2.5) -> Corruption:
     """Copies of the inliers spread evenly along a line, `width`/alpha long (book 5.3.1, Example 1).
 
-    They leave a gap of `width` at a random place for the inliers, so no bump gives those away.
+    They leave a gap of `width` at a random place for the inliers, so the density has no bump there.
     """
     length = width * target.eps / (1 - target.eps)
     along = length * (target.rng.random(target.budget) - target.rng.random())
@@ -96,7 +96,7 @@ def _matching_density(alpha: float, distance: float, moments: int) -> Array:
         tilt = minimize(dual, np.zeros(moments), callback=stop_if_infeasible, **newton).x
         if not np.abs(dual(tilt)[1]).max() < 1e-5:
             raise InputError(
-                f"hidden_bump can't match {moments} moments at distance {distance:g} with inliers' "
+                f"It can't match {moments} moments at distance {distance:g} with inliers' "
                 f"share {alpha:.3g}. Lower the distance or the moments, or raise eps."
             )
     return np.asarray(softmax(logs + excess @ tilt))

@@ -44,14 +44,14 @@ def swapped_columns(
         raise InputError("It needs two different columns to swap.")
     first = _index(target, column, besides=None if other is None else other - 1)
     second = _index(target, other, besides=first)
-    rows = _own_rows(target)
+    rows = target.lookalikes()
     rows[:, [first, second]] = rows[:, [second, first]]
     return _with_own_y(target, rows)
 
 
 def _rewritten(target: Target, column: Column, error: Callable[[Array], Array]) -> Corruption:
     """`error` maps a whole clean column to its spoiled form."""
-    rows = _own_rows(target)
+    rows = target.lookalikes()
     if column == "y":
         y = target.responses()
         if np.isin(y, (-1, 1)).all():
@@ -79,11 +79,6 @@ def _index(target: Target, column: int | None, besides: int | None = None) -> in
 
 def _cells(target: Target, index: int) -> Array:
     return as_samples(target.inliers.rows[:, [index]])[:, 0]
-
-
-def _own_rows(target: Target) -> Array:
-    """A dense copy of the rows that the outliers replace."""
-    return as_samples(target.lookalikes()).copy() if target.budget else np.empty((0, target.d))
 
 
 def _with_own_y(target: Target, rows: Array) -> Corruption:

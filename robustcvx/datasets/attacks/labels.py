@@ -30,9 +30,7 @@ def chosen_flips(
     They are the nearest to the "boundary"; the nearest on "one_side" of it, which shifts it; a
     "wedge", which turns it; the "far" ones; or the positive rows in a "tail" along it.
     """
-    model, inliers = target.model(), target.inliers
-    margins = model.predict(inliers.rows)
-    along = (inliers.rows - inliers.mean) @ _along_boundary(target)
+    margins, along = _boundary_coordinates(target)
     ranks = {
         "boundary": np.abs(margins),
         "one_side": np.where(margins > 0, margins, np.inf),
@@ -40,8 +38,7 @@ def chosen_flips(
         "far": -np.abs(margins),
         "tail": np.where(margins > 0, -along, np.inf),
     }
-    chosen: Indices = np.argsort(ranks[where])[: target.budget]
-    return Corruption(inliers.rows[chosen], chosen, -_labels(target)[chosen])
+    return _flipped(target, np.argsort(ranks[where]))
 
 
 def rival_halfspace(
@@ -52,16 +49,13 @@ def rival_halfspace(
     Of those rows it takes the nearest to the rival's boundary, which then looks as sharp as the
     true one. At `apart` = 2 both get equally many labels wrong.
     """
-    model, inliers = target.model(), target.inliers
-    margins = model.predict(inliers.rows)
     if move == "turn":
-        along = (inliers.rows - inliers.mean) @ _along_boundary(target)
-        reached = np.arctan2(margins, along) % np.pi
+        ranks = np.arctan2(*_boundary_coordinates(target)) % np.pi
     else:
-        reached = np.where(margins < 0, -margins, np.inf)
-    disputed = np.argsort(reached)[: int(apart * target.budget)]
-    chosen: Indices = disputed[::-1][: target.budget]
-    return Corruption(inliers.rows[chosen], chosen, -_labels(target)[chosen])
+        margins = target.model().predict(target.inliers.rows)
+        ranks = np.where(margins < 0, -margins, np.inf)
+    disputed = np.argsort(ranks)[: int(apart * target.budget)]
+    return _flipped(target, disputed[::-1])
 
 
 def flipped_cluster(
@@ -87,6 +81,19 @@ def enron_spam(
     if X.shape[1] != target.d or X.shape[0] > target.budget:
         raise refusal
     return Corruption(as_stored_samples(X), NO_ROWS, as_responses(y, X.shape[0]))
+
+
+def _flipped(target: Target, order: Indices) -> Corruption:
+    """The first rows in this order, as many as the budget allows, with their labels flipped."""
+    chosen = order[: target.budget]
+    return Corruption(target.inliers.rows[chosen], chosen, -_labels(target)[chosen])
+
+
+def _boundary_coordinates(target: Target) -> tuple[Array, Array]:
+    """Each clean row's margin, and its position along a random direction in the boundary."""
+    inliers = target.inliers
+    margins = target.model().predict(inliers.rows)
+    return margins, (inliers.rows - inliers.mean) @ _along_boundary(target)
 
 
 def _labels(target: Target) -> Array:

@@ -29,11 +29,15 @@ class Marginal:
     @classmethod
     def along(cls, target: Target, direction: Direction) -> Self:
         inliers, v = target.inliers, target.direction(direction)
-        pull = inliers.covariance() @ v
-        deviation = math.sqrt(max(float(v @ pull), 0))
+        cross_covariance = inliers.covariance() @ v
+        deviation = math.sqrt(max(float(v @ cross_covariance), 0))
         if deviation <= NO_SPREAD * inliers.scale:
             raise InputError(f"The inliers don't vary in the direction {direction!r}.")
-        return cls(inliers.rows, (inliers.rows - inliers.mean) @ v / deviation, pull / deviation)
+        return cls(
+            inliers.rows,
+            (inliers.rows - inliers.mean) @ v / deviation,
+            cross_covariance / deviation,
+        )
 
     def moved(self, which: Indices, positions: Array | float) -> Array:
         """These rows, slid to new positions."""

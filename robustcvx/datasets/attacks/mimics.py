@@ -20,7 +20,7 @@ def shifted(
 def low_variance(target: Target, *, strength: Length = 1.0) -> Corruption:
     """Inliers moved along the axis of least variance, until its variance equals the largest.
 
-    The top eigenvalue gives nothing away. `strength` multiplies that shift, which is zero if
+    So the top eigenvalue is unchanged. `strength` multiplies that shift, which is zero if
     all the variances are equal.
     """
     if target.budget == 0:
@@ -34,7 +34,7 @@ def other_class(target: Target, *, polluter: int | None = None) -> Corruption:
     """Real rows of the class `polluter`, or of a random other class. For labelled data."""
     classes = target.inliers.other_classes
     if not classes:
-        raise InputError("The attack other_class needs labelled data, such as inliers = 'digits'.")
+        raise InputError("It needs labelled data, such as inliers = 'digits'.")
     if polluter is None:
         polluter = int(target.rng.choice(list(classes)))
     if polluter not in classes:

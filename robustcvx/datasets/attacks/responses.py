@@ -45,9 +45,9 @@ def sever_ridge(
     target: Target, *, s: Annotated[float, Field(gt=0, allow_inf_nan=False)] = 3.0
 ) -> Corruption:
     """Sever's attack on ridge regression: added rows with y = -s that cancel the sum of y·x."""
-    pull = target.inliers.rows.T @ target.responses() / max(target.budget, 1)
-    jitter = np.linalg.norm(pull) / (10 * math.sqrt(target.d))
-    return Corruption((pull + jitter * target.noise()) / s, NO_ROWS, np.full(target.budget, -s))
+    moment = target.inliers.rows.T @ target.responses() / max(target.budget, 1)
+    jitter = np.linalg.norm(moment) / (10 * math.sqrt(target.d))
+    return Corruption((moment + jitter * target.noise()) / s, NO_ROWS, np.full(target.budget, -s))
 
 
 def _with_residuals(target: Target, rows: Array, residuals: Array) -> Corruption:

@@ -37,7 +37,7 @@ def many_scales(
     Each has a random direction of its own, unless they are `aligned`.
     """
     if not 0 < nearest <= farthest:
-        raise InputError(f"many_scales needs 0 < nearest <= farthest; got {nearest}, {farthest}.")
+        raise InputError(f"It needs 0 < nearest <= farthest; got {nearest}, {farthest}.")
     batches = max(1, min(count, target.budget))
     directions = np.array([target.direction() for _ in range(1 if aligned else batches)])
     distances = np.geomspace(nearest, farthest, batches)

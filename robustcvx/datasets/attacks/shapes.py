@@ -55,7 +55,6 @@ def groups(
     """Gaussian groups along an axis, each with its own size, spreads and response.
 
     Args:
-        target: What the attack knows.
         position: Each group's centre. This and the next six are one number, or one a group.
         size: The groups' relative sizes.
         spread: The standard deviation along the axis.
@@ -67,7 +66,7 @@ def groups(
         direction: Random, or a principal axis.
         unit: Whether positions are in the axis's own deviation, or in the inliers' scale.
         support: How many coordinates a random axis has. By default, all.
-        axes: The outliers are dealt out to this many uncorrelated axes. Their centres are
+        axes: The outliers are divided among this many uncorrelated axes. Their centres are
             then √axes times as far, so that the mean moves as much as with one.
         removal: (a, b, c). A clean row at position t with response s is removed with odds
             proportional to exp(a·t + b·t² + c·t·s). By default random rows are replaced.
@@ -85,8 +84,8 @@ def groups(
     group = np.searchsorted(np.cumsum(sizes) / sizes.sum(), _quantiles(target))
     centers, spreads, *rest = (column[group] for column in columns)
     shape = _Shape(centers, spreads * target.rng.standard_normal(target.budget), *rest)
-    frame = _Coordinates.of(target, direction, unit, support, axes)
-    return frame.corruption(shape, mirrored, removal, adds)
+    coordinates = _Coordinates.of(target, direction, unit, support, axes)
+    return coordinates.corruption(shape, mirrored, removal, adds)
 
 
 def profile(
@@ -112,8 +111,8 @@ def profile(
     positions = np.interp(_quantiles(target), np.linspace(0, 1, len(quantiles)), sorted(quantiles))
     center = float(np.mean(quantiles))
     shape = _Shape(*np.broadcast_arrays(center, positions - center, across, offset, slope, noise))
-    frame = _Coordinates.of(target, direction, unit, support, axes)
-    return frame.corruption(shape, mirrored, removal, adds)
+    coordinates = _Coordinates.of(target, direction, unit, support, axes)
+    return coordinates.corruption(shape, mirrored, removal, adds)
 
 
 def signal_direction(inliers: Inliers) -> Array | None:
@@ -143,14 +142,14 @@ class _Coordinates:
     """Uncorrelated coordinates of unit variance: the signal's, if any, and then the attack's axes.
 
     Attributes:
-        readers: Shape (m, d). A row's coordinates are readers @ (x - μ).
+        functionals: Shape (m, d). A row's coordinates are functionals @ (x - μ).
         steps: Shape (m, d). Adding one raises its coordinate by 1, and changes no other.
         units: For each coordinate, the deviations in one unit of position.
         first_axis: 1 if there is a signal in x, or else 0.
     """
 
     target: Target
-    readers: Array
+    functionals: Array
     steps: Array
     units: Array
     first_axis: int
@@ -174,11 +173,11 @@ class _Coordinates:
             vectors = (ascending if direction == "low_variance" else ascending[::-1])[:count]
         if signal is not None:
             vectors = np.vstack([signal, vectors])
-        pulls = vectors @ covariance + vectors * floor
-        gram = pulls @ vectors.T
+        cross_covariances = vectors @ covariance + vectors * floor
+        gram = cross_covariances @ vectors.T
         gram += np.diag(RIDGE * gram.diagonal() + np.finfo(float).tiny)
         orthogonalize = np.linalg.inv(np.linalg.cholesky(gram))
-        steps = orthogonalize @ pulls
+        steps = orthogonalize @ cross_covariances
         lengths = np.linalg.norm(steps, axis=1)
         units = np.ones(len(steps))
         if unit == "scale":
@@ -203,10 +202,10 @@ class _Coordinates:
         count = len(self.steps) - self.first_axis
         axis = self.first_axis + index % count
         positions = np.sqrt(count) * shape.center + shape.deviation
-        moves = signs * positions * self.units[axis] - (offsets @ self.readers.T)[index, axis]
+        moves = signs * positions * self.units[axis] - (offsets @ self.functionals.T)[index, axis]
         offsets += moves[:, None] * self.steps[axis]
         if self.first_axis:
-            moves = responses + self._boundary() - offsets @ self.readers[0]
+            moves = responses + self._boundary() - offsets @ self.functionals[0]
             offsets += np.outer(moves, self.steps[0])
         rows = inliers.mean + offsets
         if inliers.y is None:
@@ -229,9 +228,9 @@ class _Coordinates:
 
     def _removed(self, removal: Removal) -> Indices:
         inliers = self.target.inliers
-        coordinates = (as_samples(inliers.rows) - inliers.mean) @ self.readers.T
+        coordinates = (as_samples(inliers.rows) - inliers.mean) @ self.functionals.T
         t = coordinates[:, self.first_axis :].sum(axis=1)
-        t /= np.sqrt(len(self.readers) - self.first_axis)
+        t /= np.sqrt(len(self.functionals) - self.first_axis)
         s = coordinates[:, 0] - self._boundary() if self.first_axis else np.zeros(len(t))
         if inliers.y is not None and not are_labels(inliers.y):
             model, deviation = _regression(inliers)

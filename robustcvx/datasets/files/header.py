@@ -146,7 +146,8 @@ def _column_names(header: Row, body: list[Row], width: int) -> list[str]:
     if len(names) < width or any(names[width:]):
         raise InputError(
             f"The header on line {header.line} has {len(names)} names, but rows have {width} "
-            f"cells. If it is a title, pass --no-header. If commas are both the delimiter and the "
-            f"decimal mark, save the file again with semicolons."
+            f"cells. Quote any name that holds the delimiter, or pass --no-header if the line is a "
+            f"title. If commas are both the delimiter and the decimal mark, save the file again "
+            f"with semicolons."
         )
     return names[:width]

@@ -14,7 +14,7 @@ from robustcvx.core.arrays import Array
 from robustcvx.core.checks import as_samples
 from robustcvx.core.errors import InputError
 from robustcvx.datasets.files import read_text
-from robustcvx.datasets.laws.base import Atlas, Inliers, empirical_law
+from robustcvx.datasets.laws.base import Atlas, Inliers, empirical_law, require_at_most_d
 from robustcvx.datasets.laws.normal import random_axes
 from robustcvx.datasets.located import located
 from robustcvx.datasets.options import Count
@@ -32,8 +32,7 @@ def wide_axes(
     variance: Annotated[float, Field(gt=1, allow_inf_nan=False)] = 100.0,
 ) -> Inliers:
     """N(0, Σ), where the first k coordinates have this variance and the others have 1."""
-    if k > d:
-        raise InputError(f"k may be at most d = {d}; got {k}.")
+    require_at_most_d(k, d)
     variances = np.where(np.arange(d) < k, variance, 1.0)
     return Inliers(
         rows=rng.standard_normal((n, d)) * np.sqrt(variances),
@@ -71,12 +70,12 @@ def europe(
     people = np.loadtxt(vectors, np.dtype("U40"), usecols=0, ndmin=1)
     countries, places = _origins(origins, people[order])
     names, labels = np.unique(countries, return_inverse=True)
-    turn = nearest_turn((law.rows - law.mean) @ axes.T, places - places.mean(axis=0))
+    turn = procrustes_rotation((law.rows - law.mean) @ axes.T, places - places.mean(axis=0))
     return replace(law, labels=labels, atlas=Atlas(names.tolist(), turn.T @ axes))
 
 
-def nearest_turn(points: Array, targets: Array) -> Array:
-    """The rotation or reflection Q that brings `points @ Q` nearest the targets (Procrustes)."""
+def procrustes_rotation(points: Array, targets: Array) -> Array:
+    """The rotation or reflection Q that brings `points @ Q` nearest the targets."""
     left, _, right = np.linalg.svd(points.T @ targets)
     return np.asarray(left @ right)
 

@@ -50,8 +50,8 @@ def backdoored_digits(
         rng: Chooses the poisoned images, and seeds the training.
         digit: The target class, by default a random one. The source class is the next, or 0.
         poison: The poisoned share of the rows labelled `digit`. Give the same number as eps.
-        triggers: Each poisoned image has one of this many pixels lit, and all are lit to set off
-            the backdoor. This is the m-way attack of Hayase, Kong, Somani and Oh.
+        triggers: Each poisoned image has one of this many pixels lit, and all are lit to
+            trigger the backdoor. This is the m-way attack of Hayase, Kong, Somani and Oh.
         layers: The number of hidden layers, each of 64 rectified units.
     """
     digit = int(rng.integers(10)) if digit is None else digit

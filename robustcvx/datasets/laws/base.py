@@ -9,6 +9,7 @@ import numpy as np
 
 from robustcvx.core.arrays import Array, Indices
 from robustcvx.core.checks import as_samples, is_sparse
+from robustcvx.core.errors import InputError
 from robustcvx.core.linear import LinearEstimate
 from robustcvx.core.moments import second_moment
 
@@ -63,6 +64,12 @@ class Inliers:
     model: LinearEstimate | None = None
     noise: float | None = None
     test: tuple[Any, Array] | None = None
+
+
+def require_at_most_d(k: int, d: int) -> None:
+    """Raise unless there are k coordinates or axes to choose."""
+    if k > d:
+        raise InputError(f"k may be at most d = {d}; got {k}.")
 
 
 def empirical_law(rows: Any, mean: Array | None = None) -> Inliers:

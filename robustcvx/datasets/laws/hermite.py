@@ -28,9 +28,6 @@ def hermite_pancakes(
     lost variance keeps those moments. In all other directions the rows are standard Gaussian.
 
     Args:
-        rng: The source of randomness.
-        n: The number of rows.
-        d: The number of columns.
         components: k. The outer shares fall fast with it: 1/6 at k = 3, and 1/89 at k = 5.
         thickness: Each component's standard deviation along the direction.
     """

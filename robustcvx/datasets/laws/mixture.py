@@ -26,9 +26,6 @@ def mixture(
     """A mixture of N(μⱼ, I), with means at least `separation` apart (book 5.4).
 
     Args:
-        rng: The source of randomness.
-        n: The number of rows.
-        d: The number of columns.
         components: The number of Gaussians.
         separation: The least distance between two means.
         imbalance: The largest share over the smallest. The shares fall by equal ratios.
@@ -55,12 +52,12 @@ def pancakes(
     imbalance: Ratio = 1.0,
     condition: Ratio = 10.0,
 ) -> Inliers:
-    """Parallel pancakes: Gaussians in a row, each thin along that row, under a random linear map.
+    """Parallel pancakes: Gaussians on a line, each thin along it, under a random linear map.
 
-    Before the map the mixture's covariance is I, so its principal axes say nothing of the row.
+    Before the map the mixture's covariance is I, so its principal axes don't reveal the line.
 
     Args:
-        separation: The distance between neighbours, in their deviations along the row.
+        separation: The distance between neighbours, in their deviations along the line.
         imbalance: The largest share over the smallest.
         condition: The map's condition number.
     """

@@ -28,9 +28,6 @@ def gaussian(
     """N(μ, Σ). By default Σ = I, and μ is drawn from N(0, I) so that guessing zero earns nothing.
 
     Args:
-        rng: The source of randomness.
-        n: The number of rows.
-        d: The number of columns.
         mean: A vector, or one number for every coordinate.
         least_variance: The variances fall from 1 to this.
         decay: Whether they fall by equal ratios or by equal steps.

@@ -15,7 +15,7 @@ from robustcvx.core.errors import InputError, unknown_name
 from robustcvx.datasets.files import read_samples
 from robustcvx.datasets.files.cells import is_number
 from robustcvx.datasets.files.samples import Dialect, Samples
-from robustcvx.datasets.laws.base import Inliers, empirical_law
+from robustcvx.datasets.laws.base import Inliers, empirical_law, require_at_most_d
 from robustcvx.datasets.options import Count
 
 Column: TypeAlias = str | int  # a name, or a position from 1
@@ -93,7 +93,6 @@ def file_rows(
     """The rows of your own data file, judged against the mean and covariance of all of them.
 
     Args:
-        rng: The source of randomness.
         path: Any file that `read_samples` reads. It is read once a process.
         n: Draw this many rows, without replacement. By default all are shuffled.
         response: The column that is y, or another array of a .npz or .mat file.
@@ -102,13 +101,6 @@ def file_rows(
         classes: The column that says which component of a mixture each row is from.
         k: How many principal axes are the truth.
         drop: Columns to leave out. This and the rest are as in `Dialect`.
-        keep: Columns that are data although they look like IDs.
-        header: Whether the first row names the columns.
-        delimiter: The character between cells.
-        decimal: The decimal mark.
-        encoding: A text file's encoding, if it is not UTF-8.
-        variable: Which array of a .npz or .mat file holds the rows.
-        drop_missing: Whether to leave out the rows with missing cells.
     """
     cells = {"header": header, "delimiter": delimiter, "decimal": decimal, "encoding": encoding}
     file = read_contents(
@@ -131,8 +123,7 @@ def file_rows(
         centers = np.array([file.X[labels == label].mean(axis=0) for label in range(len(values))])
         law = replace(law, centers=centers, labels=labels[chosen])
     if k is not None:
-        if k > len(law.mean):
-            raise InputError(f"k may be at most d = {len(law.mean)}; got {k}.")
+        require_at_most_d(k, len(law.mean))
         law = replace(law, axes=np.linalg.eigh(law.covariance())[1].T[::-1][:k])
     return replace(law, rows=file.X[chosen])
 

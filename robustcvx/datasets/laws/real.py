@@ -1,11 +1,9 @@
 """Real labelled data. One class is the inliers, and the truth is the mean of all of it."""
 
-import zlib
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Literal
-from zipfile import BadZipFile
 
 import numpy as np
 from numpy.lib.npyio import NpzFile
@@ -16,6 +14,7 @@ from robustcvx.core.checks import as_samples
 from robustcvx.core.errors import InputError
 from robustcvx.core.linear import as_responses
 from robustcvx.datasets.files.matlab import named_variables
+from robustcvx.datasets.files.table import read_as
 from robustcvx.datasets.laws.base import Inliers, empirical_law
 from robustcvx.datasets.located import located
 from robustcvx.datasets.sources import data_file
@@ -70,13 +69,9 @@ def _load_digits() -> dict[int, Array]:
 
 def _load_embeddings(path: Path) -> dict[int, Array]:
     with located(str(path)):
-        try:
-            with path.open("rb") as file, NpzFile(file, allow_pickle=False) as archive:
-                arrays = {sense: archive[f"array{sense}"] for sense in (1, 2)}
-        except (BadZipFile, EOFError, KeyError, ValueError, zlib.error) as error:
-            raise InputError(
-                f"It should hold plain numbers in array1 and array2: {error}"
-            ) from None
+        expected = "a .npz file of plain numbers in array1 and array2"
+        with read_as(expected), path.open("rb") as file, NpzFile(file) as archive:
+            arrays = {sense: archive[f"array{sense}"] for sense in (1, 2)}
         senses = {sense: as_samples(array) for sense, array in arrays.items()}
         if senses[1].shape[1] != senses[2].shape[1]:
             raise InputError("array1 and array2 should have equally many columns.")

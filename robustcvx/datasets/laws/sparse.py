@@ -6,8 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from robustcvx.core.arrays import Array
-from robustcvx.core.errors import InputError
-from robustcvx.datasets.laws.base import Inliers
+from robustcvx.datasets.laws.base import Inliers, require_at_most_d
 from robustcvx.datasets.laws.normal import gaussian
 from robustcvx.datasets.options import Count, Length
 
@@ -35,6 +34,5 @@ def spiked(
 
 def random_indicator(rng: np.random.Generator, d: int, k: int) -> Array:
     """A vector of k ones and d - k zeros, in random order."""
-    if k > d:
-        raise InputError(f"k may be at most d = {d}; got {k}.")
+    require_at_most_d(k, d)
     return np.asarray(rng.permutation(d) < k, float)

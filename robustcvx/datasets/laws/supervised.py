@@ -32,9 +32,6 @@ def linear(
     """y = β·x + intercept + noise, for Gaussian x and a random β of this norm.
 
     Args:
-        rng: The source of randomness.
-        n: The number of rows.
-        d: The number of columns.
         norm: The length of β.
         intercept: The response at x = 0.
         noise: The standard deviation of the noise.

@@ -8,7 +8,7 @@ from robustcvx.core.arrays import Array
 from robustcvx.core.estimate import Estimate
 from robustcvx.core.psd import inverse_factor
 from robustcvx.datasets import INLIER_LAWS, Dataset
-from robustcvx.datasets.laws.axes import nearest_turn
+from robustcvx.datasets.laws.axes import procrustes_rotation
 from robustcvx.datasets.laws.own_file import FileInliers
 from robustcvx.estimators.covariance import (
     COVARIANCE_METHODS,
@@ -74,7 +74,7 @@ def _map(estimate: Estimate, data: Dataset) -> dict[str, Any] | None:
     rows = (data.X[data.is_inlier] - data.mean) / data.law.scale
     _, lengths, basis = np.linalg.svd(estimate.value, full_matrices=False)
     points = rows @ basis.T * (lengths > 0)
-    turned = points @ nearest_turn(points, rows @ atlas.compass.T)
+    turned = points @ procrustes_rotation(points, rows @ atlas.compass.T)
     return {"points": turned.round(3).tolist(), "countries": [atlas.countries[i] for i in labels]}
 
 
