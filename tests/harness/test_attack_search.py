@@ -202,7 +202,7 @@ contamination = "additive"
 [[methods]]
 name = "own.py:clipped"
 """
-SEARCH = 'attack = { name = "search", evaluations = 200, families = ["own.py:near", "own.py:far"] }'
+SEARCH = 'attack = { name = "search", evaluations = 120, families = ["own.py:near", "own.py:far"] }'
 
 
 def test_a_configs_search_gives_a_line_to_paste(tmp_path):
@@ -213,7 +213,8 @@ def test_a_configs_search_gives_a_line_to_paste(tmp_path):
     stages = []
     found = pickle.loads(pickle.dumps(trial)).run(stages.append)
     assert 0.5 < found.metrics["error"] < 0.65
-    assert stages.count("running the method") == 200 + 20  # the timeout starts afresh each time
+    assert found.found_attack.startswith('attack = { name = "own.py:near", size = ')
+    assert stages.count("running the method") == 120 + 20  # the timeout starts afresh each time
 
     config.write_text(CONFIG.format(attack=found.found_attack))
     (pasted,) = load_experiment(config).trials

@@ -33,7 +33,10 @@ class Attack(dict[str, Any]):
 
     def __str__(self) -> str:
         table = tomlkit.inline_table()
-        for key, value in to_jsonable_python(self, fallback=_in_a_config).items():
+        for key, given in self.items():
+            value = (
+                _reference(given) if callable(given) else to_jsonable_python(given, fallback=_plain)
+            )
             if value is not None:  # TOML has no None
                 table[key] = [value] if isinstance(value, list) else value  # or it would be an axis
         return f"attack = {{ {table.as_string()[1:-1]} }}"
@@ -160,10 +163,12 @@ def _rounded(value: float) -> float:
     return float(f"{value:.{DIGITS}g}")
 
 
-def _in_a_config(value: Any) -> Any:
-    """A function as "file.py:function", and an array as a list."""
-    if not callable(value):
-        return value.tolist() if isinstance(value, np.ndarray | np.generic) else str(value)
-    name = getattr(value, "__name__", type(value).__name__)
-    file = getattr(getattr(value, "__code__", None), "co_filename", "")
+def _plain(value: Any) -> Any:
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else str(value)
+
+
+def _reference(function: Callable[..., Any]) -> str:
+    """As a config names it: "file.py:function"."""
+    name = getattr(function, "__name__", type(function).__name__)
+    file = getattr(getattr(function, "__code__", None), "co_filename", "")
     return name if ":" in name else f"{Path(file).name}:{name}"
