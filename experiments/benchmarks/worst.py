@@ -58,7 +58,7 @@ class Setting:
             if name == ORACLE:
                 answer = task.oracle(data)
             else:
-                answer = task.estimate(*task.arguments(data), data.eps, **self.options(name))
+                answer = task.estimate(*data.inputs, data.eps, **self.options(name))
             errors.append(task.measure(task.as_estimate(answer, data), data)["error"])
         return float(np.mean(errors))
 

@@ -1,11 +1,16 @@
 """From a config to its checked trials. Every mistake is found here, before anything runs."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from robustcvx.core.checks import require_known
 from robustcvx.core.errors import InputError
+from robustcvx.core.estimate import Estimate
+from robustcvx.datasets import Dataset, Recipe
+from robustcvx.datasets.attacks.searched import SEARCH
 from robustcvx.datasets.located import located
 from robustcvx.harness.config.bundled import find_config
 from robustcvx.harness.config.grid import grid_size, require_few_enough
@@ -27,7 +32,7 @@ from robustcvx.harness.trials.entries import Call, Entry, calls_of, read_entries
 from robustcvx.harness.trials.memory import LARGEST_MACHINE, machine_memory
 from robustcvx.harness.trials.metrics import Metric, read_metrics
 from robustcvx.harness.trials.trial import Trial, data_settings
-from robustcvx.harness.user_code.functions import blamed_on
+from robustcvx.harness.user_code.functions import blamed_on, user_code_of
 
 
 @dataclass(frozen=True)
@@ -71,8 +76,10 @@ def load_experiment(
     with located(str(path)):
         config = read_config(path, changes, size)
         task, folder = TASKS[config.task], path.parent
-        draws = config.trials * _grid_sizes(config)
-        require_few_enough(draws * _method_count(config))
+        blocks = {block_place(i, config.data): grid_of(one) for i, one in enumerate(config.data)}
+        methods = {f"methods.{i}": table for i, table in enumerate(config.methods)}
+        draws = config.trials * _total_size(blocks)
+        require_few_enough(draws * _total_size(methods))  # shared options may add more
         entries = read_entries(task, config.methods, config.all_methods, folder)
         require_few_enough(draws * len(entries))
         memory = machine_memory() if runs_here else LARGEST_MACHINE
@@ -80,8 +87,10 @@ def load_experiment(
         calls = calls_of(task, entries, points)
         with located("metrics"):
             metrics = tuple(read_metrics(config.metrics, folder))
-            columns = _rehearse_metrics(task, points, metrics)
+            columns = _metric_columns(task, points, metrics)
         require_known("figure", [config.figure], columns)
+        searches = [one.recipe.attack_options for one in points if one.recipe.attack == SEARCH]
+        require_known("metric to search", {one.get("metric", "error") for one in searches}, columns)
     trials, slots = _trials(config, points, entries, calls, metrics)
     manifest = Manifest(config=config.model_dump(), versions=versions(), slots=slots)
     with located(str(path)):
@@ -100,20 +109,12 @@ def _is_reshaped(config: Config, path: Path) -> bool:
         return False  # it is whole only with its changes
 
 
-def _grid_sizes(config: Config) -> int:
+def _total_size(grids: dict[str, dict[str, Any]]) -> int:
+    """The number of points in these grids, which are keyed by their places in the config."""
     total = 0
-    for index, block in enumerate(config.data):
-        with located(block_place(index, config.data)):
-            total += grid_size(grid_of(block))
-    return total
-
-
-def _method_count(config: Config) -> int:
-    """At least this many, since shared options may add axes."""
-    total = 0
-    for index, table in enumerate(config.methods):
-        with located(f"methods.{index}"):
-            total += grid_size(table)
+    for place, grid in grids.items():
+        with located(place):
+            total += grid_size(grid)
     return total
 
 
@@ -125,12 +126,12 @@ def _trials(
     metrics: tuple[Metric, ...],
 ) -> tuple[list[Trial], list[Slot]]:
     trials, slots = {}, []
-    alike = (metrics, config.threads, config.warm_up)
+    shared = (metrics, config.threads, config.warm_up)
     for point, *of_point in zip(points, *calls, strict=True):
         place = {"block": point.block, "given": point.given, "formulas": point.formulas}
         for number in range(config.trials):
             for entry, (method, formulas) in zip(entries, of_point, strict=True):
-                trial = Trial(config.task, point.recipe, method, config.seed, number, *alike)
+                trial = Trial(config.task, point.recipe, method, config.seed, number, *shared)
                 trials[trial.key] = trial
                 slots.append(
                     Slot(key=trial.key, method=entry.label, option_formulas=formulas, **place)
@@ -138,12 +139,15 @@ def _trials(
     return list(trials.values()), slots
 
 
-def _rehearse_metrics(task: Task, points: list[DataPoint], metrics: Iterable[Metric]) -> list[str]:
-    """Try each metric on the oracle's estimate, and name all that a trial measures."""
-    data = few_rows(max(points, key=lambda point: point.shape[1]).recipe)
-    estimate = task.as_estimate(task.oracle(data), data)
-    estimate = replace(estimate, weights=data.is_inlier / data.is_inlier.sum())
-    columns = list(task.measure(estimate, data))
+def _metric_columns(task: Task, points: list[DataPoint], metrics: Iterable[Metric]) -> list[str]:
+    """The names of all that a trial measures. Each metric is tried on the oracle's estimate."""
+    widest = max(points, key=lambda point: point.shape[1]).recipe
+    estimate, data, columns = _measured_oracle(task, widest)
+    # The task's own metrics depend on the law: a file has more.
+    for law, recipe in {point.recipe.inliers: point.recipe for point in points}.items():
+        if law != widest.inliers:
+            with suppress(InputError):  # its trials will report it
+                columns += _measured_oracle(task, recipe)[2]
     taken = {*FIXED_COLUMNS, *(key for point in points for key in data_settings(point.recipe))}
     taken.add("error")  # the user's metric takes the place of any other of the task's
     for metric in metrics:
@@ -154,3 +158,18 @@ def _rehearse_metrics(task: Task, points: list[DataPoint], metrics: Iterable[Met
         taken.add(metric.column)
         columns.append(metric.column)
     return list(dict.fromkeys(columns))
+
+
+def _measured_oracle(task: Task, recipe: Recipe) -> tuple[Estimate, Dataset, list[str]]:
+    """The oracle's estimate on one draw, that draw, and the names of the task's metrics there."""
+
+    def on(data: Dataset) -> tuple[Estimate, Dataset, list[str]]:
+        estimate = task.as_estimate(task.oracle(data), data)
+        estimate = replace(estimate, weights=data.is_inlier / data.is_inlier.sum())
+        return estimate, data, list(task.measure(estimate, data))
+
+    with suppress(InputError):  # a few rows may have no outlier, or none of a rare class
+        return on(few_rows(recipe))
+    with blamed_on(user_code_of(recipe)):
+        data = (recipe.under("cluster") if recipe.attack == SEARCH else recipe).draw(0)
+    return on(data)

@@ -15,7 +15,7 @@ from robustcvx.harness.trials.trial import Trial
 
 
 class Watcher:
-    """Hears how a sweep goes. This one says nothing."""
+    """Callbacks for the progress of a sweep. These do nothing."""
 
     def began(self, experiment: Experiment, pending: int, archive: Path | None) -> None:
         """Before the first trial. `archive` is where the folder's earlier run went, if any."""
@@ -43,7 +43,7 @@ def run_sweep(
         jobs: Trials at a time. By default the number of cores, up to 4.
         scheduler: The address of a Dask scheduler to run them on instead.
         retry: Whether to run again those that failed, timed out or were skipped.
-        watcher: Is told of the progress.
+        watcher: Gets a call as the sweep begins, and after each trial.
     """
     if jobs is not None and as_count(jobs, "jobs") and scheduler:
         raise InputError("With a scheduler, its workers' threads are the jobs. Leave out jobs.")
@@ -64,9 +64,9 @@ def pending_trials(
 ) -> list[Trial]:
     """The trials that have no record, or one that the present timeout would change."""
 
-    def stands(record: Record | None) -> bool:
+    def is_done(record: Record | None) -> bool:
         if record is None or (retry and record.outcome.status != "ok"):
             return False
         return record.holds_under(experiment.config.timeout)
 
-    return [trial for trial in experiment.trials if not stands(records.get(trial.key))]
+    return [trial for trial in experiment.trials if not is_done(records.get(trial.key))]

@@ -2,6 +2,7 @@ import pytest
 from typer.testing import CliRunner
 
 from robustcvx.cli import app
+from tests.harness.conftest import without_figures  # noqa: F401
 
 
 @pytest.fixture(scope="session")
@@ -14,11 +15,3 @@ def robustcvx():
         return result
 
     return invoke
-
-
-@pytest.fixture(scope="module")
-def without_figures():
-    """For tests that look at no figure: drawing takes most of a small run's time."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("robustcvx.harness.reports.report._write_figures", lambda *_: [])
-        yield

@@ -106,6 +106,7 @@ def test_someone_elses_results_are_not_overwritten(robustcvx, config, tmp_path):
     assert (tmp_path / "results.csv").read_text() == "mine"
 
 
+@pytest.mark.usefixtures("without_figures")
 def test_each_failure_leaves_a_row_and_the_run_goes_on(robustcvx, config, tmp_path):
     expected = {
         "misshapen": ("failed", "shape (200, 2), not (2,)"),
@@ -134,6 +135,7 @@ def test_report_rebuilds_everything_from_the_records(robustcvx, out):
     assert {file: file.read_bytes() for file in before} == before
 
 
+@pytest.mark.usefixtures("without_figures")
 def test_report_uses_what_a_killed_run_left(robustcvx, out):
     lines = (out / "records.jsonl").read_text().splitlines(keepends=True)
     (out / "records.jsonl").write_text("".join(lines[:11]) + lines[11][:40])
@@ -147,6 +149,7 @@ def test_report_refuses_what_it_cannot_read(robustcvx, out, tmp_path):
     assert "line 1: It has format 99" in robustcvx("report", out, status=2).stderr
 
 
+@pytest.mark.usefixtures("without_figures")
 def test_the_quickstart_ranks_the_robust_methods_above_the_sample_mean(robustcvx, tmp_path):
     changes = ["trials=1", "data.n=1000", "data.d=20", "data.0.attack=shell", "data.digit=0"]
     config = ROOT / "configs" / "quickstart.toml"
@@ -157,6 +160,7 @@ def test_the_quickstart_ranks_the_robust_methods_above_the_sample_mean(robustcvx
         assert (errors[method] < errors.sample_mean).all(), method
 
 
+@pytest.mark.usefixtures("without_figures")
 def test_the_documented_example_runs(robustcvx, tmp_path):
     page = (ROOT / "docs" / "configs.md").read_text(encoding="utf-8")
     for name, language in (("example.toml", "toml"), ("my_idea.py", "python")):

@@ -15,7 +15,7 @@ import psutil
 import pytest
 
 from robustcvx.cli.progress import ProgressBar
-from robustcvx.harness import ResultFolder, load_experiment, load_results
+from robustcvx.harness import ResultFolder, load_experiment, load_results, run_sweep
 
 pytestmark = [
     pytest.mark.skipif(sys.platform != "linux", reason="sends Linux's signals"),
@@ -116,9 +116,9 @@ def project(tmp_path, robustcvx):
 
 
 @pytest.fixture(scope="module")
-def unbroken(tmp_path_factory, robustcvx, without_figures):
+def unbroken(tmp_path_factory, robustcvx):
     project = Project(tmp_path_factory.mktemp("unbroken"), robustcvx)
-    project.run("--jobs=1")
+    run_sweep(load_experiment(project.folder / "sweep.toml"), project.folder / "out", jobs=1)
     return project.errors()
 
 

@@ -40,5 +40,11 @@ def stand_ins(tmp_path_factory):
 
 
 @pytest.fixture
+def without_figures(monkeypatch):
+    """For tests that look at no figure: drawing takes most of a small run's time."""
+    monkeypatch.setattr("robustcvx.harness.reports.report._write_figures", lambda *_: [])
+
+
+@pytest.fixture
 def use_stand_ins(stand_ins, monkeypatch):
     monkeypatch.setenv(DATA_VARIABLE, str(stand_ins))

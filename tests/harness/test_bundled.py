@@ -9,10 +9,27 @@ from matplotlib.figure import Figure
 from robustcvx import load_results
 from robustcvx.harness import ResultFolder, load_experiment, write_report
 from robustcvx.harness.config.bundled import bundled_configs
+from robustcvx.harness.trials.methods import Method
 
 CONFIGS = bundled_configs()
 TINY = {"n": 200, "d": 4, "k": 2, "components": 2}
 pytestmark = pytest.mark.usefixtures("use_stand_ins")
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _try_each_methods_options_once():
+    """The configs and their sizes share most methods, and trying them is most of a load."""
+    try_options, passed = Method.try_options, set()
+
+    def once(method, task):
+        key = (task.estimate, method.name, repr(method.settings))
+        if key not in passed:
+            try_options(method, task)
+            passed.add(key)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Method, "try_options", once)
+        yield
 
 
 def written(name):

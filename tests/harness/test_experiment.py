@@ -193,3 +193,37 @@ def test_the_eps_that_a_method_is_told(load, tmp_path, changes, told):
     )
     outcome = load(*changes).trials[1].run()
     assert (outcome.status, outcome.told_eps) == ("ok", told)
+
+
+@pytest.mark.parametrize(
+    ("task", "data"),
+    [
+        ("outlier_scores", "eps=0.01, attack=cluster"),
+        ("outlier_scores", "eps=0.1, attack={name=search, evaluations=2, replays=1}"),
+        ("halfspace", "threshold=2.7, eps=0, attack=none"),
+        ("mixture", "components=60, eps=0, attack=none"),
+    ],
+)
+def test_data_is_not_refused_because_a_few_of_its_rows_lack_a_rare_class(load, task, data):
+    changes = [f"task={task}", "trials=1", "methods=oracle", f"data={{n=3000, d=3, {data}}}"]
+    (trial,) = load(*changes).trials
+    assert trial.run().metrics["error"] < 0.05
+
+
+@pytest.mark.parametrize("method", ["median_of_means, buckets=300", "ransac, subset=50"])
+def test_a_count_of_rows_is_judged_against_the_real_data(load, method):
+    changes = [f"methods={{name={method}}}", "data.n=1000"]
+    assert load(*changes).trials[0].run().status == "ok"
+
+
+def test_the_figure_may_be_a_metric_that_only_one_blocks_law_has(load, tmp_path):
+    (tmp_path / "x.csv").write_text("".join(f"{i}\n" for i in range(30)))
+    file = "data+={inliers=file, path=x.csv, eps=0.1, attack=none}"
+    assert load(file, "figure=worst_column").config.figure == "worst_column"
+    with pytest.raises(InputError, match="Unknown figure"):
+        load("figure=worst_column")
+
+
+def test_a_searchs_metric_is_checked_before_the_run(load):
+    with pytest.raises(InputError, match="Did you mean 'error'"):
+        load("data.attack={name=search, metric=eror}")

@@ -111,6 +111,7 @@ def run(config, out, *changes):
         return report, list(csv.DictReader(file))
 
 
+@pytest.mark.usefixtures("without_figures")
 def test_every_kind_runs_in_workers_and_the_metric_is_the_figure(config, tmp_path):
     report, rows = run(config, tmp_path / "out")
     assert [row["status"] for row in rows] == ["ok"] * 12
@@ -124,12 +125,14 @@ def test_every_kind_runs_in_workers_and_the_metric_is_the_figure(config, tmp_pat
     assert [cell["value"] for cell in cells] == [rows[-1]["column_error (column=0)"]]
 
 
+@pytest.mark.usefixtures("without_figures")
 def test_an_endless_driver_meets_the_timeout(config, tmp_path):
     changes = ['methods={name="own.py:endless"}', "timeout=0.3", "data.attack=none"]
     _, rows = run(config, tmp_path / "out", *changes)
     assert [row["status"] for row in rows] == ["timeout"]
 
 
+@pytest.mark.usefixtures("without_figures")
 def test_calibration_counts_toward_neither_the_time_nor_the_timeout(config, tmp_path):
     methods = 'methods=[{name="filter", relaxation="own.py:Slow"}]'
     _, (row,) = run(config, tmp_path / "out", methods, "timeout=1", "data.attack=none")

@@ -1,7 +1,6 @@
 """`worst_case`: the attack search as a function."""
 
-import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,7 +14,8 @@ from robustcvx.datasets.attacks.searched import EVALUATIONS, REPLAYS, SEARCH
 from robustcvx.datasets.dataset import Choice
 from robustcvx.harness.attack_search.families import Attack
 from robustcvx.harness.attack_search.search import find_worst
-from robustcvx.harness.tasks import ORACLE, TASKS, Task
+from robustcvx.harness.tasks import TASKS
+from robustcvx.harness.tasks.base import data_for_method
 from robustcvx.harness.tasks.truths import LABELLED_TASKS, require_truth
 
 
@@ -96,23 +96,12 @@ def worst_case(
     require_truth(task, recipe, recipe.rehearse())
 
     def run(data: Dataset, seed: int) -> dict[str, float]:
-        answer = _call(method, chosen, data, dict(options or {}), seed)
+        keywords = dict(options or {})
+        told_eps = keywords.pop("eps", data.eps)
+        generator = np.random.default_rng([seed, 1])
+        answer = chosen.call(method, data_for_method(data), told_eps, generator, keywords)
         return chosen.measure(chosen.as_estimate(answer, data), data)
 
     worst, results = find_worst(recipe, run, dict, Recipe.draw, as_generator(rng))
     errors = np.array([result[metric] for result in results])
     return WorstCase(float(errors.mean()), worst, errors)
-
-
-def _call(method: Choice, task: Task, data: Dataset, options: dict[str, Any], seed: int) -> object:
-    if method == ORACLE:
-        return task.oracle(data, **options if task.is_supervised else {})
-    copies = [array.copy() for array in task.arguments(data)]  # the metrics may need the data
-    eps, rng = options.pop("eps", data.eps), np.random.default_rng([seed, 1])
-    if not callable(method) or _parameters(method)[:1] == ["search"]:
-        return task.estimate(*copies, eps, method=method, **{"rng": rng} | options)
-    return method(*copies, eps, **({"rng": rng} if "rng" in _parameters(method) else {}) | options)
-
-
-def _parameters(function: Callable[..., Any]) -> list[str]:
-    return list(inspect.signature(function).parameters)

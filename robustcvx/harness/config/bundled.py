@@ -1,7 +1,6 @@
 """The configs that ship with the package, which run by name."""
 
 import re
-from itertools import takewhile
 from pathlib import Path
 
 from robustcvx.core.errors import InputError, unknown_name
@@ -34,9 +33,8 @@ def find_config(name: str | Path) -> Path:
 
 
 def summary_of(path: Path) -> str:
-    """A config's first comment line."""
-    lines = path.read_text(encoding="utf-8").splitlines()
-    return next(takewhile(lambda line: line.startswith("#"), lines), "").lstrip("# ")
+    """A bundled config's first line, which is a comment."""
+    return path.read_text(encoding="utf-8").partition("\n")[0].lstrip("# ")
 
 
 def copy_config(name: str, destination: Path) -> list[Path]:

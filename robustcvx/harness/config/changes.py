@@ -46,7 +46,7 @@ def apply_change(document: dict[str, Any], key: str, value: Any) -> None:
         is_there = isinstance(holder, list) or at in holder
         old = listed(holder[at]) if is_there else []
         if value is None and not is_there:
-            raise unknown_name("key", at, holder)
+            raise InputError(f"There is no {at!r} to remove; found {', '.join(holder) or 'none'}.")
         if value is None:
             del holder[at]
         elif sign == "+":
@@ -115,6 +115,7 @@ def _holders(items: list[Any], path: list[str], parent: str) -> list[dict[str, A
 
 
 def _depth(node: Any, path: list[str]) -> int:
+    """How many steps of the path exist already."""
     if path and isinstance(node, list):
         named = [1 + _depth(item, path[1:]) for item in node if _is_called(item, path[0])]
         indexed = int(path[0].isdecimal() and int(path[0]) < len(node))
@@ -133,6 +134,7 @@ def _without(items: list[Any], unwanted: list[Any]) -> list[Any]:
 
 
 def _less(item: Any, name: Any) -> Any:
+    """A table of several methods without this one."""
     if isinstance(item, dict) and isinstance(item.get("name"), list):
         return item | {"name": [other for other in item["name"] if other != name]}
     return item
@@ -158,5 +160,6 @@ def _toml_value(text: str) -> Any:
 
 
 def _with_quotes(match: re.Match[str]) -> str:
+    """A bare word as a TOML string. Keys, strings and numbers stay as they are."""
     word = match[0].strip()
     return match[0] if match[1] or _toml_value(word) is not None else f"'{word}'"

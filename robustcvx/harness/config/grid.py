@@ -60,8 +60,8 @@ def zipped(table: Mapping[str, Any]) -> list[list[str]]:
 def representatives(points: Sequence[Mapping[str, Any]]) -> list[int]:
     """Which points to try so as to find a grid's mistakes without trying them all.
 
-    Points that differ only in numbers are of a kind. Of a large kind these are the corners, and
-    the points with the least and the most of each number.
+    Points that differ only in their numbers are of one kind. All of a small kind are chosen. Of a
+    large kind, these are: the corners of the grid, and a point at each end of each number's range.
     """
     kinds: dict[str, list[int]] = defaultdict(list)
     for index, point in enumerate(points):

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from robustcvx.core.checks import require_known
 from robustcvx.core.errors import InputError
@@ -17,6 +17,7 @@ from robustcvx.harness.config.toml_text import read_toml
 from robustcvx.harness.tasks import TASKS
 
 QUICK = "quick"
+MAYBE_FLOAT = BeforeValidator(lambda value: in_its_type(value, Kind.WHOLE))  # such as 1e3
 Tables = Annotated[list[dict[str, Any]], Field(min_length=1)]
 
 
@@ -27,28 +28,18 @@ class Config(BaseModel):
 
     title: str = ""
     task: str = "mean"
-    trials: Count = 1
-    seed: int = 0
+    trials: Annotated[Count, MAYBE_FLOAT] = 1
+    seed: Annotated[int, MAYBE_FLOAT] = 0
     timeout: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None
-    threads: Count = 1
+    threads: Annotated[Count, MAYBE_FLOAT] = 1
     warm_up: bool = False
-    metrics: list[Any] = []
+    metrics: Annotated[list[Any], BeforeValidator(listed)] = []
     figure: str = "error"
     all_methods: dict[str, Any] = {}
     data: Tables
     methods: Tables
     tables: list[dict[str, Any]] = []
     figures: list[dict[str, Any]] = []
-
-    @field_validator("trials", "seed", "threads", mode="before")
-    @classmethod
-    def _allow_exponents(cls, value: object) -> object:
-        return in_its_type(value, Kind.WHOLE)
-
-    @field_validator("metrics", mode="before")
-    @classmethod
-    def _allow_one_metric(cls, value: object) -> object:
-        return listed(value)
 
 
 def read_config(path: Path, changes: Iterable[str] = (), size: str | None = None) -> Config:

@@ -61,6 +61,13 @@ class Scope:
         keys = [key for key in self.tables[owner].written if (owner, key) not in self._pending]
         return {key: self._value(owner, key) for key in keys}
 
+    def formulas_in(self, settings: Mapping[str, Any]) -> dict[str, str]:
+        """The formulas worked out so far, by their keys in this flat table from `merged`."""
+        return {
+            f"{owner}.{key}" if f"{owner}.{key}" in settings else key: formula
+            for (owner, key), formula in self.formulas.items()
+        }
+
     def _value(self, owner: str, key: str) -> Any:
         table, place = self.tables[owner], (owner, key)
         written, kind = table.written[key], table.kind(key)
@@ -71,7 +78,7 @@ class Scope:
         if not (table.may_be_formula(key) and self._is_formula(written, kind, place)):
             return written
         if place in self._pending:
-            raise _circle([name for _, name in self._pending[self._pending.index(place) :]])
+            raise _circular([name for _, name in self._pending[self._pending.index(place) :]])
         self._pending.append(place)
         with located(f'{key} = "{written}"'):
             number = evaluate(written, lambda name: self._number(name, place))
@@ -82,7 +89,7 @@ class Scope:
         return self._found[place]
 
     def _is_formula(self, text: str, kind: Kind, place: tuple[str, str]) -> bool:
-        """Where text is allowed too, "top-k" and "data/a" stay text, but "2 * dd" is a slip."""
+        """Where text is allowed too, "top-k" and "data/a" stay text, but "2 * dd" is a mistake."""
         if kind is not Kind.UNKNOWN:
             return True
         names = names_in(text)
@@ -92,34 +99,35 @@ class Scope:
             return True
         return bool(names) and all(name in SHAPE or self._place(name, place) for name in names)
 
-    def _place(self, name: str, asker: tuple[str, str]) -> tuple[str, str] | None:
+    def _place(self, name: str, origin: tuple[str, str]) -> tuple[str, str] | None:
+        """The (owner, key) that a name means in the formula at `origin`."""
         owner, _, key = name.rpartition(".")
-        owners = [owner] if owner else [asker[0], *self.tables]
-        others = [(o, self.tables[o]) for o in owners if o in self.tables and (o, key) != asker]
+        owners = [owner] if owner else [origin[0], *self.tables]
+        others = [(o, self.tables[o]) for o in owners if o in self.tables and (o, key) != origin]
         written = [o for o, table in others if key in table.written]
         by_default = [o for o, t in others if _is_number(t.options.get(key, _UNDECLARED).default)]
         return next(((o, key) for o in written + by_default), None)
 
-    def _number(self, name: str, asker: tuple[str, str]) -> float:
-        if place := self._place(name, asker):
+    def _number(self, name: str, origin: tuple[str, str]) -> float:
+        if place := self._place(name, origin):
             table, key = self.tables[place[0]], place[1]
             value = self._value(*place) if key in table.written else table.options[key].default
             if not _is_number(value):
                 raise InputError(f"{name} is {value!r}, not a number.")
             return float(value)
-        if name == asker[1] and asker[0] == "data":
-            raise _circle([name])
+        if name == origin[1] and origin[0] == "data":
+            raise _circular([name])
         if name in SHAPE:
             return float(self.shape(self.values("data"))[SHAPE.index(name)])
         if name in CONSTANTS:
             return CONSTANTS[name]
         keys = {key for table in self.tables.values() for key in table.written}
-        raise unknown_name("name", name, {*SHAPE, *(k for k in keys if self._place(k, asker))})
+        raise unknown_name("name", name, {*SHAPE, *(k for k in keys if self._place(k, origin))})
 
 
 def _is_number(value: object) -> bool:
     return type(value) in (int, float)
 
 
-def _circle(names: list[str]) -> InputError:
+def _circular(names: list[str]) -> InputError:
     return InputError(f"It depends on itself: {' → '.join([*names, names[0]])}.")

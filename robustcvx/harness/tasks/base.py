@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from robustcvx.core.errors import InputError
 from robustcvx.core.estimate import Estimate
 from robustcvx.core.linear import LinearEstimate
 from robustcvx.datasets import Dataset, Inliers, contaminated
+from robustcvx.datasets.dataset import Choice
 from robustcvx.harness.tasks.floors import Floor
 
 ORACLE = "oracle"
@@ -32,8 +34,8 @@ class Task:
         truth: What an estimate aims at, and the shape that it must have.
         measure: An estimate's metrics by name. "error" is the main one.
         error_name: What tables and plots call that error.
-        floor: The least error possible, where one is known, from a column's settings and
-            whether it shows the worst attack.
+        floor: The information-theoretic lower bound on the error, where one is known, from the
+            settings of a table's column and whether the column shows the worst attack.
         is_list: Whether an estimate is any number of candidates, each of the truth's shape.
         inputs: The names of the arrays that come before `eps` in a call.
         picture: What a figure needs to draw one estimate, as plain data, or None if this data
@@ -58,20 +60,31 @@ class Task:
     def is_supervised(self) -> bool:
         return "y" in self.inputs
 
-    @property
+    @cached_property
     def shared_options(self) -> list[str]:
         """The options that every built-in method takes."""
         parameters = list(inspect.signature(self.estimate).parameters.values())[len(self.inputs) :]
-        named = [
-            parameter.name for parameter in parameters if parameter.kind != parameter.VAR_KEYWORD
-        ]
+        named = [one.name for one in parameters if one.kind != one.VAR_KEYWORD]
         return [name for name in named if name not in ("method", "rng")]
 
-    def arguments(self, data: Dataset) -> tuple[Array, ...]:
-        """The arrays that a method gets."""
+    def call(
+        self,
+        method: Choice,
+        data: Dataset,
+        eps: float | None,
+        rng: np.random.Generator,
+        options: Mapping[str, Any],
+    ) -> object:
+        """Run a method given by name, a driver or an estimator. Only the oracle sees the truth."""
         if len(data.inputs) < len(self.inputs):
             raise InputError("This task needs a law whose rows have a y.")
-        return data.inputs[: len(self.inputs)]
+        inputs, seeded = data.inputs[: len(self.inputs)], {"rng": rng, **options}
+        if method == ORACLE:
+            return self.oracle(data, **seeded if self.is_supervised else {})
+        if not callable(method) or is_driver(method):
+            return self.estimate(*inputs, eps, method=method, **seeded)
+        takes_rng = "rng" in inspect.signature(method).parameters
+        return method(*inputs, eps, **seeded if takes_rng else options)
 
     def toy_data(self) -> Dataset:
         """A few rows, on which a method's options can be tried."""
@@ -99,6 +112,16 @@ class Task:
         """All the options of a built-in method or the oracle."""
         own = [] if method == ORACLE else option_names(self.methods[method])
         return self.shared_options + own
+
+
+def data_for_method(data: Dataset) -> Dataset:
+    """With its own X and y, so that a method that overwrites them changes no metric."""
+    return replace(data, X=data.X.copy(), y=None if data.y is None else data.y.copy())
+
+
+def is_driver(function: Callable[..., Any]) -> bool:
+    """A driver is told from an estimator by its first parameter's name."""
+    return next(iter(inspect.signature(function).parameters), "") == "search"
 
 
 def _as_numbers(answer: Any) -> Array:

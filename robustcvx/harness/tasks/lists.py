@@ -63,8 +63,10 @@ def _centers(data: Dataset) -> Array:
 
 
 def _components_means(data: Dataset) -> Array:
+    """A component that has no rows gets the mean of all."""
     rows, labels = data.X[data.is_inlier], data.law.labels
-    return np.array([rows[labels == j].mean(axis=0) for j in range(len(_centers(data)))])
+    groups = [rows[labels == j] for j in range(len(_centers(data)))]
+    return np.array([(group if len(group) else rows).mean(axis=0) for group in groups])
 
 
 LIST_DECODE = Task(

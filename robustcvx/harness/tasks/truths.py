@@ -1,4 +1,4 @@
-"""What a law or an attack of the user's own must supply for each task to be judged."""
+"""What the user's own law, attack or data file must supply for each task to be judged."""
 
 from collections.abc import Callable
 
@@ -8,6 +8,11 @@ from robustcvx.core.errors import InputError
 from robustcvx.datasets import Dataset, Inliers, Recipe
 
 LABELLED_TASKS = ("halfspace", "classification")
+TASKS_WITHOUT_FILES = ("sparse_pca",)  # real data has no true spike
+# The key that a data file's block needs for a task to have a truth. Other tasks need none.
+FILE_KEYS = {"pca": "k", "mixture": "classes"} | dict.fromkeys(
+    ["regression", *LABELLED_TASKS], "response"
+)
 # By task, whether a law has the truth that it needs, and what to return if not.
 NEEDS: dict[str, tuple[Callable[[Inliers], bool], str]] = {
     "covariance": (lambda law: not law.is_empirical, "(rows, true mean, true covariance)"),

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,9 +20,9 @@ from robustcvx.harness.config.option_types import EPS, Option, options_of
 from robustcvx.harness.config.schema import label_of, require_keys, worst_over
 from robustcvx.harness.config.scope import Scope, Table
 from robustcvx.harness.tasks import TASKS, Task
-from robustcvx.harness.tasks.truths import require_truth
+from robustcvx.harness.tasks.truths import TASKS_WITHOUT_FILES, require_truth
 from robustcvx.harness.trials.memory import require_fits
-from robustcvx.harness.trials.recipes import FILE, TASKS_WITHOUT_FILES, PlacedRecipe
+from robustcvx.harness.trials.recipes import FILE, ConfigRecipe
 from robustcvx.harness.trials.trial import data_settings
 from robustcvx.harness.user_code.functions import (
     UserFunction,
@@ -43,7 +43,7 @@ class DataPoint(NamedTuple):
     """
 
     block: int
-    recipe: PlacedRecipe
+    recipe: ConfigRecipe
     given: dict[str, Any]
     shape: tuple[int, int]
     scope: Scope
@@ -87,8 +87,8 @@ class DataReader:
     task_name: str
     folder: Path
     memory: int
-    _choices: dict[str, Choice] = field(default_factory=dict)
-    _shapes: dict[str, tuple[int, int]] = field(default_factory=dict)
+    _functions: dict[str, UserFunction] = field(default_factory=dict)
+    _shapes: dict[str, tuple[int, ...]] = field(default_factory=dict)
 
     def read(self, blocks: list[dict[str, Any]]) -> list[DataPoint]:
         """The settings of all the blocks, in order."""
@@ -120,10 +120,6 @@ class DataReader:
     def task(self) -> Task:
         return TASKS[self.task_name]
 
-    @cached_property
-    def _shared_options(self) -> list[str]:
-        return self.task.shared_options
-
     def _point(self, block: int, settings: dict[str, Any]) -> DataPoint:
         inliers = settings.get("inliers", next(iter(self.task.laws)))
         self._require_law(inliers)
@@ -135,8 +131,7 @@ class DataReader:
         attack, given = self._choice(name), settings.get("given", {})
         if not isinstance(given, dict):
             raise InputError(f"given should be a table, such as {{ sigma = 1.0 }}; got {given!r}.")
-        if given:
-            require_known("key in given", given, self._shared_options)
+        require_known("key in given", given, self.task.shared_options)
         own = {key: settings[key] for key in settings if key == "eps" or key not in DATA_KEYS}
         tables = {
             "data": Table(own, law_options | EPS),
@@ -149,9 +144,9 @@ class DataReader:
         checked = Recipe.checked(
             law, eps, scope.values("attack") | {"name": attack}, options, model
         )
-        recipe = PlacedRecipe.of(self._with_families(checked), self.task_name, self.folder)
-        shape = self._shape(law, options)
-        return DataPoint(block, recipe, given, shape, scope, _formulas(scope, recipe, given))
+        recipe = ConfigRecipe.of(self._with_families(checked), self.task_name, self.folder)
+        formulas = scope.formulas_in(merged(data_settings(recipe), "given", given))
+        return DataPoint(block, recipe, given, self._shape(law, options), scope, formulas)
 
     def _with_families(self, recipe: Recipe) -> Recipe:
         """A search's recipe also holds the families that come from the user's files."""
@@ -162,17 +157,19 @@ class DataReader:
         return replace(recipe, own=recipe.own | own)
 
     def _require_law(self, name: object) -> None:
-        files = [] if self.task_name in TASKS_WITHOUT_FILES else [FILE]
         if is_reference(name):
             return
+        files = [] if self.task_name in TASKS_WITHOUT_FILES else [FILE]
         if files and "." in str(name):
             raise InputError(f'For a data file, write inliers = "file" and path = "{name}".')
         require_known("inliers", [str(name)], [*self.task.laws, *files])
 
     def _choice(self, name: Any) -> Choice:
-        if is_reference(name) and name not in self._choices:
-            self._choices[name] = UserFunction.find(name, self.folder)
-        return self._choices[name] if is_reference(name) else str(name)
+        if not is_reference(name):
+            return str(name)
+        if name not in self._functions:
+            self._functions[name] = UserFunction.find(name, self.folder)
+        return self._functions[name]
 
     def _shape(self, law: Choice, options: dict[str, Any]) -> tuple[int, int]:
         """As the options say, or else as a draw shows."""
@@ -183,9 +180,10 @@ class DataReader:
         options = {key: value for key, value in options.items() if key != "eps"}
         key = digest(str(law), options | ({"n": 0} if type(n) is int and law != FILE else {}))
         if key not in self._shapes:
-            clean = Recipe.checked(law, 0, "none", options)
-            rows, columns = few_rows(PlacedRecipe.of(clean, self.task_name, self.folder)).X.shape
-            self._shapes[key] = rows, columns
+            clean = ConfigRecipe.of(
+                Recipe.checked(law, 0, "none", options), self.task_name, self.folder
+            )
+            self._shapes[key] = few_rows(clean).X.shape
         rows, columns = self._shapes[key]
         if type(n) is not int:
             return rows, columns
@@ -201,11 +199,3 @@ def block_place(index: int, blocks: list[dict[str, Any]]) -> str:
 @cache
 def _declared(function: Callable[..., Any]) -> dict[str, Option]:
     return {name: options_of(function)[name] for name in option_names(function)}
-
-
-def _formulas(scope: Scope, recipe: Recipe, given: dict[str, Any]) -> dict[str, str]:
-    flat = merged(data_settings(recipe), "given", given) if scope.formulas else {}
-    return {
-        f"{owner}.{key}" if f"{owner}.{key}" in flat else key: formula
-        for (owner, key), formula in scope.formulas.items()
-    }

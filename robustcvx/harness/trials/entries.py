@@ -27,7 +27,7 @@ from robustcvx.harness.trials.methods import Method
 from robustcvx.harness.user_code.functions import blamed_on
 
 SHARED = "all_methods"
-Case: TypeAlias = tuple[str, Method, DataPoint]  # with the method's place in the config
+Use: TypeAlias = tuple[str, Method, DataPoint]  # with the method's place in the config
 
 
 class Entry(NamedTuple):
@@ -61,38 +61,39 @@ def read_entries(
                 label_of(table)
             for options in expand(table):
                 label = label_of(options)
-                name, _ = options.pop("name"), options.pop("label", None)
-                for method, names in _with_shared(
-                    task, named(str(name)), options, shared_grid, folder
-                ):
+                options.pop("label", None)
+                bare = named(str(options.pop("name")))
+                for method, names in _with_shared(task, bare, options, shared_grid, folder):
                     offered.update(names)
                     entry = Entry(place, label or method.name, method)
                     entries[digest(entry.label, method.name, method.settings)] = entry
     with located(SHARED):
         require_known("option of these methods", shared, offered)
-    return _told_apart(list(entries.values()))
+    return _with_distinct_labels(list(entries.values()))
 
 
 def calls_of(task: Task, entries: list[Entry], points: list[DataPoint]) -> list[list[Call]]:
     """Each entry at each data setting. A few of each kind have been tried, as a check."""
     givens = [repr(point.given) for point in points]
-    calls, cases = [], []
+    calls, uses = [], []
     for entry in entries:
         with located(entry.place):
             calls.append(_calls(entry.method, points, givens))
         first = {id(call): (call, point) for call, point in zip(calls[-1], points, strict=True)}
-        cases += [(entry.place, call.method, point) for call, point in first.values()]
-    for place, method, point in _few(cases):
+        uses += [(entry.place, call.method, point) for call, point in first.values()]
+    for place, method, point in _representative(uses):
         told = ", ".join(spell(*item) for item in point.given.items())
         with located(f"{place} (given {told})" if told else place):
-            method.rehearse(task)
+            method.try_options(task)
     at, narrowest = min(enumerate(points), key=lambda item: item[1].shape[1])
     pairs = zip(entries, calls, strict=True)
-    for place, method, _ in _few([(e.place, row[at].method, narrowest) for e, row in pairs]):
+    for place, method, _ in _representative(
+        [(e.place, row[at].method, narrowest) for e, row in pairs]
+    ):
         if method.relaxation:
             refusals = suppress(SolverError, TooLargeError)  # each trial reports its own
             with located(place), blamed_on(method.user_code), refusals:
-                method.relaxation.rehearse(narrowest.shape[1])
+                method.relaxation.try_solving(narrowest.shape[1])
     return calls
 
 
@@ -103,27 +104,23 @@ def _calls(method: Method, points: list[DataPoint], givens: list[str]) -> list[C
     distinct, calls, call = {}, [], Call(method, {})
     for point, key in zip(points, givens, strict=True):
         if not is_fixed:
-            call = _worked_out(method, tables, point)
+            call = _with_formulas_evaluated(method, tables, point)
             key += repr(call.method.settings)
         if key not in distinct:
-            distinct[key] = Call(call.method.told(point.given), call.formulas)
+            distinct[key] = Call(call.method.with_given(point.given), call.formulas)
         calls.append(distinct[key])
     return calls
 
 
-def _few(cases: list[Case]) -> list[Case]:
-    flat = [{"": (place, method.name), **method.settings} for place, method, _ in cases]
-    return [cases[index] for index in representatives(flat)]
+def _representative(uses: list[Use]) -> list[Use]:
+    flat = [{"": (place, method.name), **method.settings} for place, method, _ in uses]
+    return [uses[index] for index in representatives(flat)]
 
 
-def _worked_out(method: Method, tables: dict[str, Table], point: DataPoint) -> Call:
+def _with_formulas_evaluated(method: Method, tables: dict[str, Table], point: DataPoint) -> Call:
     scope = point.scope.with_tables(tables)
     found = method.with_values({owner: scope.values(owner) for owner in tables})
-    formulas = {
-        f"{owner}.{key}" if f"{owner}.{key}" in found.settings else key: formula
-        for (owner, key), formula in scope.formulas.items()
-    }
-    return Call(found, formulas)
+    return Call(found, scope.formulas_in(found.settings))
 
 
 def _with_shared(
@@ -136,13 +133,13 @@ def _with_shared(
         yield bare.checked(options | taken, folder), names
 
 
-def _told_apart(entries: list[Entry]) -> list[Entry]:
+def _with_distinct_labels(entries: list[Entry]) -> list[Entry]:
     """The entries, labelled with whatever sets each apart from others of the same label."""
     settings = [{"name": entry.method.name, **entry.method.settings} for entry in entries]
-    namesakes = defaultdict(list)
+    by_label = defaultdict(list)
     for entry, own in zip(entries, settings, strict=True):
-        namesakes[entry.label].append(own)
-    keys = {label: varying(group) for label, group in namesakes.items()}
+        by_label[entry.label].append(own)
+    keys = {label: varying(group) for label, group in by_label.items()}
     labelled = []
     for entry, own in zip(entries, settings, strict=True):
         details = ", ".join(spell(key, own[key]) for key in keys[entry.label] if key in own)

@@ -3,7 +3,10 @@
 import os
 from collections.abc import Iterator
 from contextlib import suppress
+from decimal import Decimal
 from pathlib import Path
+
+from rich import filesize
 
 from robustcvx.core.errors import TooLargeError
 
@@ -58,8 +61,4 @@ def require_fits(n: int, d: int, memory: int) -> None:
 
 def in_units(count: int) -> str:
     """Bytes, as in "1.2 GB"."""
-    for unit, power in (("TB", 12), ("GB", 9), ("MB", 6), ("kB", 3)):
-        if count >= 10**power or unit == "kB":
-            whole, tenth = divmod((count + 5 * 10 ** (power - 2)) // 10 ** (power - 1), 10)
-            break
-    return f"{whole:,}.{tenth} {unit}"
+    return filesize.decimal(Decimal(count))  # type: ignore[arg-type]  # a float could overflow

@@ -17,26 +17,16 @@ _spent: dict[str, float] = defaultdict(float)
 
 
 @contextmanager
-def metered() -> Iterator[dict[str, float]]:
-    """Measure the block. The dict holds the figures, as `Outcome` names them, once it has ended."""
-    costs: dict[str, float] = {}
-    resident = _restart_peak()
-    _spent.clear()
-    start = time.perf_counter()
-    yield costs
-    costs["seconds"] = time.perf_counter() - start - _spent.get("calibration_seconds", 0)
-    costs |= _spent
-    if resident is not None:
-        costs["peak_megabytes"] = max(_peak_megabytes() - resident, 0)
+def metered(on_calibration: Callable[[bool], None]) -> Iterator[dict[str, float]]:
+    """Measure the block. The dict holds the figures, as `Outcome` names them, once it has ended.
 
-
-@contextmanager
-def calibrating_apart(began: Callable[[], None], ended: Callable[[], None]) -> Iterator[None]:
-    """Within `metered`, count each calibration's time on its own, and tell of its start and end."""
+    A calibration's time counts on its own. `on_calibration` gets True and False as one starts and
+    ends.
+    """
 
     @contextmanager
-    def apart() -> Iterator[None]:
-        began()
+    def calibrating() -> Iterator[None]:
+        on_calibration(True)
         before, start = _spent.copy(), time.perf_counter()
         try:
             yield
@@ -44,13 +34,20 @@ def calibrating_apart(began: Callable[[], None], ended: Callable[[], None]) -> I
             _spent.clear()
             _spent.update(before)
             _spent["calibration_seconds"] += time.perf_counter() - start
-            ended()
+            on_calibration(False)
 
-    token = around_calibration.set(apart)
+    costs: dict[str, float] = {}
+    resident = _restart_peak()
+    _spent.clear()
+    token, start = around_calibration.set(calibrating), time.perf_counter()
     try:
-        yield
+        yield costs
     finally:
         around_calibration.reset(token)
+    costs["seconds"] = time.perf_counter() - start - _spent.get("calibration_seconds", 0)
+    costs |= _spent
+    if resident is not None:
+        costs["peak_megabytes"] = max(_peak_megabytes() - resident, 0)
 
 
 def meter_cvxpy() -> None:

@@ -18,11 +18,11 @@ from robustcvx.harness.config.grid import merged
 from robustcvx.harness.config.option_types import EPS, Option, options_of
 from robustcvx.harness.config.scope import UNKNOWN_EPS, Table
 from robustcvx.harness.tasks import ORACLE, Task
+from robustcvx.harness.tasks.base import is_driver
 from robustcvx.harness.trials.witness_sets import WitnessSet
 from robustcvx.harness.user_code.functions import UserFunction, blamed_on, is_reference
 from robustcvx.relaxations import Spectral
 
-COUNTS_OF_THE_DATA = ("n_components", "n_clusters")  # toy data may have room for fewer
 FUNCTION_OPTIONS = ("mean_method", "constraints", "objective")  # they may be "file.py:function"
 
 
@@ -37,6 +37,7 @@ class Method:
     """A method with one value for each of its options.
 
     Attributes:
+        own: The user's estimator or driver, if it is not built in.
         declared: The options that it has, with what is known of their types.
         functions: The user's, by the options that name them.
     """
@@ -55,7 +56,7 @@ class Method:
             require_known("method", [name], [*task.methods, ORACLE])
         method = cls(name, {}, UserFunction.find(name, folder) if is_reference(name) else None)
         names = method._option_names(task)
-        types = {} if method._is_own_estimator else options_of(task.estimate)
+        types = {} if method.own_estimator else options_of(task.estimate)
         if name != ORACLE:
             types = types | options_of(method.own or task.methods[name])
         declared = {key: types.get(key, Option()) for key in names}
@@ -66,7 +67,7 @@ class Method:
         method, valid = replace(self, options=options), list(self.declared)
         if "relaxation" in options and "relaxation" in valid:
             method = method._with_relaxation(valid, folder)
-        if not method._is_own_estimator:
+        if not method.own_estimator:
             parameters = method.relaxation.parameters if method.relaxation else []
             require_known(f"{self.name} option", method.options, valid + parameters)
             method = replace(method, functions=named_functions(method.options, folder))
@@ -78,8 +79,8 @@ class Method:
         if self.name == ORACLE and not task.is_supervised:
             return []
         names = list(self.declared)
-        if self.own and self._is_own_estimator:
-            names += [key for key in offered if key not in names and self.own.accepts(key)]
+        if own := self.own_estimator:
+            names += [key for key in offered if key not in names and own.accepts(key)]
         if "relaxation" in offered and "relaxation" in names:
             name, _ = name_and_options("relaxation", offered["relaxation"])
             names = names + WitnessSet.find(str(name), folder).parameters
@@ -112,41 +113,32 @@ class Method:
         parts = (self.own, self.relaxation and self.relaxation.own, *self.functions.values())
         return [own for own in parts if own]
 
-    def told(self, given: Mapping[str, Any]) -> Self:
-        """This method with what all are told about some data. Its own options win."""
-        if not given:
-            return self
-        picky = self.own if self._is_own_estimator else None
-        taken = {
-            key: given[key] for key in given if key == "eps" or not picky or picky.accepts(key)
-        }
+    def with_given(self, given: Mapping[str, Any]) -> Self:
+        """The method with those of a data block's `given` that it takes. Its own options win."""
+        own = self.own_estimator
+        taken = {key: given[key] for key in given if key == "eps" or not own or own.accepts(key)}
         return replace(self, options=taken | self.options)
 
-    def rehearse(self, task: Task) -> None:
-        """Raise for options that a call would refuse. Built-in methods check their own values."""
+    def try_options(self, task: Task) -> None:
+        """Raise for options that a call would refuse.
+
+        A built-in method checks its own values, so it is run on toy data. The user's code is not.
+        """
         data = task.toy_data()
-        rng = np.random.default_rng(0)
-        self.eps_for(data)
+        eps = self.eps_for(data)
         with blamed_on(self.user_code):
-            keywords = self._keywords(rng)
-        if self.own and self._is_own_estimator:
-            self.own.check_call([*task.inputs, "eps"], keywords)
+            keywords = self._keywords()
+        if own := self.own_estimator:
+            seed = ["rng"] if "rng" in own.parameters else []
+            own.check_call([*task.inputs, "eps"], [*seed, *keywords])
             return
-        if self.relaxation:  # the real one may not exist in two dimensions
-            keywords["relaxation"] = Spectral()
+        if self.name == ORACLE:
+            return
         keywords = {key: keywords[key] for key in keywords if key not in self.functions}
-        if keywords.get("covariance") is not None:
-            keywords["covariance"] = np.ones(len(data.mean))
-        if isinstance(keywords.get("start"), list):
-            del keywords["start"]
-        for key in COUNTS_OF_THE_DATA:
-            if type(keywords.get(key)) is int:
-                keywords[key] = min(keywords[key], len(data.mean))
+        method = self._idle_driver(self.own) if self.own else self.name
         try:
             with suppress(SolverError, TooLargeError):  # these say nothing about the real data
-                if self.name != ORACLE:
-                    method = self._idle_driver(self.own) if self.own else self.name
-                    task.estimate(*data.inputs, self.eps_for(data), method=method, **keywords)
+                task.call(method, data, eps, np.random.default_rng(0), _resized(keywords, data))
         except (TypeError, AttributeError) as error:
             raise InputError(
                 f"{self.name} can't use the options {self.options}: {error}."
@@ -158,23 +150,18 @@ class Method:
         return None if eps == UNKNOWN_EPS else as_eps(eps, below=1)
 
     def run(self, task: Task, data: Dataset, rng: np.random.Generator) -> object:
-        """Call the method. Only the oracle gets more of the data set than X and y."""
-        arguments = (*task.arguments(data), self.eps_for(data))
-        if self.own and self._is_own_estimator:
-            return self.own(*arguments, **self._keywords(rng))
-        if self.name == ORACLE:
-            return task.oracle(data, **self._keywords(rng) if task.is_supervised else {})
-        return task.estimate(*arguments, method=self.own or self.name, **self._keywords(rng))
+        """The method's answer on this data."""
+        return task.call(self.own or self.name, data, self.eps_for(data), rng, self._keywords())
 
     @property
-    def _is_own_estimator(self) -> bool:
-        """A driver is told from an estimator by its first parameter's name."""
-        return self.own is not None and next(iter(options_of(self.own)), "") != "search"
+    def own_estimator(self) -> UserFunction | None:
+        """The user's function, unless it is a driver."""
+        return self.own if self.own and not is_driver(self.own) else None
 
     def _option_names(self, task: Task) -> list[str]:
         if self.own is None:
             return task.options_of(self.name)
-        if self.own.parameters[:1] != ["search"]:
+        if self.own_estimator:
             return self.own.parameters[len(task.inputs) + 1 :]
         of_driver = option_names(Plugin("driver", self.own))
         return [*task.shared_options, *SHARED, *of_driver]
@@ -200,10 +187,27 @@ class Method:
         idle.__name__, vars(idle)["__signature__"] = self.name, plugin.__signature__
         return idle
 
-    def _keywords(self, rng: np.random.Generator) -> dict[str, Any]:
+    def _keywords(self) -> dict[str, Any]:
         keywords = {key: value for key, value in self.options.items() if key != "eps"}
         keywords |= self.functions
         if self.relaxation:
             keywords["relaxation"] = self.relaxation.build()
-        is_seedless = self.own and self._is_own_estimator and "rng" not in self.own.parameters
-        return keywords if is_seedless else {"rng": rng} | keywords
+        return keywords
+
+
+def _resized(keywords: dict[str, Any], toy: Dataset) -> dict[str, Any]:
+    """The options, with stand-ins for those that fit only the real data's shape."""
+    resized, d = dict(keywords), len(toy.mean)
+    if "relaxation" in keywords:
+        resized["relaxation"] = Spectral()
+    if keywords.get("covariance") is not None:
+        resized["covariance"] = np.ones(d)
+    if isinstance(keywords.get("start"), list):
+        del resized["start"]
+    for key in ("buckets", "subset"):  # their ranges depend on n and eps
+        if type(keywords.get(key)) is int and keywords[key] > 0:
+            del resized[key]
+    for key in ("n_components", "n_clusters"):
+        if type(keywords.get(key)) is int:
+            resized[key] = min(keywords[key], d)
+    return resized

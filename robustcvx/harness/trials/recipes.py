@@ -11,23 +11,14 @@ from robustcvx.datasets import Dataset, Recipe
 from robustcvx.datasets.attacks.searched import SEARCH
 from robustcvx.datasets.laws.own_file import READING_OPTIONS, Contents, read_contents
 from robustcvx.harness.config.schema import require_keys
-from robustcvx.harness.tasks.truths import LABELLED_TASKS
+from robustcvx.harness.tasks.truths import FILE_KEYS, LABELLED_TASKS
 
 FILE = "file"
 PATHS = ("folder", "path")
-# What a file needs for a task to have a truth. Other tasks take it as it is.
-FILE_KEYS = {
-    "pca": "k",
-    "mixture": "classes",
-    "regression": "response",
-    "halfspace": "response",
-    "classification": "response",
-}
-TASKS_WITHOUT_FILES = ("sparse_pca",)  # real data has no true spike
 
 
 @dataclass(frozen=True)
-class PlacedRecipe(Recipe):
+class ConfigRecipe(Recipe):
     """Its options stay as they were written, and its seed doesn't depend on where files are.
 
     Attributes:
@@ -45,14 +36,14 @@ class PlacedRecipe(Recipe):
         """The recipe as a config for this task, in this folder, means it."""
         law = {} if "law" in recipe.own else _full_paths(recipe.inlier_options, folder)
         attack = {} if "attack" in recipe.own else _full_paths(recipe.attack_options, folder)
-        placed = cls(**vars(recipe), law_extras=law, attack_extras=attack)
+        found = cls(**vars(recipe), law_extras=law, attack_extras=attack)
         if recipe.inliers != FILE:
-            return placed
+            return found
         require_keys(recipe.inlier_options, [FILE_KEYS.get(task, "path")])
         if FILE_KEYS.get(task) != "response" and "response" in recipe.inlier_options:
             raise InputError(f"The task {task} has no response. To leave a column out, use drop.")
         labelled = {"binary": True} if task in LABELLED_TASKS else {}
-        return replace(placed, law_extras=law | labelled, content=placed._file().digest)
+        return replace(found, law_extras=law | labelled, content=found._file().digest)
 
     @cached_property
     def settings(self) -> dict[str, Any]:
@@ -76,10 +67,8 @@ class PlacedRecipe(Recipe):
     def draw(self, rng: Seed) -> Dataset:
         if self.content and self._file().digest != self.content:
             raise InputError(f"{self.inlier_options['path']} has changed since the run began.")
-        law, attack = (
-            self.inlier_options | self.law_extras,
-            self.attack_options | self.attack_extras,
-        )
+        law = self.inlier_options | self.law_extras
+        attack = self.attack_options | self.attack_extras
         return Recipe.draw(replace(self, inlier_options=law, attack_options=attack), rng)
 
     def rehearse(self) -> Dataset:

@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Callable
 from contextlib import suppress
 from copy import deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property, partial
 from typing import Any
@@ -21,7 +21,8 @@ from robustcvx.harness.config.grid import digest, merged
 from robustcvx.harness.storage.environment import processor, versions
 from robustcvx.harness.storage.records import Outcome, Record
 from robustcvx.harness.tasks import TASKS
-from robustcvx.harness.trials.meters import calibrating_apart, metered
+from robustcvx.harness.tasks.base import data_for_method
+from robustcvx.harness.trials.meters import metered
 from robustcvx.harness.trials.methods import Method
 from robustcvx.harness.trials.metrics import Metric
 from robustcvx.harness.user_code.functions import UserFunction, describe_failure, user_code_of
@@ -44,7 +45,7 @@ class Stage(StrEnum):
 
 @dataclass(frozen=True)
 class Trial:
-    """All that a worker needs. Its method gets a copy of the data, so it can't spoil another's."""
+    """All that a worker needs to run one method on one data set."""
 
     task: str
     recipe: Recipe
@@ -104,13 +105,15 @@ class Trial:
         )
 
     def _reason(self, error: BaseException, stage: Stage) -> str:
-        """A failed draw leaves a row for every method, and is the fault of none."""
-        blame = f"While {stage.value}: " * (stage == Stage.DRAWING)
-        cause = "It ran out of memory. " * isinstance(error, MemoryError)
+        """A failed draw leaves a row for every method, so the reason says that it was the draw."""
         is_ours = isinstance(error, RobustcvxError)
         text = str(error) if is_ours else describe_failure(error, self.user_code)
+        if isinstance(error, MemoryError):
+            text = f"It ran out of memory. {text}"
+        if stage == Stage.DRAWING:
+            text = f"While {stage.value}: {text}"
         notes = getattr(error, "__notes__", [])[-1:]
-        return " ".join(map(_storable, [blame + cause + text, *notes]))
+        return " ".join(map(_storable, [text, *notes]))
 
     def _measure(self, announce: Callable[[Stage], None]) -> Outcome:
         for own in self.user_code:
@@ -171,7 +174,7 @@ class Trial:
         if name in _warmed_up:
             return
         with suppress(RobustcvxError):  # the real call reports it
-            self.method.rehearse(TASKS[self.task])
+            self.method.try_options(TASKS[self.task])
         if self.warm_up:
             self._call(data, self.data_seed, announce)
         _warmed_up.add(name)
@@ -179,17 +182,16 @@ class Trial:
     def _call(
         self, data: Dataset, data_seed: int, announce: Callable[[Stage], None]
     ) -> tuple[object, Any]:
-        copy = replace(data, X=data.X.copy(), y=deepcopy(data.y))
+        copy = data_for_method(data)
         seed = _as_seed(data_seed, "method")
         rng = np.random.default_rng(seed)
         self._seed_globally(seed)
         announce(Stage.ESTIMATING)
-        with (
-            metered() as costs,
-            calibrating_apart(
-                partial(announce, Stage.CALIBRATING), partial(announce, Stage.ESTIMATING)
-            ),
-        ):
+
+        def on_calibration(is_running: bool) -> None:
+            announce(Stage.CALIBRATING if is_running else Stage.ESTIMATING)
+
+        with metered(on_calibration) as costs:
             answer = self.method.run(TASKS[self.task], copy, rng)
         announce(Stage.MEASURING)
         return answer, costs

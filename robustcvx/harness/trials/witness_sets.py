@@ -16,7 +16,7 @@ from robustcvx.harness.config.option_types import Option, options_of
 from robustcvx.harness.user_code.functions import UserFunction, is_reference
 from robustcvx.relaxations import Relaxation
 
-MOST_REHEARSED_COLUMNS = 50  # the check has no time limit, so a larger set isn't solved
+MOST_TRIED_COLUMNS = 50  # the check has no time limit, so a larger set isn't solved
 
 
 def built_in_relaxations() -> dict[str, Callable[..., Any]]:
@@ -37,7 +37,7 @@ def constructor_options(kind: type) -> list[str]:
 
 @dataclass(frozen=True)
 class WitnessSet:
-    """Enough to build a relaxation in any process."""
+    """A relaxation by name, with its parameters' values. Any process can build it from these."""
 
     name: str
     own: UserFunction | None
@@ -82,10 +82,10 @@ class WitnessSet:
         built: Relaxation = source(**self.values)
         return built
 
-    def rehearse(self, d: int) -> None:
+    def try_solving(self, d: int) -> None:
         """Raise for bad values, or for a set that is ill-formed in d dimensions."""
         relaxation = self.build()
-        if self.own and d <= MOST_REHEARSED_COLUMNS:
+        if self.own and d <= MOST_TRIED_COLUMNS:
             rows = np.random.default_rng(0).standard_normal((2 * d, d))
             relaxation.separate(rows, np.full(2 * d, 1 / (2 * d)), np.inf)
 
