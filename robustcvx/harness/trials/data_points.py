@@ -160,7 +160,7 @@ class DataReader:
         if is_reference(name):
             return
         files = [] if self.task_name in TASKS_WITHOUT_FILES else [FILE]
-        if files and "." in str(name):
+        if files and Path(str(name)).suffix[1:2].isalpha():
             raise InputError(f'For a data file, write inliers = "file" and path = "{name}".')
         require_known("inliers", [str(name)], [*self.task.laws, *files])
 
