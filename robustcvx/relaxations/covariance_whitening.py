@@ -64,7 +64,7 @@ def whitened(rows: Array, chosen: Indices, center: Array, basis: Array) -> Array
         basis = basis.astype(np.float32)
     for block, offsets in _offsets(rows, chosen, center):
         white = basis.T @ offsets.astype(basis.dtype, copy=False).T
-        np.clip(white, -_FARTHEST, _FARTHEST, out=Z[block].T)
+        Z[block] = white.clip(-_FARTHEST, _FARTHEST, out=white).T  # a strided `out` is far slower
     return Z
 
 

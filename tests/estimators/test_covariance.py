@@ -45,6 +45,15 @@ def test_the_default_recovers_the_inliers_covariance_and_mean(attack):
     assert result.certificate.verify(X)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_cluster_that_lies_apart_takes_no_inliers_with_it(seed):
+    X = gaussian(seed=seed)
+    X[:BAD] += 7 * AXIS
+    weights = rcx.robust_covariance(X, 0.1).weights
+    assert weights[BAD:].mean() > 0.99 * weights.max()
+    assert weights[:BAD].sum() < 0.001
+
+
 @pytest.mark.parametrize("method", ["filter", "cutting_plane"])
 @pytest.mark.parametrize("attack", ["far", "tight", "many scales"])
 def test_the_drivers_certify_within_their_bound(method, attack):

@@ -23,6 +23,9 @@ from robustcvx.relaxations.covariance_whitening import invariant_axes, whitened,
 
 _WHITENINGS = 4
 _COLLAPSED = 1e-3  # a white direction's variance; outliers held the rest, and hid its detail
+_PLAIN = (
+    0.1  # misfit a row; such a round removes enough to be followed by another, which searches on
+)
 _ROWS_PER_COLUMN = 4  # with fewer, whitening hides outliers however far they are
 
 
@@ -32,14 +35,9 @@ def auto(problem: CovarianceProblem) -> CovarianceEstimate:
     It is the density filter, which here also looks along the worst fourth-moment
     witnesses. That is a heuristic. The certificate depends only on the final weights.
     """
-    relaxation = problem.relaxation()
-    kept = clean_weights(
-        problem.rows,
-        problem.max_outliers,
-        relaxation,
-        problem.rng,
-        budget_left(wide_budget(problem.eps), problem.near),
-    )
+    relaxation, budget = problem.relaxation(), wide_budget(problem.eps)
+    most = budget_left(budget, problem.near)
+    kept = clean_weights(problem.rows, problem.max_outliers, relaxation, problem.rng, most)
     weights = kept / kept.sum()
     mean, covariance = moments = problem.scaled_moments(weights)
     basis = whitener(problem.rows, weights, relaxation.resolution, covariance)
@@ -48,7 +46,7 @@ def auto(problem: CovarianceProblem) -> CovarianceEstimate:
         Z = whitened(problem.rows, np.flatnonzero(kept), mean, basis)
         value = relaxation.upper_bound(Z, kept[kept > 0], problem.target(rank))
     attempt = Attempt(weights, value, problem.target(rank), BoundAgain(relaxation, value))
-    rounds, budget = [(value, removed_share(weights))], wide_budget(problem.eps)
+    rounds = [(value, removed_share(weights))]
     return certify(problem, attempt, rounds, rank=rank, budget=budget, scaled_moments=moments)
 
 
@@ -56,6 +54,8 @@ def clean_weights(
     rows: Array, max_outliers: int, relaxation: OuterProducts, rng: np.random.Generator, most: float
 ) -> Array:
     """Weights, each at most 1, for rows of which at most `max_outliers` are outliers.
+
+    No more than the share `most` of the weight is removed.
 
     A covariance's narrow directions count as much as its wide ones. So Gaussian rows are whitened
     in double precision, before the filter sees them in single.
@@ -68,12 +68,9 @@ def clean_weights(
     if n < _ROWS_PER_COLUMN * d:
         return table.run()
     kept, is_gaussian = table.sample.weights, table.could_be_gaussian()
-    if (
-        is_gaussian
-        and (near := within_reach(rows, max_outliers, relaxation.resolution) * kept).sum()
-        >= n - max_outliers
-    ):
-        kept = near
+    if is_gaussian:
+        near = kept * within_reach(rows, max_outliers, relaxation.resolution)
+        kept = near if near.sum() >= n - max_outliers else kept
     for _ in range(_WHITENINGS if is_gaussian else 0):
         shares, some = kept / kept.sum(), table.subsample[kept[table.subsample] > 0]
         center, basis = shares @ rows, whitener(rows, shares, relaxation.resolution)
@@ -87,10 +84,8 @@ def clean_weights(
             sample, eps, rng, more_variables=partial(_fourth_moments, relaxation), most=most
         ).as_gaussian()
         kept = sample.weights
-        if (
-            not is_gaussian
-            or np.linalg.eigvalsh(sample.covariance)[0] * sample.unit**2 > _COLLAPSED
-        ):
+        narrowest = np.linalg.eigvalsh(sample.covariance)[0] * sample.unit**2
+        if not is_gaussian or narrowest > _COLLAPSED:
             break
     if is_gaussian:  # whitening hid the columns and the principal axes, where outliers may show
         table.sample.reweight(kept)
@@ -101,9 +96,17 @@ def clean_weights(
 
 
 def _fourth_moments(relaxation: OuterProducts, white: WhiteRows) -> list[Variable]:
-    """The two worst witnesses with their extreme axes, and directions where a wave is uneven."""
+    """The two worst witnesses and their extreme axes, and directions that match four moments.
+
+    A quadratic's law is known only if the whitening is right, and a distant cluster distorts that.
+    So where a direction shows nearly as much, the direction is used instead.
+    """
     Z, weights = white.Z, white.sample.weights[white.subsample]
     alive = weights > 0
     forms = relaxation.worst_forms(np.asfortranarray(Z[alive]), weights[alive], 0.0)[1][:2]
-    lines = np.vstack([toward_waves(Z, weights), *np.linalg.eigh(forms)[1].mT[:, [0, -1]]])
-    return [along(white, v) for v in lines] + [discriminant(white, A) for A in (*forms, *-forms)]
+    linear = [along(white, v) for v in np.vstack(np.linalg.eigh(forms)[1].mT[:, [0, -1]])]
+    if max(one.surplus for one in linear) < _PLAIN * weights.sum():
+        linear += [along(white, v) for v in toward_waves(Z, weights)]
+    least = 2 * max(one.surplus for one in linear)
+    quadratic = (discriminant(white, A) for A in (*forms, *-forms))
+    return linear + [one for one in quadratic if one.surplus > least]
