@@ -13,6 +13,7 @@ from robustcvx.estimators.columns import column_scales, standardize
 
 RESOLUTION = 1e-10  # of the responses' spread: smaller residuals are rounding
 _SCALING_ROWS = 511
+_ROUNDING = 1e-12  # of a row's length
 _FAR = 1e5  # times the radius that holds all but an eps share of the rows
 _HUGE = 1e100  # a squared length past which sums of products may overflow
 
@@ -65,6 +66,8 @@ class Design:
         span = None
         if d > n:
             span, triangle = np.linalg.qr(table[:, :d].T)
+            # Where the rows are dependent, rounding would pass for a feature of tiny units.
+            triangle[np.abs(triangle) < _ROUNDING * np.linalg.norm(triangle, axis=0)] = 0
             table, penalty = np.column_stack([triangle.T, table[:, d:]]), penalty[:n]
         penalty = np.pad(penalty, (0, int(fit_intercept)))
         return cls(table, penalty, near, origin, units, span, fit_intercept)

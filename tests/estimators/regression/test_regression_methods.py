@@ -113,6 +113,17 @@ def test_constant_and_collinear_columns_leave_the_predictions(method):
     assert result.value[-1] == 0
 
 
+@pytest.mark.parametrize("method", ["auto", "reduction", "least_squares"])
+@pytest.mark.parametrize("rank", [3, 29])
+def test_wide_data_with_dependent_rows_gets_the_short_solution(method, rank):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((rank, 60))[np.arange(30) % rank]
+    y = X[:, 0] + rng.standard_normal(30)
+    shortest = np.linalg.lstsq(X - X.mean(axis=0), y - y.mean())[0]
+    result = rcx.robust_regression(X, y, 0, method=method)
+    assert result.value == pytest.approx(shortest, abs=1e-8)
+
+
 @given(st.integers(1, 14), st.integers(1, 8), st.floats(0, 0.49), st.integers(0, 99))
 def test_tiny_tied_data_gets_an_answer_within_the_budget(n, d, eps, seed):
     table = np.random.default_rng(seed).integers(-1, 2, (n, d + 1)).astype(float)
