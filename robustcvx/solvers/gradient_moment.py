@@ -14,6 +14,7 @@ from robustcvx.core.rows import Rows, inverse_rms, scale_columns
 _MAX_WHITENED_COLUMNS = 300
 _ROWS_PER_COLUMN = 4
 _RANK_TOLERANCE = 1e-13
+_ROUNDING = 1e-15
 
 
 class GradientMoment:
@@ -39,6 +40,11 @@ class GradientMoment:
         """The size of a mean gradient, where 1 is what sampling alone would give."""
         white = self.whitened(gradient[None])[0]
         return math.sqrt(self._count / len(white)) * math.hypot(*white)
+
+    def is_rounding(self, move: Array, x: Array) -> bool:
+        """Whether a move is rounding error beside x. Coordinates count by their gradients."""
+        rms = np.divide(1, self._per_unit, out=np.zeros(len(x)), where=self._per_unit > 0)
+        return bool(np.abs(move) @ rms < _ROUNDING * np.abs(x) @ rms)
 
     def inverse_hessians(self) -> list[Callable[[Array], Array]]:
         """Two guesses, each up to a factor: I, right for a location, and this moment's inverse.

@@ -65,7 +65,8 @@ def quasi_newton(rows_at: Callable[[Array], Rows], weights: Array, x: Array) -> 
 
     A smooth loss stops when its gradient is a tiny share of that gradient's standard error. At a
     kink the gradient never vanishes, so it also stops when the latest ones cancel, or when a fresh
-    run gains next to nothing.
+    run gains next to nothing. At an exact fit the standard error vanishes too, so it also stops
+    when the steps are only rounding error.
     """
 
     def gradient(point: Array) -> Array:
@@ -85,8 +86,10 @@ def quasi_newton(rows_at: Callable[[Array], Rows], weights: Array, x: Array) -> 
             here, steps = bfgs.step(gradient, here), steps + 1
             gains.append(here.decrease)
             recent.append(here.gradient)
-            if len(gains) % _PATIENCE == 0 and _surround_zero(np.array(recent), moment):
-                return here.x, True
+            if len(gains) % _PATIENCE == 0:
+                if moment.is_rounding(here.x - x, x) or _surround_zero(np.array(recent), moment):
+                    return here.x, True
+                x = here.x
             is_stalled = here.length == 0 or sum(gains[-_PATIENCE:]) <= _STALLED * sum(gains)
             if is_stalled or moment.standard_errors(here.gradient) <= _TOLERANCE / 2:
                 break

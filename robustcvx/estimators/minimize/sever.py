@@ -39,7 +39,9 @@ def trim(problem: MinimizeProblem, score: Score, rounds: int) -> Minimum:
             kept = np.flatnonzero(members * weights)
             if len(kept) > 1:
                 scores = score(objective, fit, kept)
-                weights[kept[highest(scores, share)]] = 0
+                least = math.ceil((1 - _MOST_REMOVED) * members.sum() - 1e-9)
+                allowed = max(len(kept) - least, 0)  # each round rounds up, which adds up
+                weights[kept[highest(scores, share)[:allowed]]] = 0
                 worst = max(worst, float(scores.mean()))
         history.append(Round(math.nan, 1 - float(weights.mean()), worst))
         fit = objective.fit(weights, fit)

@@ -58,6 +58,22 @@ def test_exact_fits(data, squared, method):
         assert found.value == pytest.approx(answer, abs=1e-6)
 
 
+def test_an_exact_fit_does_not_wander_in_rounding_error(data, squared):
+    X, calls = data.X[:300], itertools.count()
+    gradients = squared(X, X @ data.beta)
+
+    def counted(w):
+        assert next(calls) < 1000
+        return gradients(w)
+
+    assert rcx.robust_minimize(counted, np.zeros(8), 0.1).status == "uncertified"
+
+
+def test_many_rounds_of_sever_leave_two_fifths_of_the_rows(data):
+    found = rcx.robust_regression(data.X[:100], data.y[:100], 0.1, method="trim_l2", rounds=90)
+    assert np.count_nonzero(found.weights) == 40
+
+
 def test_sparse_gradients_of_the_caller(data):
     X = sparse.random_array((600, 30), density=0.1, rng=0, format="csr")
     y = X @ np.ones(30) + 0.1 * data.X[:600, 0]
