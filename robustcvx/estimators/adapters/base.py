@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from robustcvx.core.arrays import Seed
+from robustcvx.core.arrays import Array, Seed
 from robustcvx.core.checks import as_samples
 from robustcvx.core.errors import InputError
 from robustcvx.core.estimate import Estimate
@@ -48,6 +48,13 @@ class Adapter(BaseEstimator):
     def _new_rows(self, X: ArrayLike, **checks: Any) -> Any:
         check_is_fitted(self, "result_")
         return self._validated(X, reset=False, **checks)
+
+    def _transformed_rows(self, X: ArrayLike, width: int) -> Array:
+        """What `inverse_transform` was given."""
+        rows = np.asarray(check_array(X))
+        if rows.shape[1] != width:
+            raise InputError(f"X must have {width} columns; it has {rows.shape[1]}.")
+        return rows
 
     def _keep(self, result: Estimate) -> None:
         self.weights_ = result.weights

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
-from sklearn.utils.validation import check_array, check_is_fitted
+from sklearn.utils.validation import check_is_fitted
 
 from robustcvx.core.arrays import Array
 from robustcvx.core.scaling import distances_from
@@ -44,7 +44,7 @@ class RobustLocation(OneToOneFeatureMixin, TransformerMixin, Adapter):
     def inverse_transform(self, X: ArrayLike) -> Array:
         """The rows plus the location."""
         check_is_fitted(self, "result_")
-        return np.asarray(check_array(X) + self.location_)
+        return np.asarray(self._transformed_rows(X, len(self.location_)) + self.location_)
 
     def score(self, X: ArrayLike, y: object = None) -> float:
         """Minus the rows' mean distance from the location."""

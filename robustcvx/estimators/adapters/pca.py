@@ -6,9 +6,10 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils.validation import check_array, check_is_fitted
+from sklearn.utils.validation import check_is_fitted
 
 from robustcvx.core.arrays import Array
+from robustcvx.core.checks import as_flag
 from robustcvx.estimators.adapters.base import Adapter
 from robustcvx.estimators.covariance import robust_pca
 
@@ -46,7 +47,7 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Adapter):
         self.explained_variance_ = result.variances
         self.explained_variance_ratio_ = result.variances / (result.total_variance or 1.0)
         self.noise_variance_ = result.noise_variance
-        self._units = np.sqrt(result.nonzero_variances) if self.whiten else 1.0
+        self._units = np.sqrt(result.nonzero_variances) if as_flag(self.whiten, "whiten") else 1.0
         self._keep(result)
         return self
 
@@ -57,7 +58,8 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Adapter):
     def inverse_transform(self, X: ArrayLike) -> Array:
         """The points that have these coordinates."""
         check_is_fitted(self, "result_")
-        return np.asarray(check_array(X) * self._units @ self.components_ + self.mean_)
+        coordinates = self._transformed_rows(X, self.n_components_)
+        return np.asarray(coordinates * self._units @ self.components_ + self.mean_)
 
     def score_samples(self, X: ArrayLike) -> Array:
         """Each row's log-likelihood under probabilistic PCA."""
