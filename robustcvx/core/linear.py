@@ -41,6 +41,8 @@ def as_signs(y: ArrayLike, n: int) -> Array:
     if labels.dtype.kind == "f":
         labels = as_responses(labels, n)
     try:
+        if labels.dtype.kind in "OU" and _has_nan(y):
+            raise TypeError
         classes, indices = np.unique(labels, return_inverse=True)
     except TypeError:
         raise InputError("y mixes kinds of label, or has missing ones.") from None
@@ -59,6 +61,12 @@ def in_step(y: Any, X: Any) -> Any:
             "label, or y.to_numpy() to pair them by position."
         )
     return y
+
+
+def _has_nan(y: ArrayLike) -> bool:
+    """Read as objects, since NumPy turns a NaN in a list of strings into the string "nan"."""
+    cells = np.asarray(y, dtype=object)
+    return bool((cells != cells).any())
 
 
 def _one_a_row(y: Any, n: int) -> Any:

@@ -1,7 +1,7 @@
 """Learning a halfspace from rows and labels of which a share may be anything."""
 
 from robustcvx.estimators.halfspace.api import HALFSPACE_METHODS, robust_halfspace
-from robustcvx.estimators.halfspace.labels import flip_rate, label_weights
+from robustcvx.estimators.halfspace.labels import discounted, flip_rate, label_weights
 from robustcvx.estimators.halfspace.problem import HalfspaceProblem
 from robustcvx.estimators.halfspace.result import DisagreementCertificate, HalfspaceEstimate
 
@@ -10,6 +10,7 @@ __all__ = [
     "DisagreementCertificate",
     "HalfspaceEstimate",
     "HalfspaceProblem",
+    "discounted",
     "flip_rate",
     "label_weights",
     "robust_halfspace",

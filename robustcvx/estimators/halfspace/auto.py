@@ -16,8 +16,8 @@ def auto(problem: HalfspaceProblem) -> HalfspaceEstimate:
        sharpens as far as the labels allow, so it suits separable and overlapping classes alike.
     2. Unless that boundary is sharp, fit again to the rows that the density filter keeps.
     3. If it still isn't, fit a model with fewer flips too, and take the likelier. Where two
-       halfspaces suit the labels, this blunter fit lands between them. Without it the `rival`
-       row of the manual's table is 0.076.
+       halfspaces suit the labels, this fit lands between them (`rival`, in
+       experiments/benchmarks/halfspace.py).
 
     The loss isn't convex, so the book's O(eps) bound isn't proved for this method. The
     certificate bounds the error afterwards.
@@ -25,8 +25,8 @@ def auto(problem: HalfspaceProblem) -> HalfspaceEstimate:
     found, history = filtered_fit(problem)
     model, fit, weights = found.model, found.fit, found.weights
     if model.flip and not (found.has_few_rows or found.is_sharp(problem.eps)):
-        blunt = replace(model, flip=model.flip / _FEWER_FLIPS)
-        if blunt.loss(other := blunt.fit(weights), weights) < model.loss(fit, weights):
-            model, fit = blunt, other
-    halfspace = found.features.restore(fit.coefficients, fit.intercept, problem.fit_intercept)
-    return certified(problem, *halfspace, weights * model.trust(fit), history)
+        stricter = replace(model, flip=model.flip / _FEWER_FLIPS)
+        if stricter.loss(other := stricter.fit(weights), weights) < model.loss(fit, weights):
+            model, fit = stricter, other
+    halfspace = found.whitener.restore(fit.coefficients, fit.intercept, problem.fit_intercept)
+    return certified(problem, *halfspace, weights * model.posteriors(fit), history)

@@ -8,6 +8,7 @@ import numpy as np
 from robustcvx.core.arrays import Array
 from robustcvx.core.checks import as_positive
 from robustcvx.core.errors import InputError
+from robustcvx.core.rows import inverse_rms
 from robustcvx.core.univariate import NORMAL
 from robustcvx.estimators.halfspace.problem import HalfspaceProblem
 from robustcvx.estimators.halfspace.result import HalfspaceEstimate, uncertified
@@ -18,13 +19,13 @@ def chow_average(problem: HalfspaceProblem) -> HalfspaceEstimate:
 
     Without sigma the rows are first whitened by their sample covariance, as in least squares.
     """
-    rows, origin, scales = _standardized(problem)
+    rows, origin, factors = _standardized(problem)
     if problem.sigma is None:
         normal = np.linalg.lstsq(rows, problem.signs, rcond=None)[0]
     else:
         normal = problem.signs @ rows
     intercept = NORMAL.inv_cdf(float(np.mean(problem.signs > 0))) * (rows @ normal).std()
-    return _restored(normal, intercept if problem.fit_intercept else 0.0, origin, scales)
+    return _restored(normal, intercept if problem.fit_intercept else 0.0, origin, factors)
 
 
 def logistic(problem: HalfspaceProblem, *, C: float = 1.0) -> HalfspaceEstimate:
@@ -49,27 +50,27 @@ def linear_svm(problem: HalfspaceProblem, *, C: float = 1.0) -> HalfspaceEstimat
 def _fitted(classifier: Any, problem: HalfspaceProblem) -> HalfspaceEstimate:
     from sklearn.exceptions import ConvergenceWarning
 
-    rows, origin, scales = _standardized(problem)
+    rows, origin, factors = _standardized(problem)
     with warnings.catch_warnings():  # the last digits of the optimum don't move the boundary
         warnings.simplefilter("ignore", ConvergenceWarning)
         classifier.set_params(fit_intercept=problem.fit_intercept).fit(rows, problem.signs)
-    return _restored(classifier.coef_[0], np.ravel(classifier.intercept_)[0], origin, scales)
+    return _restored(classifier.coef_[0], np.ravel(classifier.intercept_)[0], origin, factors)
 
 
 def _standardized(problem: HalfspaceProblem) -> tuple[Array, Array, Array]:
-    X, d = problem.X, problem.X.shape[1]
+    """The rows (X - origin) · factors, with mean 0 if there is an intercept and mean square 1."""
+    X, (n, d) = problem.X, problem.X.shape
     with np.errstate(over="ignore", invalid="ignore"):
         origin = X.mean(axis=0) if problem.fit_intercept else np.zeros(d)
         if problem.fit_intercept:  # rounding in the mean mustn't give a constant column a spread
             origin = np.clip(origin, X.min(axis=0), X.max(axis=0))
-        deviations = np.sqrt(np.mean((X - origin) ** 2, axis=0))
-    if not np.isfinite(deviations).all():
+        offsets, sigma = X - origin, problem.sigma
+        factors = np.full(d, 1 / sigma) if sigma else inverse_rms(offsets, np.full(n, 1 / n))
+        rows = offsets * factors
+    if not np.isfinite([np.vdot(offsets, offsets), np.vdot(rows, rows)]).all():
         raise InputError("X has cells whose squares overflow. Use method='auto', which drops them.")
-    scales = np.where(deviations > 0, deviations, 1.0)
-    if problem.sigma is not None:
-        scales = np.full(d, problem.sigma)
-    return (X - origin) / scales, origin, scales
+    return rows, origin, factors
 
 
-def _restored(normal: Array, intercept: float, origin: Array, scales: Array) -> HalfspaceEstimate:
-    return uncertified(normal / scales, float(intercept - (normal / scales) @ origin), None)
+def _restored(normal: Array, intercept: float, origin: Array, factors: Array) -> HalfspaceEstimate:
+    return uncertified(normal * factors, float(intercept - (normal * factors) @ origin), None)

@@ -16,7 +16,7 @@ _TOLERANCE = 0.02  # of log-likelihood for each coefficient; sampling noise is 0
 
 @dataclass(frozen=True, eq=False)
 class LogisticFit:
-    """A linear model and how each row fares under it.
+    """A linear model, with its margins on the rows.
 
     Attributes:
         coefficients: Their length is the boundary's sharpness.
@@ -27,11 +27,6 @@ class LogisticFit:
     coefficients: Array
     intercept: float
     margins: Array
-
-    @property
-    def wrong(self) -> float:
-        """The share of the labels that it gets wrong."""
-        return int(np.count_nonzero(self.margins <= 0)) / len(self.margins)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +42,7 @@ class CappedLogistic:
         flip: The probability that a label is wrong, wherever its row lies.
         ridge: Each coefficient's penalty, which keeps the fit to separable classes finite.
         constraint: A vector that (coefficients, intercept) stays orthogonal to, or None.
-        lean: Flips into the positive label are this much likelier, and into the other less likely.
+        asymmetry: Added to `flip` for flips into the positive label, and subtracted for the other.
     """
 
     rows: Array
@@ -55,7 +50,7 @@ class CappedLogistic:
     flip: float
     ridge: Array
     constraint: Array | None
-    lean: float = 0.0
+    asymmetry: float = 0.0
 
     def at(self, coefficients: Array, intercept: float) -> LogisticFit:
         """The model with these parameters."""
@@ -71,18 +66,18 @@ class CappedLogistic:
         """The probability of each row's label."""
         return self._likelihoods(sigmoid(fit.margins))
 
-    def pulls(self, fit: LogisticFit) -> Array:
-        """How hard each row pulls at the boundary: the loss's slope in its margin, negated."""
+    def _slopes(self, fit: LogisticFit) -> Array:
+        """Minus the derivative of each row's loss in its margin."""
         right = sigmoid(fit.margins)
         return np.asarray((1 - 2 * self.flip) * right * (1 - right) / self._likelihoods(right))
 
-    def trust(self, fit: LogisticFit) -> Array:
+    def posteriors(self, fit: LogisticFit) -> Array:
         """The probability that each row's label wasn't flipped."""
         right = sigmoid(fit.margins)
         return np.asarray((1 - 2 * self.flip + self._floors) * right / self._likelihoods(right))
 
     def fit(self, weights: Array) -> LogisticFit:
-        """The local minimum that is reached from the bluntest model, all zeros."""
+        """The local minimum that is reached from all zeros."""
         return self.minimize(self.at(np.zeros(self.rows.shape[1]), 0), weights)
 
     def minimize(self, fit: LogisticFit, weights: Array) -> LogisticFit:
@@ -97,20 +92,22 @@ class CappedLogistic:
 
     def evidence(self, fit: LogisticFit, weights: Array) -> float:
         """Laplace's log marginal likelihood, with the ridge as the prior. It compares ridges."""
-        volume = np.linalg.slogdet(self._hessian(fit, self.pulls(fit), weights))[1]
+        volume = np.linalg.slogdet(self._hessian(fit, self._slopes(fit), weights))[1]
         return float(np.log(self.ridge).sum() - volume) / 2 - self.loss(fit, weights)
 
     @cached_property
     def _floors(self) -> Array | float:
         """The probability of each row's label if the other one is true."""
-        return np.maximum(self.flip + self.lean * self.signs, 0) if self.lean else self.flip
+        return (
+            np.maximum(self.flip + self.asymmetry * self.signs, 0) if self.asymmetry else self.flip
+        )
 
     def _likelihoods(self, right: Array) -> Array:
         return self._floors + (1 - 2 * self.flip) * right
 
-    def _hessian(self, fit: LogisticFit, pulls: Array, weights: Array) -> Array:
+    def _hessian(self, fit: LogisticFit, slopes: Array, weights: Array) -> Array:
         """In the coefficients and the intercept, with the loss's concave stretch taken as flat."""
-        curvatures = pulls * (pulls - 1 + 2 * sigmoid(fit.margins))
+        curvatures = slopes * (slopes - 1 + 2 * sigmoid(fit.margins))
         curvatures *= weights * (curvatures > _LEAST_CURVATURE)
         d = len(fit.coefficients)
         hessian = np.diag(np.append(self.ridge, 0.1))  # the last keeps the intercept's step finite
@@ -120,13 +117,14 @@ class CappedLogistic:
         return hessian
 
     def _newton_step(self, fit: LogisticFit, weights: Array) -> LogisticFit:
-        pulls = self.pulls(fit)
-        hessian, forces = self._hessian(fit, pulls, weights), weights * pulls * self.signs
-        descent = np.append(forces @ self.rows - self.ridge * fit.coefficients, forces.sum())
+        slopes = self._slopes(fit)
+        hessian = self._hessian(fit, slopes, weights)
+        residuals = weights * slopes * self.signs
+        descent = np.append(residuals @ self.rows - self.ridge * fit.coefficients, residuals.sum())
         step = np.linalg.solve(hessian, descent)
         if self.constraint is not None:
-            reaction = np.linalg.solve(hessian, self.constraint)
-            step -= reaction * (step @ self.constraint) / (reaction @ self.constraint)
+            correction = np.linalg.solve(hessian, self.constraint)
+            step -= correction * (step @ self.constraint) / (correction @ self.constraint)
         return self.at(step[:-1], step[-1])
 
     def _search(

@@ -16,9 +16,9 @@ from robustcvx.estimators.columns import column_scales
 from robustcvx.estimators.engine.methods import Method
 from robustcvx.estimators.engine.problem import MeanProblem
 from robustcvx.estimators.engine.run import MAX_ROUNDS, Engine
-from robustcvx.estimators.halfspace.features import Features, scales_and_near
 from robustcvx.estimators.halfspace.problem import HalfspaceProblem
 from robustcvx.estimators.halfspace.result import HalfspaceEstimate, certified
+from robustcvx.estimators.halfspace.whitener import Whitener, scales_and_near
 from robustcvx.estimators.mean import first_step, require_mean_method, robust_mean
 
 _CHOW_ROUNDS = 2
@@ -51,7 +51,6 @@ def chow(problem: HalfspaceProblem, *, mean_method: Method = "filter") -> Halfsp
     which the theorem doesn't cover.
 
     Args:
-        problem: The request.
         mean_method: The inner step: any name in `MEAN_METHODS`, or a driver. The features are
             standardised by the filter, unless this is "auto".
     """
@@ -66,7 +65,6 @@ def localization(problem: HalfspaceProblem, *, mean_method: Method = "filter") -
     book draws a fresh sample for each round; we reuse the one that there is.
 
     Args:
-        problem: The request.
         mean_method: The inner step: any name in `MEAN_METHODS`, or a driver. The features are
             standardised by the filter, unless this is "auto".
     """
@@ -105,18 +103,18 @@ def _by_name(problem: HalfspaceProblem, method: Method) -> _MeanStep:
 def _learn(
     problem: HalfspaceProblem, mean_of: _MeanStep, widths: Array, *, in_columns: bool = False
 ) -> HalfspaceEstimate:
-    """`in_columns` turns the rows from their principal axes back to X's, for a witness set."""
-    features, near = _standardized(problem, mean_of)
+    """`in_columns` rotates the rows from their principal axes back to X's, for a witness set."""
+    whitener, near = _standardized(problem, mean_of)
 
     def within(band: Mask) -> Callable[[Array, float], Estimate]:
-        def turned(rows: Array, eps: float) -> Estimate:
-            axes = features.basis * np.sqrt(features.variances)
+        def rotated(rows: Array, eps: float) -> Estimate:
+            axes = whitener.basis * np.sqrt(whitener.variances)
             mean = mean_of(rows @ axes.T, eps, 1.0, near, band)
             return replace(mean, value=mean.value @ axes)
 
-        return turned if in_columns else lambda rows, eps: mean_of(rows, eps, 1.0, near, band)
+        return rotated if in_columns else lambda rows, eps: mean_of(rows, eps, 1.0, near, band)
 
-    rows = features.of(problem.X[near], np.ones(near.sum())).astype(float)
+    rows = whitener.transform(problem.X[near], np.ones(near.sum())).astype(float)
     signs = problem.signs[near]
     n, d = rows.shape
     found = _from_chow_parameters(rows, signs, problem.eps, within(np.ones(n, bool)))
@@ -130,7 +128,7 @@ def _learn(
         local = _from_chow_parameters(band, signs[accepted], local_eps, within(accepted))
         found = _pulled_back(local, found, width, accepted)
         history.append(_record(found, rows, signs))
-    return _reported(problem, features, near, found, history)
+    return _reported(problem, whitener, near, found, history)
 
 
 def _from_chow_parameters(
@@ -157,13 +155,13 @@ def _from_chow_parameters(
 def _rejection_sample(rows: Array, found: _Halfspace, width: float) -> Mask:
     """Definition 7.10, shifted so that the heights of accepted rows are N(threshold, width²).
 
-    In place of coin tosses, we go up the heights and accept a row whenever the chances add up to
-    another whole one. So the rows' order doesn't matter.
+    It is systematic sampling: in order of height, a row is accepted whenever the probabilities add
+    up to another whole number. So the rows' order doesn't matter.
     """
     offsets = rows @ found.normal - found.threshold / (1 - width**2)
     order, accepted = np.argsort(offsets), np.empty(len(rows), dtype=bool)
-    chances = np.exp(-(1 / width**2 - 1) * offsets[order] ** 2 / 2)
-    accepted[order] = np.diff(np.round(np.cumsum(chances)), prepend=0) > 0
+    probabilities = np.exp(-(1 / width**2 - 1) * offsets[order] ** 2 / 2)
+    accepted[order] = np.diff(np.round(np.cumsum(probabilities)), prepend=0) > 0
     return accepted
 
 
@@ -182,7 +180,7 @@ def _pulled_back(local: _Halfspace, found: _Halfspace, width: float, accepted: M
     return _Halfspace(normal / length, threshold / length, weights, local.value)
 
 
-def _standardized(problem: HalfspaceProblem, mean_of: _MeanStep) -> tuple[Features, Mask]:
+def _standardized(problem: HalfspaceProblem, mean_of: _MeanStep) -> tuple[Whitener, Mask]:
     scales, weights = scales_and_near(problem.X, problem.eps)
     # The mean step sees outliers by the variance that they add, which deviations would scale away.
     sizes = column_scales(problem.X, _SCALING_ROWS)[1]
@@ -194,10 +192,10 @@ def _standardized(problem: HalfspaceProblem, mean_of: _MeanStep) -> tuple[Featur
     rows = (problem.X[near] - origin) / scales
     center = mean_of(rows, problem.eps, 1.0 if problem.sigma else None, near, None)
     if problem.sigma:
-        return Features(origin + center.value * scales, scales, np.eye(d)), near
+        return Whitener(origin + center.value * scales, scales, np.eye(d)), near
     if center.weights is not None:
         weights[near] = center.weights / center.weights.max()
-    return Features.whitened(problem.X, scales, weights), near
+    return Whitener.of(problem.X, scales, weights), near
 
 
 def _record(found: _Halfspace, rows: Array, signs: Array) -> Round:
@@ -207,16 +205,16 @@ def _record(found: _Halfspace, rows: Array, signs: Array) -> Round:
 
 def _reported(
     problem: HalfspaceProblem,
-    features: Features,
+    whitener: Whitener,
     near: Mask,
     found: _Halfspace,
     history: list[Round],
 ) -> HalfspaceEstimate:
     parameters = np.append(found.normal, -found.threshold)
-    constraint = features.constraint(problem.fit_intercept)
+    constraint = whitener.constraint(problem.fit_intercept)
     if constraint is not None:
         parameters -= (parameters @ constraint) * constraint
     weights = np.zeros(len(near))
     weights[near] = found.weights
-    halfspace = features.restore(parameters[:-1], parameters[-1], problem.fit_intercept)
+    halfspace = whitener.restore(parameters[:-1], parameters[-1], problem.fit_intercept)
     return certified(problem, *halfspace, weights, history)

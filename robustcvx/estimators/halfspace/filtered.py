@@ -15,9 +15,9 @@ from robustcvx.drivers.density.excess import TOLERATED, Excess
 from robustcvx.drivers.density.filter import DensityFilter
 from robustcvx.drivers.density.gaussian import APPROXIMATION
 from robustcvx.drivers.density.normality import FIXED_DIRECTION, misfit, normal_lengths
-from robustcvx.estimators.halfspace.features import Features, scales_and_near
 from robustcvx.estimators.halfspace.problem import HalfspaceProblem
 from robustcvx.estimators.halfspace.weighted_fit import WeightedFit
+from robustcvx.estimators.halfspace.whitener import Whitener, scales_and_near
 
 _PART_ROWS, _PART_ROWS_PER_COLUMN = 10_000, 50
 _LEAST_CLASS = 20  # rows of the part, beyond one for each column
@@ -48,15 +48,14 @@ def filtered_fit(problem: HalfspaceProblem) -> tuple[WeightedFit, list[Round]]:
 
 
 def _fits(problem: HalfspaceProblem, scales: Array, near: Array) -> list[WeightedFit]:
-    """The fit to the near rows, and then the one to those that the filter keeps, if it stands.
+    """The fit to the near rows, and then the fit to those that the filter keeps, if it is accepted.
 
-    A sharp fit needs no filter, which saves most of the time. Real classes have clumps that lie
+    A sharp fit needs no filter, which saves most of the time. Real classes have clusters that lie
     apart, so the filter may not take most of a class. Unless the features are Gaussian, what it
-    takes must also cost the fit far more than other rows do. Without that, on the clean digits
-    below 5 at eps=0.1, the classifier differs from the plain fit on 13% of the rows.
+    takes must also cost the fit far more than other rows do (`digits, below 5`).
     """
     X, eps = problem.X, problem.eps
-    first = WeightedFit.of(problem, features := Features.whitened(X, scales, near), near)
+    first = WeightedFit.of(problem, whitener := Whitener.of(X, scales, near), near)
     if eps * problem.n < 1 or not first.model.rows.size or first.is_sharp(eps):
         return [first]
     kept = _without_tight_cluster(first.model.rows, near, eps)
@@ -65,13 +64,13 @@ def _fits(problem: HalfspaceProblem, scales: Array, near: Array) -> list[Weighte
         if other.is_sharp(eps):
             return [first, replace(other, weights=kept.astype(np.float32))]
     kept, is_gaussian = _filtered(problem, first, kept)
-    gone, signs = near - kept, problem.signs
-    if not gone.any() or any(gone @ mine >= kept @ mine for mine in (signs < 0, signs > 0)):
+    removed, signs = near - kept, problem.signs
+    if not removed.any() or any(removed @ rows >= kept @ rows for rows in (signs < 0, signs > 0)):
         return [first]
     if X.shape[1] <= len(X):  # otherwise the coordinates are only a rotation
-        features = Features.whitened(X, scales, kept)
-    second = WeightedFit.of(problem, features, kept)
-    is_costly = (first.loss - second.loss) / gone.sum() > _COSTLY * second.loss / kept.sum()
+        whitener = Whitener.of(X, scales, kept)
+    second = WeightedFit.of(problem, whitener, kept)
+    is_costly = (first.loss - second.loss) / removed.sum() > _COSTLY * second.loss / kept.sum()
     return [first, _given_labels(second)] if is_gaussian or is_costly else [first]
 
 

@@ -1,7 +1,7 @@
 """A halfspace with a bound on its error that holds for any law of the features."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -80,9 +80,9 @@ class HalfspaceEstimate(LinearEstimate):
     @property
     def message(self) -> str:
         """What the status means, and what to do about it."""
-        if self.certificate is None:
+        if self.certificate is None or self.weights is None:
             return self.status.message
-        spent = self._spending
+        spent = spending(self.weights, self.certificate.eps)
         wrong = f"halfspace gets {self.certificate.value:.1%} of the given labels wrong"
         if self.status != Status.CERTIFIED:
             return (
@@ -97,15 +97,9 @@ class HalfspaceEstimate(LinearEstimate):
             return f"{sure}. There are too few rows for a useful bound on fresh ones.{spent}"
         return f"{sure}, and at most {self.certificate.error_bound:.1%} of fresh ones.{spent}"
 
-    @property
-    def _spending(self) -> str:
-        if self.certificate is None or self.weights is None:
-            return ""
-        return spending(self.weights, self.certificate.eps)
-
 
 def uncertified(coefficients: Array, intercept: float, weights: Array | None) -> HalfspaceEstimate:
-    """The halfspace scaled to a unit normal. With no direction, the nearest to a constant."""
+    """The halfspace scaled to a unit normal. A constant classifier gets a huge intercept."""
     length = float(np.hypot.reduce(coefficients, initial=0.0))
     if length > 0 and math.isfinite(float(intercept) / length):
         normal, intercept = coefficients / length, float(intercept) / length
@@ -129,9 +123,7 @@ def certified(
     )
     holds = certificate.value <= certificate.threshold
     status = Status.CERTIFIED if holds else Status.ABOVE_THRESHOLD
-    return HalfspaceEstimate(
-        plain.value, plain.weights, status, certificate, tuple(history), plain.intercept
-    )
+    return replace(plain, status=status, certificate=certificate, history=tuple(history))
 
 
 def _on_fresh(on_sample: float, n: int, d: int) -> float:

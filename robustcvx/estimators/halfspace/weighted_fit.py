@@ -9,13 +9,13 @@ import numpy as np
 from robustcvx.core.arrays import Array
 from robustcvx.core.estimate import Round
 from robustcvx.estimators.halfspace.capped_logistic import CappedLogistic, LogisticFit
-from robustcvx.estimators.halfspace.features import Features
 from robustcvx.estimators.halfspace.problem import HalfspaceProblem
+from robustcvx.estimators.halfspace.whitener import Whitener
 
 _FEW_ROWS = 20  # for each coefficient; with more the penalty fades, and the boundary sharpens
 _MANY_ROWS = 100  # for each coefficient; with more the penalty's shape hardly matters
 _MOST_FLIPS = 0.25
-_CLOSE = 3.0  # log-odds; a row that is wrong by more has stopped pulling
+_CLOSE = 3.0  # log-odds; a row that is wrong by more hardly affects the fit
 _NEGLIGIBLE = 0.03  # of eps
 _SPLIT = 0.25  # a fit that gets more of a class wrong may have taken a cluster for that class
 
@@ -24,42 +24,42 @@ _SPLIT = 0.25  # a fit that gets more of a class wrong may have taken a cluster 
 class WeightedFit:
     """The coordinates, the loss in them, the rows' weights in [0, 1], and a local minimum."""
 
-    features: Features
+    whitener: Whitener
     model: CappedLogistic
     weights: Array
     fit: LogisticFit
 
     @classmethod
-    def of(cls, problem: HalfspaceProblem, features: Features, weights: Array) -> Self:
-        """From scratch, with the penalty that has the most evidence."""
+    def of(cls, problem: HalfspaceProblem, whitener: Whitener, weights: Array) -> Self:
+        """From scratch, with the penalty of highest marginal likelihood."""
         weights = weights.astype(np.float32)
-        models = _models(problem, features, weights)
-        fits = [cls(features, model, weights, model.fit(weights)) for model in models]
+        models = _models(problem, whitener, weights)
+        fits = [cls(whitener, model, weights, model.fit(weights)) for model in models]
         if len(fits) == 1:
             return fits[0]
         return max(fits, key=lambda one: one.model.evidence(one.fit, weights))
 
     def extended(self, problem: HalfspaceProblem, weights: Array) -> "WeightedFit":
         """This fit to some of a problem's rows, continued on all of them."""
-        old = features = self.features
+        old = whitener = self.whitener
         if len(old.variances) < len(old.scales):  # the other rows may vary where these don't
-            features = Features.whitened(problem.X, old.scales, weights)
+            whitener = Whitener.of(problem.X, old.scales, weights)
         weights, slopes = weights.astype(np.float32), old.basis @ self.fit.coefficients
-        model = _models(problem, features, weights)[0]
+        model = _models(problem, whitener, weights)[0]
         start = model.at(
-            slopes @ features.basis * features.variances,
-            self.fit.intercept + float(slopes @ ((features.origin - old.origin) / old.scales)),
+            slopes @ whitener.basis * whitener.variances,
+            self.fit.intercept + float(slopes @ ((whitener.origin - old.origin) / old.scales)),
         )
-        return WeightedFit(features, model, weights, model.minimize(start, weights))
+        return WeightedFit(whitener, model, weights, model.minimize(start, weights))
 
     @property
     def has_few_rows(self) -> bool:
-        """Whether a fit can suit wrong labels too, so that a sharp boundary proves nothing."""
+        """Whether the model can overfit wrong labels, so that a sharp boundary proves nothing."""
         return len(self.weights) < _FEW_ROWS * len(self.fit.coefficients)
 
     @property
     def loss(self) -> float:
-        """The objective, above the floor that even a surely right label costs."""
+        """The objective, less the loss that a label has even at an infinite margin."""
         floor = -math.log1p(-self.model.flip) * float(self.weights.sum())
         return self.model.loss(self.fit, self.weights) - floor
 
@@ -76,23 +76,25 @@ class WeightedFit:
             not self.has_few_rows
             and wrong @ (margins > -_CLOSE) <= slack
             and wrong.sum() <= eps * len(margins) + slack + len(self.fit.coefficients)
-            and all(wrong @ mine <= _SPLIT * mine.sum() for mine in (signs < 0, signs > 0))
+            and all(
+                wrong @ in_class <= _SPLIT * in_class.sum() for in_class in (signs < 0, signs > 0)
+            )
         )
 
     def record(self) -> Round:
         """The share of rows removed, and of labels wrong."""
-        return Round(np.nan, self.removed, self.fit.wrong)
+        return Round(np.nan, self.removed, float(np.mean(self.fit.margins <= 0)))
 
 
-def _models(problem: HalfspaceProblem, features: Features, weights: Array) -> list[CappedLogistic]:
+def _models(problem: HalfspaceProblem, whitener: Whitener, weights: Array) -> list[CappedLogistic]:
     """One for each penalty worth trying.
 
     The first treats all axes alike, however the columns are mixed. But in real data thin axes
     are mostly noise, so while rows are scarce the usual ridge on scaled columns is tried too.
     """
-    rows, signs = features.of(problem.X, weights), problem.signs.astype(np.float32)
-    flip, constraint = min(problem.eps, _MOST_FLIPS), features.constraint(problem.fit_intercept)
-    (n, d), variances = rows.shape, features.variances
+    rows, signs = whitener.transform(problem.X, weights), problem.signs.astype(np.float32)
+    flip, constraint = min(problem.eps, _MOST_FLIPS), whitener.constraint(problem.fit_intercept)
+    (n, d), variances = rows.shape, whitener.variances
     ridges = [np.full(d, min(_FEW_ROWS * (d + 1) / n, 1.0))]
     if n <= _MANY_ROWS * (d + 1) and d > 1 and np.ptp(variances) > 1e-6 * variances.max():
         ridges.append(ridges[0] * variances.mean() / variances)

@@ -13,7 +13,7 @@ from robustcvx.core.capped_simplex import removed_share
 from robustcvx.core.checks import is_sparse
 from robustcvx.core.estimate import Round, spending
 from robustcvx.core.rows import Rows, dense, squared_lengths
-from robustcvx.estimators.halfspace import HalfspaceProblem, flip_rate, label_weights
+from robustcvx.estimators.halfspace import HalfspaceProblem, discounted, flip_rate, label_weights
 from robustcvx.estimators.mean import robust_mean
 from robustcvx.estimators.minimize.gradient_filter import gradient_weights, wide_weights
 from robustcvx.estimators.minimize.linear_model import LinearModel
@@ -22,9 +22,9 @@ from robustcvx.estimators.minimize.problem import MinimizeProblem, Parameters
 from robustcvx.estimators.minimize.result import Minimum, minimum
 
 _MAX_SIDE = 1500  # of a matrix that is factored
-_FITS, _EM_FITS, _SHRINKINGS = 5, 25, 25
+_FITS, _EM_FITS = 5, 25
 _SETTLED = 0.01  # of eps
-_SPARE = 0.03  # of the rows
+_EXTRA = 0.03  # of the rows: what the filter may take from sparse gradients, beyond eps
 _BUDGET = 1.1  # times eps
 _EVIDENCE = 4.0  # of log-likelihood
 
@@ -43,14 +43,14 @@ def auto(problem: MinimizeProblem) -> Minimum:
         weights, history = label_weights(labelled)
         fit = objective.fit(weights)
     else:
-        run = _Run(problem)
+        run = _Alternation(problem)
         fit, weights, history = run.fit, run.weights, run.history
     found = minimum(objective.restore(fit.x), weights, fit.is_converged, history)
     return replace(found, reason=spending(weights, eps).strip())
 
 
-class _Run:
-    """The loop. Rows that are too far to compute with go first, and take their part of eps."""
+class _Alternation:
+    """Fits and filters in turn. Rows too far to compute with go first, and count toward eps."""
 
     def __init__(self, problem: MinimizeProblem) -> None:
         self._objective, self._rng = problem.objective, problem.rng
@@ -83,7 +83,7 @@ class _Run:
             self._on_dense_gradients(first)
 
     def _on_dense_gradients(self, first: Array) -> None:
-        """A fit can hide a cluster, so the first pass takes those at the start (`softmax, 10`)."""
+        """A fit can hide a cluster, so the gradients at the start go first (`softmax, 10`)."""
 
         def kept(x: Array) -> Array:
             beyond = self._gradients(2 * self.fit.x - self._objective.start)
@@ -93,17 +93,17 @@ class _Run:
         self._repeat(lambda: kept(self.fit.x))
 
     def _on_sparse_gradients(self, first: Rows) -> None:
-        """Enron's repeated mails are groups too, so the filter may take more than eps.
+        """Real tables have groups too, such as Enron's repeated mails, so more than eps may go.
 
-        They return if a fit without them gets them right. Of the rest, the longest stay out.
+        Rows are restored if a fit without them classifies them correctly. Of the others, those with
+        the longest gradients stay out.
         """
-        objective, near, wider = self._objective, self._near, min(self._eps + _SPARE, 0.5)
+        objective, near, wider = self._objective, self._near, min(self._eps + _EXTRA, 0.5)
 
         def kept() -> Array:
             rows = objective.gradients(self.fit)[near]
-            is_out = (wide_weights(rows, wider, self._rng) == 0) & objective.misclassified(
-                self.fit
-            )[near]
+            is_wrong = objective.misclassified(self.fit)[near]
+            is_out = is_wrong & (wide_weights(rows, wider, self._rng) == 0)
             lengths = squared_lengths(rows) * is_out
             return np.asarray(lengths <= np.quantile(lengths, 1 - _BUDGET * self._eps), float)
 
@@ -114,20 +114,20 @@ class _Run:
     def _discount_flips(self, model: LinearModel) -> None:
         """EM for labels flipped at random, which form no group (`logistic, random flips`).
 
-        It starts without the longest rows, which could hold it at a wrong fit (`logistic, spread`),
+        It starts without rows of high leverage, which could hold a wrong fit (`logistic, spread`),
         and is undone unless flips explain the labels clearly better.
         """
         plain, kept = (self.fit, self.weights, self.history.copy()), self.weights[self._near]
-        if (room := self._eps - removed_share(kept)) <= 0:
+        if (budget := self._eps - removed_share(kept)) <= 0:
             return
-        before, leverages = model.error_chances(self.fit.x), model.leverages() * kept
-        self._refit(kept * (leverages <= np.quantile(leverages, 1 - room)))
-        rate, wrong = 0.0, model.error_chances(self.fit.x)
+        before, leverages = model.error_probabilities(self.fit.x), model.leverages() * kept
+        self._refit(kept * (leverages <= np.quantile(leverages, 1 - budget)))
+        rate, wrong = 0.0, model.error_probabilities(self.fit.x)
         for _ in range(_EM_FITS):
             odds = wrong / (1 - wrong)
-            rate = flip_rate(odds[kept > 0] - 1, room)
-            is_moving = self._refit(_discounted(kept, rate / (1 - rate) * odds, room))
-            wrong = model.error_chances(self.fit.x)
+            rate = flip_rate(odds[kept > 0] - 1, budget)
+            is_moving = self._refit(discounted(kept, rate / (1 - rate) * odds, budget))
+            wrong = model.error_probabilities(self.fit.x)
             if not is_moving:
                 break
         if kept @ np.log(((1 - rate) * (1 - wrong) + rate * wrong) / (1 - before)) < _EVIDENCE:
@@ -149,17 +149,6 @@ class _Run:
 
     def _gradients(self, x: Array) -> Rows:
         return self._objective.gradients(Parameters(x))[self._near]
-
-
-def _discounted(weights: Array, odds: Array, room: float) -> Array:
-    """Each weight times its chance of being right.
-
-    The odds shrink until at most `room` goes, or EM takes inliers too (`logistic, spread`).
-    """
-    for _ in range(_SHRINKINGS):
-        share = float(np.mean(weights * odds / (1 + odds)))
-        odds = odds * (room / max(share, room)) ** 2
-    return np.asarray(weights / (1 + odds))
 
 
 def _is_shift(first: Array, second: Array) -> bool:

@@ -65,7 +65,7 @@ class LinearModel:
         rows = self._origin
         return squared_norms(GradientMoment(rows, np.ones(len(rows))).whitened(rows))
 
-    def error_chances(self, x: Array) -> Array:
+    def error_probabilities(self, x: Array) -> Array:
         """A classifier's slopes, scaled to be 1/2 at 0."""
         return np.asarray(
             np.clip(_multiples(self._at(x), self._origin) / 2, _ROUNDING, 1 - _ROUNDING)

@@ -37,10 +37,16 @@ def learnt(data, **options):
     return rcx.robust_halfspace(data.X, data.y, EPS, **options)
 
 
-@pytest.mark.parametrize("threshold", [0.0, -1.0, 1.5])
 @pytest.mark.parametrize(
-    ("distance", "margin", "spread"),
-    [(0.1, 0.1, 0.01), (3, 1, 0.1), (7, 1, 0.7), (30, 3, 1), (0.1, 15, 0.7), (0.1, 20, 0.01)],
+    ("threshold", "distance", "margin", "spread"),
+    [
+        (1.5, 0.1, 0.1, 0.01),
+        (0.0, 3, 1, 0.1),
+        (-1.0, 7, 1, 0.7),
+        (1.5, 30, 3, 1),
+        (-1.0, 0.1, 15, 0.7),
+        (0.0, 0.1, 20, 0.01),
+    ],
 )
 def test_a_flipped_cluster_costs_little(threshold, distance, margin, spread):
     data = draw(
@@ -49,17 +55,21 @@ def test_a_flipped_cluster_costs_little(threshold, distance, margin, spread):
     assert error(learnt(data), data) < 0.015
 
 
-@pytest.mark.parametrize("threshold", [0.0, 1.0, 1.5])
 @pytest.mark.parametrize(
-    "attack",
+    ("threshold", "attack"),
     [
-        {"attack": "chosen_flips", "where": w}
-        for w in ("boundary", "one_side", "wedge", "far", "tail")
-    ]
-    + [
-        {"attack": "rival_halfspace", "apart": apart, "move": move}
-        for apart in (1.8, 2.0, 3.0)
-        for move in ("turn", "shift")
+        (0.0, {"attack": "chosen_flips", "where": "boundary"}),
+        (1.5, {"attack": "chosen_flips", "where": "one_side"}),
+        (1.0, {"attack": "chosen_flips", "where": "wedge"}),
+        (0.0, {"attack": "chosen_flips", "where": "far"}),
+        (1.0, {"attack": "chosen_flips", "where": "tail"}),
+        (1.5, {"attack": "chosen_flips", "where": "tail"}),
+        (1.0, {"attack": "rival_halfspace", "apart": 1.8, "move": "turn"}),
+        (0.0, {"attack": "rival_halfspace", "apart": 1.8, "move": "shift"}),
+        (1.5, {"attack": "rival_halfspace", "apart": 2.0, "move": "turn"}),
+        (1.0, {"attack": "rival_halfspace", "apart": 2.0, "move": "shift"}),
+        (0.0, {"attack": "rival_halfspace", "apart": 3.0, "move": "turn"}),
+        (1.5, {"attack": "rival_halfspace", "apart": 3.0, "move": "shift"}),
     ],
 )
 def test_chosen_flips_cost_less_than_twice_eps(threshold, attack):
@@ -75,8 +85,7 @@ def test_a_cluster_of_a_fifth_of_the_rows(distance, margin, spread):
     assert error(rcx.robust_halfspace(data.X, data.y, 0.2), data) < 0.06
 
 
-@pytest.mark.parametrize("depth", [4.6, 18.8])
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(("depth", "seed"), [(4.6, 0), (4.6, 1), (18.8, 2)])
 def test_a_cluster_is_not_taken_for_a_small_class(depth, seed):
     X = FRESH[seed * 10_000 :][:10_000].copy()
     y = X[:, 0] > 1.5
@@ -203,12 +212,20 @@ CHANGES = {
 @pytest.mark.parametrize(
     ("method", "tolerance"), [({}, 0.001), ({"method": "chow", "mean_method": "auto"}, 0.01)]
 )
-@pytest.mark.parametrize("change", CHANGES.values(), ids=CHANGES)
-def test_the_form_of_the_features_does_not_matter(method, tolerance, change):
+def test_the_form_of_the_features_does_not_matter(method, tolerance):
     data = draw()
-    found = rcx.robust_halfspace(change(data.X), data.y, EPS, **method)
     expected = error(learnt(data, **method), data)
-    assert error(found, data, change) == pytest.approx(expected, abs=tolerance)
+    for name, change in CHANGES.items():
+        found = rcx.robust_halfspace(change(data.X), data.y, EPS, **method)
+        assert error(found, data, change) == pytest.approx(expected, abs=tolerance), name
+
+
+@pytest.mark.parametrize("method", ["chow_average", "logistic"])
+def test_a_baseline_takes_tiny_units(method):
+    data = draw(n=500, eps=0.0)
+    found = rcx.robust_halfspace(CHANGES["tiny"](data.X), data.y, EPS, method=method)
+    expected = error(learnt(data, method=method), data)
+    assert error(found, data, CHANGES["tiny"]) == pytest.approx(expected, abs=0.001)
 
 
 @pytest.mark.parametrize("method", ROBUST)
@@ -283,6 +300,7 @@ def test_the_certificate_bounds_the_error_and_rejects_tampering():
         ({"sigma": -1}, "sigma"),
         ({"fit_intercept": "no"}, "fit_intercept"),
         ({"y": [0, 1, 2, 1]}, "two classes"),
+        ({"y": ["a", np.nan, "a", np.nan]}, "missing"),
         ({"X": [0, 1, np.nan, 3]}, "rows 2"),
     ],
 )

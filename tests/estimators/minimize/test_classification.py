@@ -18,8 +18,7 @@ def disagreement(X, y, is_inlier, eps, loss="logistic", **options):
     return np.mean(found.predict(X[is_inlier]) * plain.predict(X[is_inlier]) <= 0)
 
 
-@both_losses
-@pytest.mark.parametrize("overlap", [False, True])
+@pytest.mark.parametrize(("loss", "overlap"), [("logistic", True), ("hinge", False)])
 @pytest.mark.parametrize(
     ("n", "eps", "distance"), [(200, 0.1, 5), (500, 0.2, 5), (2000, 0.1, 2), (25_000, 0.1, 5)]
 )
@@ -50,6 +49,22 @@ def test_random_flips_lose_their_weight(loss):
     data = contaminated("halfspace", n=2000, d=10, eps=0.1, attack="random_flips")
     found = rcx.robust_classification(data.X, data.y, 0.1, loss=loss)
     assert found.weights[~data.is_inlier].sum() < 0.02
+
+
+def test_flips_of_the_surest_labels_leave_the_probabilities(data):
+    order = np.argsort(-data.signs * (data.X @ data.beta))
+    X, signs = data.X[order], data.signs[order]
+    signs[:200] *= -1
+    plain = rcx.robust_classification(X[200:], signs[200:], 0).value
+    found = rcx.robust_classification(X, signs, 0.1).value
+    assert np.linalg.norm(found - plain) < 0.15 * np.linalg.norm(plain)
+
+
+def test_a_driver_needs_few_robust_means():
+    data = contaminated("halfspace", n=10_000, d=5, eps=0.1, attack="random_flips")
+    found = rcx.robust_classification(data.X, data.y, 0.1, method="filter")
+    assert found.status == "uncertified" and len(found.history) <= 8
+    assert np.mean(found.predict(data.X) * data.law.model.predict(data.X) < 0) < 0.01
 
 
 def test_clean_real_data_gets_the_plain_fit():

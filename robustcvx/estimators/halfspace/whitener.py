@@ -35,7 +35,7 @@ def scales_and_near(X: Array, eps: float) -> tuple[Array, Array]:
 
 
 @dataclass(frozen=True, eq=False)
-class Features:
+class Whitener:
     """(x - origin) / scales @ basis, which leaves out the directions in which X is constant.
 
     Attributes:
@@ -49,7 +49,7 @@ class Features:
     basis: Array
 
     @classmethod
-    def whitened(cls, X: Array, scales: Array, weights: Array) -> Self:
+    def of(cls, X: Array, scales: Array, weights: Array) -> Self:
         """In double precision, since a boundary may lie across the thinnest direction.
 
         With few rows all axes share one unit, as whitening would leave them equally far apart.
@@ -71,7 +71,7 @@ class Features:
             variances *= 1 + _UNEVEN * np.linspace(0, 1, len(variances))
         return cls(origin, scales, axes[:, spread] / np.sqrt(variances))
 
-    def of(self, X: Array, weights: Array) -> Array:
+    def transform(self, X: Array, weights: Array) -> Array:
         """The rows' coordinates in single precision, and zeros for those of no weight."""
         variances, rows = self.variances, np.empty((len(X), self.basis.shape[1]), np.float32)
         is_round = (variances > _SINGLE_SUFFICES * variances.max(initial=0)).all()
