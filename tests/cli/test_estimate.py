@@ -256,7 +256,7 @@ def test_a_method_without_weights_says_so_and_destroys_nothing(robustcvx, X, tmp
 
 
 def test_a_sparse_matrix_too_large_to_make_dense(robustcvx, tmp_path):
-    matrix = sparse.random_array((3200, 3200), density=1e-4, random_state=0)
+    matrix = sparse.random_array((3200, 3200), density=1e-4, rng=0)
     sparse.save_npz(tmp_path / "x.npz", matrix)
     command = ["estimate", tmp_path / "x.npz", "--eps", 0.1]
     assert "--method near_linear" in robustcvx(*command, status=2).stderr

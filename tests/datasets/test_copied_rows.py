@@ -72,6 +72,7 @@ def test_parquet_columns_keep_their_values_and_types(index, tmp_path):
         "day": pa.array([datetime.date(2020, 1, day) for day in range(1, 7)]),
         "price": pa.array([Decimal("1.10")] * 6, pa.decimal128(9, 2)),
         "view": pa.array(list("uvwxyz"), pa.string_view()),
+        "views": pa.array([[word] for word in "uvwxyz"], pa.list_(pa.string_view())),
     }
     for name, column in others.items():
         table = table.append_column(name, column)
@@ -82,7 +83,7 @@ def test_parquet_columns_keep_their_values_and_types(index, tmp_path):
         assert found[name].type == stored[name].type
         assert found[name].to_pylist() == np.array(stored[name].to_pylist())[KEPT].tolist()
     if index is not None:
-        pd.testing.assert_index_equal(pd.read_parquet(copy).index, index[KEPT])
+        pd.testing.assert_index_equal(pd.read_parquet(copy, columns=["a"]).index, index[KEPT])
 
 
 @pytest.mark.parametrize("delimiter", [",", ";", ", ", "   "])

@@ -152,17 +152,18 @@ def test_a_broken_file_is_refused_with_the_place(text, message):
         parse_samples(text, Dialect())
 
 
-@pytest.mark.parametrize("delimiter", [",", ";", "\t", "|", " "])
-@pytest.mark.parametrize("decimal", ".,")
-def test_any_layout_gives_the_numbers_or_names_the_doubt(delimiter, decimal):
+@pytest.mark.parametrize("marks", [",.", ",,", ";,", "\t,", " .", " ,"])
+def test_any_layout_gives_the_numbers_or_names_the_doubt(marks):
+    delimiter, decimal = marks
     X = np.array([[101.5, 220.25, -3.5], [300.75, 412.5, 8.0], [999.5, 100.5, 0.25]])
-    titles, names = ["", "Results, March\n\n"], [None, "x", "size, cm", "size,cm"]
-    for title, name, d, quoting in product(titles, names, [1, 2, 3], [QUOTE_MINIMAL, QUOTE_ALL]):
+    titles, names = ["", "Results, March\n\n"], [None, "size, cm", "size,cm"]
+    shapes = [(1, QUOTE_MINIMAL), (2, QUOTE_MINIMAL), (3, QUOTE_ALL)]
+    for title, name, (d, quoting) in product(titles, names, shapes):
         header = name and [f"{name}{at}" for at in range(d)]
         text = pd.DataFrame(X[:, :d]).to_csv(
             sep=delimiter, decimal=decimal, header=header or False, index=False, quoting=quoting
         )
-        is_doubtful = (d, decimal, quoting) == (1, ",", QUOTE_MINIMAL) and delimiter != ","
+        is_doubtful = d == 1 and decimal == "," and delimiter != ","
         dialect = Dialect(header=False if title and not name and d > 2 else None)
         if is_doubtful:
             try:

@@ -170,14 +170,14 @@ def test_an_array_that_is_no_table_is_refused(array, tmp_path):
 
 def test_a_long_text_is_not_copied_many_times(tmp_path, monkeypatch):
     monkeypatch.setattr("robustcvx.datasets.files.delimited.BLOCK_CHARACTERS", 1 << 16)
-    row = ",".join(["0.5"] * 100)
-    text = f"id,{row.replace('0.5', 'x')}\n" + "".join(f"{at},{row}\n" for at in range(20_000))
+    row = ",".join(["0.5"] * 200)
+    text = f"id,{row.replace('0.5', 'x')}\n" + "".join(f"{at},{row}\n" for at in range(10_000))
     (tmp_path / "x.csv.gz").write_bytes(gzip.compress(text.encode(), 1))
     tracemalloc.start()
     samples = read_samples(tmp_path / "x.csv.gz")
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    assert samples.X.shape == (20_000, 100)
+    assert samples.X.shape == (10_000, 200)
     assert peak < 1.7 * samples.X.nbytes
 
 

@@ -64,10 +64,9 @@ def data_columns(
 def text_columns(table: Table, columns: Sequence[int]) -> dict[int, str]:
     """Those that start with more words than numbers, each with its first word."""
     suspects = [at for at in columns if table.gaps[at]]
-    start = np.arange(min(SAMPLED_ROWS, table.values.shape[0]))
     return {
         at: next(filter(is_text, cells))
-        for at, cells in zip(suspects, table.cells(start, suspects), strict=True)
+        for at, cells in zip(suspects, table.first_cells(suspects), strict=True)
         if sum(map(is_text, cells)) > sum(map(is_number, cells))
     }
 

@@ -57,10 +57,8 @@ def read_delimited(path: Path, dialect: Dialect) -> Table:
         notes.append(f"Skipped empty lines ({empty}), which in one column may be missing cells.")
     values = np.frombuffer(numbers).reshape(-1, layout.width)
     has_text = np.flatnonzero(np.isnan(values.min(axis=0))).tolist()
-    copy_rows = partial(sheet.copy_rows, lines, has_text)
-    return Table(
-        values, sheet.cells, copy_rows, layout.headings, lines, notes=notes, is_scratch=True
-    )
+    cells, copy_rows = partial(sheet.cells, lines), partial(sheet.copy_rows, lines, has_text)
+    return Table(values, cells, copy_rows, layout.headings, lines, notes=notes, is_scratch=True)
 
 
 class _Sheet:
@@ -80,22 +78,21 @@ class _Sheet:
         self.layout = find_layout(rows, dialect, delimiter)
         self.block_rows = max(BLOCK_CHARACTERS * len(head) // sum(map(len, head)), LEAST_BLOCK_ROWS)
 
-    def blocks(self) -> Iterator[tuple[Sequence[int], list[Any]]]:
-        """Some rows' lines, and their columns as Arrow arrays of text."""
+    def blocks(self, lines: Indices | None = None) -> Iterator[tuple[Sequence[int], list[Any]]]:
+        """The rows on these lines, or all rows, as blocks of (lines, Arrow columns of text)."""
         records = self.file.records(self.delimiter, self.layout.first_line)
+        if lines is not None:
+            wanted = set(lines.tolist())
+            records = islice((record for record in records if record[0] in wanted), len(wanted))
         while block := dict(islice(records, self.block_rows)):
             yield list(block), split_columns(block, self.delimiter, self.layout.width)
 
-    def cells(self, rows: Indices, columns: Sequence[int]) -> list[list[str]]:
+    def cells(self, lines: Indices, rows: Indices, columns: Sequence[int]) -> list[list[str]]:
         """Text is seldom needed, so it is read again rather than kept."""
         found: list[list[str]] = [[] for _ in columns]
-        for lines, block in self.blocks() if columns else ():
-            wanted = rows[rows < len(lines)].tolist()
+        for _, block in self.blocks(lines[rows]) if columns else ():
             for cells, at in zip(found, columns, strict=True):
-                cells += [block[at][row].as_py().strip() for row in wanted]
-            rows = rows[len(wanted) :] - len(lines)
-            if not rows.size:
-                break
+                cells += map(str.strip, block[at].to_pylist())
         return found
 
     def copy_rows(self, lines: Indices, has_text: list[int], output: Path, kept: Mask) -> None:

@@ -16,8 +16,6 @@ from robustcvx.datasets.files.arrow import as_matrix
 from robustcvx.datasets.files.table import Table, read_as
 
 COLUMNS_AT_ONCE = 8  # so that Arrow's copy of the data stays small
-# Arrow can't filter a view, so it is filtered as another type and cast back.
-VIEWS = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
 
 
 def read_parquet(path: Path) -> Table:
@@ -61,8 +59,10 @@ def _copy_rows(path: Path, output: Path, kept: Mask) -> None:
     """With Arrow alone, since pandas would turn whole numbers with a null into floats."""
     with pq.ParquetFile(path) as file:
         stored = _with_index_column(file.read())
-    plain = pa.schema(field.with_type(VIEWS.get(field.type, field.type)) for field in stored.schema)
-    pq.write_table(stored.cast(plain).filter(kept).cast(stored.schema), output)
+    # Runs of kept rows are sliced, since Arrow can't filter every type, such as a string view.
+    runs = np.flatnonzero(np.diff(kept, prepend=False, append=False)).reshape(-1, 2)
+    rows = pa.concat_tables([stored[:0], *(stored[start:stop] for start, stop in runs)])
+    pq.write_table(rows.combine_chunks(), output)
 
 
 def _with_index_column(stored: Any) -> Any:

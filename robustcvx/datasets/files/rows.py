@@ -39,13 +39,17 @@ def sample_rows(table: Table, columns: Sequence[int]) -> tuple[Mask, list[str]]:
 
 
 def _last_labels(table: Table) -> dict[int, str]:
-    """By row, the last few cells of the first column that ends in words. Classes repeat."""
+    """By row, the last labels in the first column that ends in text, if one names a summary.
+
+    A label that occurs twice names a class, and is passed over.
+    """
     n = table.values.shape[0]
-    worded = np.flatnonzero(np.isnan(table.values[-1]))[:1].tolist()
-    for cells in table.cells(np.arange(n), worded):
-        last = range(max(1, n - LAST_ROWS), n)
-        return {row: cells[row] for row in last if cells.count(cells[row]) == 1}
-    return {}
+    last = np.arange(max(1, n - LAST_ROWS), n)
+    column = np.flatnonzero(np.isnan(table.values[-1]))[:1].tolist()
+    if not (column and any(map(SUMMARY.fullmatch, table.cells(last, column)[0]))):
+        return {}
+    (cells,) = table.cells(np.arange(n), column)
+    return {row: cells[row] for row in last.tolist() if cells.count(cells[row]) == 1}
 
 
 def _ends_in_sum(table: Table, columns: Sequence[int]) -> bool:

@@ -12,7 +12,7 @@ from robustcvx.datasets.files.cells import BOOLEAN, NO_LABEL
 from robustcvx.datasets.files.columns import data_columns, text_columns
 from robustcvx.datasets.files.rows import CELLS_NAMED, incomplete_rows, named_cell, sample_rows
 from robustcvx.datasets.files.samples import Dialect, Samples
-from robustcvx.datasets.files.table import SAMPLED_ROWS, Table, columns_named
+from robustcvx.datasets.files.table import Table, columns_named
 
 
 def select_samples(table: Table, dialect: Dialect, target: str | None, labels: bool) -> Samples:
@@ -63,7 +63,7 @@ def _labels(table: Table, at: int, among: Mask) -> tuple[Any, Mask, list[str]]:
     """Numbers, unless a label is written as a word."""
     y: Any = table.column(at)
     # In a text, True and False are 1 and 0 as data, but as labels they stay words.
-    start = [] if table.lines is None else table.cells(np.arange(SAMPLED_ROWS), [at])[0]
+    start = [] if table.lines is None else table.first_cells([at])[0]
     is_boolean = any(cell.lower() in BOOLEAN for cell in start)
     if not (table.gaps[at] or is_boolean):
         return y, np.zeros_like(among), []

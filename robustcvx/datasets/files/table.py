@@ -61,6 +61,10 @@ class Table:
         found = self.values[:, [index]]
         return np.asarray(found.toarray() if is_sparse(found) else found, dtype=float)[:, 0]
 
+    def first_cells(self, columns: Sequence[int]) -> list[list[str]]:
+        """The text of these columns in the first `SAMPLED_ROWS` rows."""
+        return self.cells(np.arange(min(SAMPLED_ROWS, self.values.shape[0])), columns)
+
     def place(self, row: int) -> str:
         """Where a user finds this row."""
         return f"row {row} (from 0)" if self.lines is None else f"line {self.lines[row]}"

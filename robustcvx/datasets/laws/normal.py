@@ -25,7 +25,7 @@ def gaussian(
     rotate: bool = False,
     covariance: Any = None,
 ) -> Inliers:
-    """N(μ, Σ). By default Σ = I, and μ is drawn from N(0, I) so that guessing zero earns nothing.
+    """N(μ, Σ). By default Σ = I, and μ is drawn from N(0, I) so that zero is a poor estimate.
 
     Args:
         mean: A vector, or one number for every coordinate.
