@@ -1,6 +1,5 @@
-"""Distances and spreads that stay right when clusters differ in size by hundreds of decades."""
+"""Distances that stay right when clusters differ in size by hundreds of decades."""
 
-import math
 from collections.abc import Callable
 
 import numpy as np
@@ -11,10 +10,9 @@ from robustcvx.core.scaling import column_medians, distances_from
 
 HUGE = np.finfo(float).max
 _CANCELLED = 1e-9  # of the squares subtracted: such a difference has under 7 digits left
-_GOLDEN = (math.sqrt(5) - 1) / 2
 
 
-class Cloud:
+class PointSet:
     """A copy of some rows, for finding their distances to many centres by one matrix product."""
 
     def __init__(self, X: Array) -> None:
@@ -51,27 +49,21 @@ def assigned(
     X: Array, centers: Array, merit: Callable[[Array], Array] = np.negative
 ) -> tuple[Indices, Array]:
     """Each row's best centre, by default the nearest, and its distance. X is not copied."""
-    labels, reach = np.empty(len(X), np.intp), np.empty(len(X))
+    labels, lengths = np.empty(len(X), np.intp), np.empty(len(X))
     for block in row_blocks(len(X), max(*centers.shape)):
-        distances = Cloud(X[block]).distances(centers)
+        distances = PointSet(X[block]).distances(centers)
         labels[block] = merit(distances).argmax(axis=0)
-        reach[block] = distances[labels[block], np.arange(distances.shape[1])]
-    return labels, reach
+        lengths[block] = distances[labels[block], np.arange(distances.shape[1])]
+    return labels, lengths
 
 
-def shrunk(rows: Array, center: Array) -> tuple[Array, float]:
+def scaled_offsets(rows: Array, center: Array) -> tuple[Array, float]:
     """Offsets from a centre with entries of at most 1, and half the length that counts as 1."""
     offsets = rows * 0.5
     offsets -= center / 2
     half = float(max(offsets.max(), -offsets.min())) or 1.0
     offsets /= half
     return offsets, half
-
-
-def spread_out(members: Indices, share: float) -> Indices:
-    """About this share of the members, at golden-ratio steps, which match no period in the rows."""
-    steps = np.arange(math.ceil(share * len(members))) * _GOLDEN % 1
-    return members if share >= 1 else members[(steps * len(members)).astype(np.intp)]
 
 
 def groups_of(labels: Indices) -> list[Indices]:

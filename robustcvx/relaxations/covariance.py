@@ -23,9 +23,9 @@ if TYPE_CHECKING:
 _MOST_LIFTED = 12  # columns; up to here the features cost less than the iteration
 _PANEL = 50  # columns
 _MAX_CUTS = 4
-_RARELY = 0.01
+_RARELY = 0.01  # the chance that a clean sample has a longer row than the threshold allows for
 _ROUNDING = 1.0005
-_UNFORESEEN = 1e-4  # of the start; so little that affine images of the data take the same steps
+_HASHED = 1e-4  # of the start; so little that affine images of the data take the same steps
 _CONFIRMING_SLACK = 1.03
 
 
@@ -119,11 +119,11 @@ class OuterProducts(Relaxation):
             return matrix
 
         def times(vector: Array) -> Array:
-            pulls = _deviations(Z, form(vector))
+            deviations = _deviations(Z, form(vector))
             # With no negative weight the product is symmetric, at half the cost.
-            least = pulls.min()
-            image = gram(Z, (pulls - least) * shares) + least * white
-            return np.asarray((image - pulls @ shares * np.eye(d))[i, j] * lengths / 2)
+            least = deviations.min()
+            image = gram(Z, (deviations - least) * shares) + least * white
+            return np.asarray((image - deviations @ shares * np.eye(d))[i, j] * lengths / 2)
 
         if d <= _MOST_LIFTED:
             moments = sum(gram(self.lift(Z[b]), shares[b]) for b in row_blocks(n, 2 * len(i)))
@@ -132,10 +132,10 @@ class OuterProducts(Relaxation):
         else:
             white = gram(Z, shares)
             start = np.random.default_rng(seed_from(Z.T)).standard_normal(len(i))
-            failure = FAILURE_PROBABILITY / _UNFORESEEN
+            failure = FAILURE_PROBABILITY / _HASHED
             if is_seeded:
                 seeded = np.random.default_rng(self.seed).standard_normal(len(i))
-                start, failure = seeded + _UNFORESEEN * start, FAILURE_PROBABILITY
+                start, failure = seeded + _HASHED * start, FAILURE_PROBABILITY
             value, values, vectors = top_pairs(times, start, level, failure, self.slack)
         count = np.clip(np.count_nonzero(values > level), 1, _MAX_CUTS)
         allowance = math.sqrt(value / values[0]) if values[0] > 0 else 1.0

@@ -1,4 +1,4 @@
-"""Lanczos with a bound that follows the spectrum, for maps whose every product is dear."""
+"""Lanczos with a bound that follows the spectrum, for maps whose products are expensive."""
 
 import math
 from collections.abc import Callable

@@ -74,9 +74,9 @@ def invariant_axes(Z: Array, shares: Array) -> Array:
     Whitening is unique only up to a rotation. In these axes, a search which starts from coordinates
     or from a seed takes the same steps on any affine image of the data.
     """
-    pulls = shares.astype(np.float32) * squared_norms(Z)
-    axes = np.linalg.eigh(gram(Z, pulls))[1][:, ::-1]
-    return np.asarray(axes * np.where(pulls @ Z @ axes < 0, -1, 1))
+    weights = shares.astype(np.float32) * squared_norms(Z)
+    axes = np.linalg.eigh(gram(Z, weights))[1][:, ::-1]
+    return np.asarray(axes * np.where(weights @ Z @ axes < 0, -1, 1))
 
 
 def invariant_rows(rows: Array, weights: Array, resolution: float) -> tuple[Array, Array]:

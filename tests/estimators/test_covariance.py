@@ -222,7 +222,7 @@ def test_the_four_known_outliers_of_the_wood_data_are_removed():
 
 
 @pytest.mark.parametrize("attack", ["near", "many scales"])
-def test_rows_that_the_pilots_leave_out_are_judged_too(attack):
+def test_rows_that_the_subsamples_leave_out_are_judged_too(attack):
     X = gaussian(45_000, 13) * np.geomspace(1, 1e-6, 13)
     X[:BAD, :D] = OUTLIERS[attack](gaussian(BAD, D, 1)) * 3
     result = rcx.robust_covariance(X, 0.1)

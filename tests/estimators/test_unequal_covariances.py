@@ -12,7 +12,8 @@ import robustcvx as rcx
 from robustcvx.datasets import contaminated
 from robustcvx.datasets.laws import LAWS
 from robustcvx.estimators.mixture.bisection import least_gaussian_direction
-from robustcvx.estimators.mixture.ellipsoids import Ellipsoids, cauchy_log_density
+from robustcvx.estimators.mixture.ellipsoids import Ellipsoids
+from robustcvx.estimators.scatter import log_student
 from robustcvx.harness.tasks import TASKS
 
 
@@ -67,7 +68,8 @@ def test_the_densities_are_scipys():
     law = multivariate_normal(rows.mean(axis=0), np.cov(rows.T, bias=True))
     model = Ellipsoids.of(rows, np.ones((1, 50)))
     assert model.log_densities(rows)[0] == pytest.approx(law.logpdf(rows))
-    assert cauchy_log_density(rows) == pytest.approx(multivariate_t(np.zeros(3), df=1).logpdf(rows))
+    for df in (1, 5):
+        assert log_student(rows, df) == pytest.approx(multivariate_t([0] * 3, df=df).logpdf(rows))
 
 
 def test_the_pursuit_finds_pancakes_that_have_a_gaussians_skew_and_kurtosis():

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 
 from robustcvx.core.arrays import Array, Indices
-from robustcvx.core.geometry import Cloud
+from robustcvx.core.geometry import PointSet
 from robustcvx.estimators.adapters.base import Adapter
 from robustcvx.estimators.engine.problem import Assume
 from robustcvx.estimators.mixture import cluster_mixture
@@ -62,4 +62,4 @@ class RobustClustering(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transforme
 
     def _distances(self, X: ArrayLike) -> Array:
         """`transform`, but an array whatever `set_output` says."""
-        return Cloud(self._new_rows(X)).distances(self.cluster_centers_).T
+        return PointSet(self._new_rows(X)).distances(self.cluster_centers_).T

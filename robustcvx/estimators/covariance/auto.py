@@ -104,7 +104,7 @@ def _fourth_moments(relaxation: OuterProducts, white: WhiteRows) -> list[Variabl
     Z, weights = white.Z, white.sample.weights[white.subsample]
     alive = weights > 0
     forms = relaxation.worst_forms(np.asfortranarray(Z[alive]), weights[alive], 0.0)[1][:2]
-    linear = [along(white, v) for v in np.vstack(np.linalg.eigh(forms)[1].mT[:, [0, -1]])]
+    linear = [along(white, axes[:, j]) for axes in np.linalg.eigh(forms)[1] for j in (0, -1)]
     if max(one.surplus for one in linear) < _PLAIN * weights.sum():
         linear += [along(white, v) for v in toward_waves(Z, weights)]
     least = 2 * max(one.surplus for one in linear)

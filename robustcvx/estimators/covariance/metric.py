@@ -1,18 +1,16 @@
 """Distances and densities under a covariance that may be singular, in any units."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from robustcvx.core.arrays import Array
-from robustcvx.core.moments import second_moment, squared_norms
-from robustcvx.core.univariate import weighted_quantile
+from robustcvx.core.moments import squared_norms
 
 _NULL = 1e-14  # of the top correlation eigenvalue: anything smaller is rounding error
 _LEAST_UNIT = 1e-6  # of a constant column's value, whose rounding must add no distance
-_TIED = 1e-6  # a squared length, among white rows, that is only rounding error
 _FARTHEST = 1e100  # deviations; the squares stay finite
 
 
@@ -75,28 +73,3 @@ class Mahalanobis:
         """Each row's Gaussian log density on the covariance's range. Off it, it is very low."""
         constant = self.log_determinant + self.basis.shape[1] * math.log(2 * math.pi)
         return np.asarray(-(self.squared_distances(X) + constant) / 2)
-
-
-@dataclass(frozen=True, eq=False)
-class Whitening:
-    """An affine map under which the weighted rows are white, or nearly so."""
-
-    center: Array
-    basis: Array
-
-    @classmethod
-    def of(cls, rows: Array, weights: Array, shrinkage: float) -> Self:
-        """Whiten by the covariance, moved by `shrinkage` toward a round one of the same trace."""
-        shares = weights / weights.sum()
-        center = shares @ rows
-        variances, axes = np.linalg.eigh(second_moment(rows - center, shares))
-        variances = (1 - shrinkage) * variances + shrinkage * max(variances.mean(), _TIED)
-        return cls(center, axes / np.sqrt(np.abs(variances)))
-
-    def __call__(self, rows: Array) -> Array:
-        return np.asarray((rows - self.center) @ self.basis)
-
-    def unit_at(self, share: float, rows: Array, weights: Array) -> Self:
-        """Rescaled so that this share of the weight has a mean square entry of at most 1."""
-        square = weighted_quantile(squared_norms(self(rows)), weights, share) / len(self.center)
-        return replace(self, basis=self.basis / math.sqrt(square if square > _TIED else 1))

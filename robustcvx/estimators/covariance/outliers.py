@@ -13,30 +13,40 @@ from robustcvx.core.moments import squared_norms
 from robustcvx.core.scaling import column_medians
 from robustcvx.core.univariate import weighted_quantile
 from robustcvx.estimators.covariance.api import robust_covariance
-from robustcvx.estimators.covariance.metric import Whitening, standardized
+from robustcvx.estimators.covariance.metric import standardized
 from robustcvx.estimators.covariance.result import CovarianceEstimate
-from robustcvx.estimators.covariance.student import Student, log_student
+from robustcvx.estimators.scatter import Whitening, log_student
 
 _CORE, _STEPS = 0.75, 15  # the share of the inliers' weight that fixes the shrunk metric
-_EDGE = 0.99  # of the inliers' weight is within distance 1
+_EDGE = 0.99  # the share of the inliers' weight that lies within distance 1
 _EXACT = 1e-13  # a shrinkage that only keeps the distance from a flat finite
-_DISTRUST = 9.0  # narrow axes have heavy tails in real data, so exact squares count this much less
+_DISCOUNT = 9.0  # narrow axes have heavy tails in real data, so exact squares count this much less
 _ROWS_PER_COLUMN = 4  # with fewer, every new row is far in the exact metric
 _LEAST_GROUP = 3
+_DEGREES = 5  # tails so heavy that a ratio of two Student densities is never overconfident
+_EM_STEPS = 8
+_PRIOR_ROWS_PER_COLUMN = 2  # the weight of a round shape against the removed rows' own
+_NARROWEST = 1e-4  # a variance; the rows are white, and copies of one row have none
 
 
 @dataclass(frozen=True, eq=False)
 class RemovedGroup:
-    """A Student law of the removed rows, to set against the inliers' in their white frame."""
+    """A Student law of the removed rows, to compare with a Student law of the inliers.
+
+    Attributes:
+        white: Whitens the inliers.
+        scatter: Whitens the removed rows, in those white coordinates.
+        log_odds: The log of the removed weight over the kept weight.
+    """
 
     white: Whitening
-    law: Student
+    scatter: Whitening
     log_odds: float
 
     def chances(self, rows: Array) -> Array:
         """The posterior probability that each row belongs to the group."""
-        Z = self.white(rows)
-        ratios = self.law.log_densities(Z) - log_student(squared_norms(Z), Z.shape[1])
+        Z, log_jacobian = self.white(rows), np.linalg.slogdet(self.scatter.basis)[1]
+        ratios = log_student(self.scatter(Z), _DEGREES) + log_jacobian - log_student(Z, _DEGREES)
         return np.asarray((1 + np.tanh((ratios + self.log_odds) / 2)) / 2)
 
 
@@ -56,9 +66,9 @@ class OutlierModel:
         if samples.shape[1] != len(self.units):
             raise InputError(f"X must have {len(self.units)} columns; it has {samples.shape[1]}.")
         rows = standardized(samples, self.estimate.location, self.units)
-        squares = squared_norms(self.shrunk(rows))
+        squares = self.shrunk.squares(rows)
         if self.exact is not None:
-            squares = np.maximum(squares, squared_norms(self.exact(rows)) / _DISTRUST)
+            squares = np.maximum(squares, self.exact.squares(rows) / _DISCOUNT)
         return np.asarray(squares / rows.shape[1] + (self.group.chances(rows) if self.group else 0))
 
     def outlier_count(self, scores: Array) -> int:
@@ -107,11 +117,18 @@ def outlier_model(
 
 
 def _removed_group(rows: Array, kept: Array, white: Whitening) -> RemovedGroup | None:
-    removed, touched = 1 - kept, kept < 1
+    """By EM, with a scatter matrix that is the rounder the fewer rows were removed."""
+    d, removed = rows.shape[1], 1 - kept[kept < 1]
     if removed.sum() < _LEAST_GROUP:
         return None
-    law = Student.fitted(white(rows[touched]), removed[touched])
-    return RemovedGroup(white, law, float(np.log(removed.sum() / kept.sum())))
+    Z, shrinkage = white(rows[kept < 1]), 1 / (1 + removed.sum() / (_PRIOR_ROWS_PER_COLUMN * d))
+    center = column_medians(Z)
+    variance = np.median(squared_norms(Z - center)) / d + _NARROWEST
+    scatter = Whitening(center, np.eye(d) / np.sqrt(variance))
+    for _ in range(_EM_STEPS):
+        weights = removed * scatter.student_weights(Z, _DEGREES)
+        scatter = Whitening.of(Z, weights, shrinkage, _NARROWEST)
+    return RemovedGroup(white, scatter, float(np.log(removed.sum() / kept.sum())))
 
 
 def _column_units(X: Array, estimate: CovarianceEstimate) -> Array:
@@ -129,7 +146,7 @@ def _core_metric(rows: Array, kept: Array, shrinkage: float) -> Whitening:
     core = kept
     for _ in range(_STEPS):
         metric = Whitening.of(rows, core, shrinkage)
-        squares = squared_norms(metric(rows))
+        squares = metric.squares(rows)
         core, before = kept * (squares <= weighted_quantile(squares, kept, _CORE)), core
         if (core == before).all():
             break

@@ -9,20 +9,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from robustcvx.core.arrays import Array, Mask, Seed
-from robustcvx.core.checks import (
-    as_count,
-    as_eps,
-    as_generator,
-    as_samples,
-)
+from robustcvx.core.checks import as_count, as_eps, as_generator, as_samples
 from robustcvx.core.errors import InputError
 from robustcvx.core.estimate import Status
 from robustcvx.core.moments import principal_axes, squared_norms, weighted_mean
-from robustcvx.core.scaling import Frame, column_medians
+from robustcvx.core.scaling import Frame
+from robustcvx.core.univariate import count_at_most
 from robustcvx.drivers.density.table import gross
 from robustcvx.estimators.covariance.auto import clean_weights
 from robustcvx.estimators.covariance.axes import PrincipalAxes
-from robustcvx.estimators.covariance.problem import pilot_for
+from robustcvx.estimators.covariance.problem import rough_medians
 from robustcvx.estimators.covariance.top_axis import AxisCertificate, top_axis_weights
 from robustcvx.estimators.engine.certify import refuted
 from robustcvx.estimators.engine.methods import Driven, Method
@@ -34,7 +30,7 @@ from robustcvx.relaxations.covariance import OuterProducts
 
 _FAR = 1e4  # times the radius that holds all but an eps share of the rows
 _ROUNDS = 8
-_SPARE_AXES = 8
+_EXTRA_AXES = 8
 _ROWS_PER_AXIS = 20
 _ROWS_PER_COLUMN = 4  # with fewer, a single row off the axes can turn them
 _RESOLUTION = 1e-6  # of the unit; narrower axes are rounding errors of the eigendecomposition
@@ -54,25 +50,26 @@ def auto(problem: PCAProblem) -> PrincipalAxes:
     Only those few dimensions need the square of their number in rows. This is a heuristic.
     """
     X, eps, k, rng = problem.X, problem.eps, problem.k, problem.rng
-    frame = Frame.around(X, eps, origin=column_medians(X[pilot_for(len(X), eps)]))
+    frame = Frame.around(X, eps, origin=rough_medians(X, eps))
     rows, alive = frame.clipped(X, _FAR * frame.radius), frame.distances <= _FAR * frame.radius
-    allowed = math.floor(eps * len(X) + 1e-9)
-    alive[alive] = ~gross(frame.distances[alive], allowed - int(np.sum(~alive)))
+
+    def outliers_left() -> int:
+        return count_at_most(eps, len(X)) - int(np.sum(~alive))
+
+    alive[alive] = ~gross(frame.distances[alive], outliers_left())
     if len(X) < _ROWS_PER_COLUMN * X.shape[1]:
-        alive[alive] = ~_far_from_the_axes(rows[alive], k, allowed - int(np.sum(~alive)))
+        alive[alive] = ~_far_from_the_axes(rows[alive], k, outliers_left())
     weights = alive.astype(float)
-    width = max(k + 1, min(2 * k + _SPARE_AXES, len(X) // _ROWS_PER_AXIS))
+    width = max(k + 1, min(2 * k + _EXTRA_AXES, len(X) // _ROWS_PER_AXIS))
     for _ in range(_ROUNDS):
-        max_outliers = allowed - int(np.sum(~alive))
-        if max_outliers <= 0:
+        if outliers_left() <= 0:
             break
         shares = alive / alive.sum()
         rows -= shares @ rows
         leading = (rows @ principal_axes(rows, shares)[1][:, :width])[alive]
         relaxation = OuterProducts(int(rng.integers(2**32)), _RESOLUTION)
-        weights[alive] = clean_weights(
-            leading, max_outliers, relaxation, rng, budget_left(wide_budget(eps), alive)
-        )
+        most = budget_left(wide_budget(eps), alive)
+        weights[alive] = clean_weights(leading, outliers_left(), relaxation, rng, most)
         if weights[alive].all():
             break
         alive = weights > 0
@@ -151,7 +148,7 @@ def robust_pca(
 
 
 def _far_from_the_axes(rows: Array, k: int, max_outliers: int) -> Mask:
-    """At most `max_outliers` rows, far from the unit vectors' axes, which no one row can turn."""
+    """At most `max_outliers` rows, far from the top k axes of the rows scaled to unit length."""
     if 2 * k >= min(rows.shape):
         return np.zeros(len(rows), dtype=bool)
     weights = 1 / (squared_norms(rows) + _RESOLUTION)

@@ -6,16 +6,17 @@ from typing import Self
 
 import numpy as np
 
-from robustcvx.core.arrays import Array, Indices, Mask
+from robustcvx.core.arrays import Array, Mask
 from robustcvx.core.errors import InputError
 from robustcvx.core.moments import subsample, weighted_mean
 from robustcvx.core.scaling import column_medians
+from robustcvx.core.univariate import count_at_most
 from robustcvx.drivers.density.table import Table
 from robustcvx.relaxations.covariance import OuterProducts
 from robustcvx.relaxations.covariance_whitening import scatter
 
 _FAR = 1e4  # standard deviations; such a row is as far in any affine frame
-_PILOT_ROWS = 400
+_MEDIAN_ROWS = 400
 _EMPTY = 1e-20  # a variance of `rows` that is only rounding error
 _COARSEST = 1e-4  # one badly rounded column must not hide the others' narrow directions
 
@@ -27,7 +28,7 @@ class CovarianceProblem:
     Attributes:
         rows: The near rows of (X - origin) / units.
         near: Which rows of X those are. The others are so far out that they must be outliers.
-        origin: The coordinate median, or a pilot's.
+        origin: The coordinate median, or a subsample's.
         units: The length that counts as 1 in each column.
         eps: An upper bound on the corrupted share of all the rows of X.
         rng: The only source of randomness.
@@ -42,7 +43,7 @@ class CovarianceProblem:
 
     @classmethod
     def of(cls, X: Array, eps: float, rng: np.random.Generator) -> Self:
-        table, origin = Table.of(X, eps), column_medians(X[pilot_for(len(X), eps)])
+        table, origin = Table.of(X, eps), rough_medians(X, eps)
         near = ~table.is_gross
         with np.errstate(over="ignore"):
             rows = X - origin
@@ -69,7 +70,7 @@ class CovarianceProblem:
     @property
     def max_outliers(self) -> int:
         """How many of the near rows may be outliers."""
-        return math.floor(self.eps * len(self.near) + 1e-9) - int(np.sum(~self.near))
+        return count_at_most(self.eps, self.n) - int(np.sum(~self.near))
 
     def restricted(self, kept: Mask) -> Self:
         """The problem in which only these of the near rows are near."""
@@ -83,11 +84,11 @@ class CovarianceProblem:
 
     def target(self, rank: int) -> float:
         """The value that Gaussian inliers of this rank would stay below."""
-        return OuterProducts().threshold(max(round((1 - self.eps) * len(self.near)), 1), rank)
+        return OuterProducts().threshold(max(round((1 - self.eps) * self.n), 1), rank)
 
     def on_all_rows(self, weights: Array) -> Array:
         """Weights of the near rows, as weights of the rows of X that sum to 1."""
-        spread = np.zeros(len(self.near))
+        spread = np.zeros(self.n)
         spread[self.near] = weights / weights.sum()
         return spread
 
@@ -109,13 +110,15 @@ class CovarianceProblem:
         with np.errstate(over="ignore"):
             restored = covariance * self.units * self.units[:, None]
         if not np.isfinite(restored).all():
-            raise InputError("X's covariance overflows floating point. Rescale X, or raise eps.")
+            raise InputError(
+                "X's covariance overflows floating point. Rescale X, or drop its far rows."
+            )
         if (covariance.diagonal() > _EMPTY)[restored.diagonal() < np.finfo(float).tiny].any():
             raise InputError("X's covariance underflows floating point. Rescale X.")
         return np.asarray(restored / 2 + restored.T / 2)
 
 
-def pilot_for(n: int, eps: float) -> Indices | slice:
-    """Enough rows for a median: the outliers are very unlikely to be half of them."""
-    size = math.ceil(_PILOT_ROWS / (0.5 - eps) ** 2)
-    return subsample(n, size) if n > 2 * size else slice(None)
+def rough_medians(X: Array, eps: float) -> Array:
+    """The column medians of enough rows that the outliers are very unlikely to be half of them."""
+    size = math.ceil(_MEDIAN_ROWS / (0.5 - eps) ** 2)
+    return column_medians(X[subsample(len(X), size)] if len(X) > 2 * size else X)

@@ -10,7 +10,7 @@ from robustcvx.core.checks import as_count, as_eps, as_generator, as_positive, a
 from robustcvx.core.moments import principal_axes
 from robustcvx.core.scaling import Frame
 from robustcvx.estimators.covariance.api import robust_covariance
-from robustcvx.estimators.covariance.metric import Whitening
+from robustcvx.estimators.scatter import Whitening
 from robustcvx.relaxations.quantum_entropy import softmax_shares
 
 FLAGGED = 1.5  # rows to remove for each poisoned one, as in the paper

@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Callable
-from statistics import NormalDist
 from typing import Literal, TypeAlias, get_args
 
 from robustcvx.core.checks import as_eps, as_positive, require_known
+from robustcvx.core.univariate import NORMAL
 
 Family: TypeAlias = Literal["gaussian", "bounded"]
 
@@ -44,7 +44,7 @@ def error_floor(
     require_known("family", [family], get_args(Family))
     distance = CONFUSABLE_DISTANCE[contamination](as_eps(eps))
     if family == "gaussian":
-        floor = abs(NormalDist().inv_cdf((1 - distance) / 2))
+        floor = abs(NORMAL.inv_cdf((1 - distance) / 2))
     else:
         floor = math.sqrt(distance / (1 - distance))
     return as_positive(sigma, "sigma") * floor

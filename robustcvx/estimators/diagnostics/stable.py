@@ -13,6 +13,7 @@ from robustcvx.core.capped_simplex import lightest_weights, trimmed_score
 from robustcvx.core.checks import as_eps, as_generator, as_positive, as_samples, as_vector
 from robustcvx.core.errors import InputError
 from robustcvx.core.moments import principal_axes, squared_norms, top_eigenvalue, weighted_mean
+from robustcvx.core.univariate import count_at_most
 
 STARTS = 2  # of each kind: top axes, bottom axes, far rows and random directions
 MOST_STEPS = 15
@@ -70,7 +71,7 @@ def stability(
     rows = X - (weighted_mean(X, uniform) if center is None else as_vector(center, d, "center"))
     unit = max(sigma, float(np.abs(rows).max()))  # in which no square overflows
     rows /= unit
-    share = math.floor(eps * n + 1e-9) / n  # the smallest subsets are the worst
+    share = count_at_most(eps, n) / n  # the smallest subsets are the worst
     spectrum, axes = principal_axes(rows, uniform)
     far = rows[np.argsort(-squared_norms(rows))[:STARTS]]
     random = as_generator(rng).standard_normal((STARTS, d))

@@ -4,7 +4,7 @@ Beside the user's names, it exports the steps that clustering is built from.
 """
 
 from robustcvx.estimators.lists.api import LIST_METHODS, list_decode
-from robustcvx.estimators.lists.auto import round_pieces
+from robustcvx.estimators.lists.auto import round_groups
 from robustcvx.estimators.lists.mode_search import Group, along_line, joined, modes, ward_steps
 from robustcvx.estimators.lists.pair_tests import (
     checked_side,
@@ -35,7 +35,7 @@ __all__ = [
     "orthonormal_lift",
     "reduce_list",
     "require_few",
-    "round_pieces",
+    "round_groups",
     "sos_test",
     "support_problem",
     "upper_half",

@@ -1,4 +1,4 @@
-"""Join round pieces back into clusters of any shape: those that no valley separates."""
+"""Join round groups of rows into clusters of any shape, where no dip in density parts them."""
 
 import heapq
 import math
@@ -9,8 +9,8 @@ from typing import Self
 import numpy as np
 
 from robustcvx.core.arrays import Array, Indices
-from robustcvx.core.geometry import shrunk, spread_out
-from robustcvx.core.moments import row_blocks
+from robustcvx.core.geometry import scaled_offsets
+from robustcvx.core.moments import row_blocks, subsample
 from robustcvx.core.scaling import distances_from
 
 _NEIGHBOURS = 64  # the partners that a group is tried with
@@ -33,7 +33,7 @@ class Group:
         parts = []
         for block in row_blocks(len(members), X.shape[1]):
             rows = X[members[block]]
-            offsets, half = shrunk(rows, rows[0])
+            offsets, half = scaled_offsets(rows, rows[0])
             mean = np.full(len(rows), 1 / len(rows)) @ offsets
             variance = max(np.vdot(offsets, offsets) - len(rows) * (mean @ mean), 0) / rows.size
             center = rows[0] + half * mean + half * mean  # exact where all rows agree
@@ -95,13 +95,13 @@ def ward_steps(
 
 
 def modes(X: Array, groups: list[Group], fewest: int = 1) -> list[Group]:
-    """The groups, joined wherever two of like scale make one hump."""
-    return joined(groups, lambda first, second: _is_one_hump(X, first, second), fewest)
+    """The groups, joined wherever two of like scale make one mode."""
+    return joined(groups, lambda first, second: _is_unimodal(X, first, second), fewest)
 
 
 def along_line(X: Array, members: Indices, start: Array, end: Array) -> Array:
     """Where some rows lie on the line that has 0 at one point and 1 at another."""
-    step, half = shrunk(end, start)
+    step, half = scaled_offsets(end, start)
     step /= step @ step or 1.0
     with np.errstate(all="ignore"):
         blocks = (X[members[block]] for block in row_blocks(len(members), len(step)))
@@ -109,7 +109,7 @@ def along_line(X: Array, members: Indices, start: Array, end: Array) -> Array:
         return np.asarray(np.fmin(np.fmax(along / half / 2, -1e100), 1e100))
 
 
-def _is_one_hump(X: Array, first: Group, second: Group) -> bool:
+def _is_unimodal(X: Array, first: Group, second: Group) -> bool:
     """Whether the rows of both have no dip in density on the line between the centres."""
     narrow, wide = sorted([first.scale, second.scale])
     gap = 2 * math.dist((first.center / 2).tolist(), (second.center / 2).tolist())
@@ -118,10 +118,8 @@ def _is_one_hump(X: Array, first: Group, second: Group) -> bool:
     if gap <= 1e-9 * wide:
         return True
     share = _PROJECTED_ROWS / min(len(first), len(second))
-    own, other = (
-        along_line(X, spread_out(group.members, share), first.center, second.center)
-        for group in (first, second)
-    )
+    samples = (g.members[subsample(len(g), math.ceil(share * len(g)))] for g in (first, second))
+    own, other = (along_line(X, rows, first.center, second.center) for rows in samples)
     if _TOUCHING * (own.std() + other.std()) < 1:
         return False
     counts = (np.abs(np.append(own, other) - np.linspace(0, 1, 7)[:, None]) < 1 / 6).sum(axis=1)

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from robustcvx.core.arrays import Array, Mask
-from robustcvx.estimators.lists.islands import on_islands, survivors, tail_width
-from robustcvx.estimators.lists.problem import ListProblem, as_relaxation
+from robustcvx.estimators.engine.methods import checked_relaxation
+from robustcvx.estimators.lists.known_sigma import in_each_ball, survivors, tail_width
+from robustcvx.estimators.lists.problem import ListProblem
 from robustcvx.estimators.lists.reduction import thinned
 from robustcvx.relaxations import Cuts, Relaxation, Spectral
 
@@ -27,7 +28,7 @@ def multifilter(problem: ListProblem, *, relaxation: Relaxation | None = None) -
         relaxation: The witness set whose oracle gives the directions, spectral by default. Either
             step is safe along any direction, but the error is small only in those that it tests.
     """
-    alpha, rng, witnesses = problem.alpha, problem.rng, as_relaxation(relaxation, Spectral())
+    alpha, rng, witnesses = problem.alpha, problem.rng, checked_relaxation(relaxation) or Spectral()
     log = math.log(2 / alpha)
     width = 2 * tail_width(problem, alpha / (8 * log))
 
@@ -47,7 +48,7 @@ def multifilter(problem: ListProblem, *, relaxation: Relaxation | None = None) -
         means.sort(key=lambda found: found[0])
         return np.reshape([mean for _, mean in means], (-1, X.shape[1]))
 
-    found = on_islands(problem, "multifilter", decode)
+    found = in_each_ball(problem, "multifilter", decode)
     return thinned(found, problem.required_sigma("multifilter") / 2, problem.longest_list)
 
 

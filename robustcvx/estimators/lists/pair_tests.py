@@ -11,7 +11,8 @@ from robustcvx.core.arrays import Array, Indices
 from robustcvx.core.checks import as_even_degree
 from robustcvx.core.errors import InputError, TooLargeError
 from robustcvx.core.moments import row_blocks
-from robustcvx.estimators.lists.problem import ListProblem, as_relaxation
+from robustcvx.estimators.engine.methods import checked_relaxation
+from robustcvx.estimators.lists.problem import ListProblem
 from robustcvx.estimators.lists.quadratic_pairs import worst_quadratic
 from robustcvx.relaxations import Moments, Relaxation, Spectral
 from robustcvx.solvers.form_basis import form_basis
@@ -64,7 +65,7 @@ class PairTest:
 
 def variance_test(degree: int, relaxation: Relaxation | None) -> PairTest:
     """The score p(z)², for polynomials p with E p(G)² = 1. The set is of their coefficients."""
-    witnesses = as_relaxation(relaxation, Spectral())
+    witnesses = checked_relaxation(relaxation) or Spectral()
     if witnesses.is_lifted:
         raise InputError(
             f"The variance of polynomials lifts the pairs itself, and so does {witnesses!r}. Use "
@@ -75,7 +76,7 @@ def variance_test(degree: int, relaxation: Relaxation | None) -> PairTest:
 
 def sos_test(degree: int, relaxation: Relaxation | None) -> PairTest:
     """The score Ẽ (v·z)^degree for pseudo-expectations Ẽ, or another set's score of z."""
-    witnesses = as_relaxation(relaxation, Moments(degree))
+    witnesses = checked_relaxation(relaxation) or Moments(degree)
     if witnesses.degree == 0:
         raise InputError(f"The pairs are compared with sigma, and {witnesses!r} ignores scale.")
     if degree not in (DEGREE, witnesses.degree):

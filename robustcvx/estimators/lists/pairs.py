@@ -12,7 +12,7 @@ from robustcvx.core.arrays import Array, Mask
 from robustcvx.core.checks import as_count
 from robustcvx.core.errors import TooLargeError
 from robustcvx.core.moments import squared_norms
-from robustcvx.estimators.lists.islands import likely_an_inlier, on_islands, survivors
+from robustcvx.estimators.lists.known_sigma import in_each_ball, likely_an_inlier, survivors
 from robustcvx.estimators.lists.pair_tests import (
     DEGREE,
     PairTest,
@@ -134,5 +134,5 @@ def by_pairs(problem: ListProblem, method: str, test: PairTest, rows: int | None
         sample = X[rng.permutation(len(X))[:size]]
         return rounded(sample, filtered_graph(sample, alpha, test, rng), alpha, rng)
 
-    found = on_islands(problem, method, decode)
+    found = in_each_ball(problem, method, decode)
     return thinned(found, problem.required_sigma(method) / 2, problem.longest_list)

@@ -76,15 +76,6 @@ class ListProblem:
         return robust_mean(self.X[members], eps, method=step.method, **options)
 
 
-def as_relaxation(relaxation: object, default: Relaxation) -> Relaxation:
-    """The witness set that a decoder's oracle maximises over."""
-    if not isinstance(relaxation, Relaxation | None):
-        raise InputError(
-            f"relaxation must be a robustcvx Relaxation, such as Spectral(); got {relaxation!r}."
-        )
-    return relaxation or default
-
-
 def require_few(clusters: float, name: str) -> None:
     """Refuse more clusters than can be compared with every row, and with each other."""
     if clusters > MAX_CLUSTERS:

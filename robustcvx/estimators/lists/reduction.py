@@ -30,7 +30,7 @@ def reduce_list(X: ArrayLike, candidates: ArrayLike, alpha: float, radius: float
         >>> reduce_list(X, [[0, 0], [0.5, 0], [20, 0]], 0.5, radius=2.5).tolist()
         [[0.0, 0.0]]
     """
-    rows, points = as_samples(X), as_samples(candidates)
+    rows, points = as_samples(X), as_samples(candidates, "candidates")
     share, radius = as_alpha(alpha), as_positive(radius, "radius")
     if points.shape[1] != rows.shape[1]:
         raise InputError(f"candidates must have {rows.shape[1]} columns, not {points.shape[1]}.")

@@ -10,7 +10,7 @@ from robustcvx.core.arrays import Array, Indices
 from robustcvx.core.certificate import TOLERANCE
 from robustcvx.core.checks import as_samples
 from robustcvx.core.estimate import Estimate, Status
-from robustcvx.core.geometry import Cloud, assigned, groups_of
+from robustcvx.core.geometry import PointSet, assigned, groups_of
 from robustcvx.core.moments import top_eigenvalue
 from robustcvx.estimators.lists.problem import ListProblem
 
@@ -41,7 +41,7 @@ class CoverCertificate:
     its candidate, and holds a share pⱼ of those rows, then by book Lemma 5.13 the candidate is
     within (s + √(λⱼ nⱼ / (alpha n))) / √pⱼ of their mean. The pⱼ add up to 1, so the nearest
     candidate is within the root of the sum of the squared numerators. Far rows may be left out, at
-    the price of as many inliers as could be among them.
+    the penalty of as many inliers as could be among them.
 
     Attributes:
         candidates: The list.
@@ -117,16 +117,16 @@ def _sampling_error(inliers: float, d: int) -> float:
 
 def cover_radius(X: Array, candidates: Array, alpha: float, deviation: float) -> float:
     """The certificate's bound. It leaves out the far rows, or as many of them as it can afford."""
-    (cells, reach), inliers = assigned(X, candidates), alpha * len(X)
-    far = np.flatnonzero(reach / (math.sqrt(X.shape[1]) + 4) > deviation)
+    (cells, lengths), inliers = assigned(X, candidates), alpha * len(X)
+    far = np.flatnonzero(lengths / (math.sqrt(X.shape[1]) + 4) > deviation)
     lost = _inliers_among(X, far, inliers, deviation)
     is_vacuous = len(X) - len(far) + lost < inliers  # no rows could be the inliers at this sigma
     if is_vacuous or lost > _MOST_LEFT_OUT * inliers:
         lost = min(len(far), math.floor(_MOST_LEFT_OUT * inliers))
-        far = far[np.argsort(-reach[far], kind="stable")[:lost]]
+        far = far[np.argsort(-lengths[far], kind="stable")[:lost]]
     near, terms = np.delete(np.arange(len(X)), far), []
     for cell in (near[group] for group in groups_of(cells[near])):
-        offsets, unit = X[cell], float(reach[cell].max()) or 1.0
+        offsets, unit = X[cell], float(lengths[cell].max()) or 1.0
         offsets /= 2  # so that no difference overflows
         offsets -= candidates[cells[cell[0]]] / 2
         offsets /= unit
@@ -148,7 +148,7 @@ def _inliers_among(X: Array, rows: Indices, inliers: float, deviation: float) ->
     q, costs = min(math.ceil(_UNSEEN * inliers / len(batches)), len(batches[-1])), []
     with np.errstate(over="ignore"):
         for batch in (X[batch] for batch in batches):
-            nearest = np.partition(Cloud(batch).distances(batch), q - 1)[:, :q]
+            nearest = np.partition(PointSet(batch).distances(batch), q - 1)[:, :q]
             costs.append(((nearest / deviation) ** 2).mean(axis=1) / 2)
         affordable = np.cumsum(np.sort(np.concatenate(costs))) <= inliers * X.shape[1]
     return min(len(rows), (q - 1) * len(batches) + int(affordable.sum()) + 1)

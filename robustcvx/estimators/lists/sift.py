@@ -6,7 +6,7 @@ import numpy as np
 
 from robustcvx.core.arrays import Array
 from robustcvx.core.moments import principal_axes, squared_norms
-from robustcvx.estimators.lists.islands import likely_an_inlier, on_islands, tail_width
+from robustcvx.estimators.lists.known_sigma import in_each_ball, likely_an_inlier, tail_width
 from robustcvx.estimators.lists.problem import ListProblem
 from robustcvx.estimators.lists.reduction import TAIL, supported, thinned
 
@@ -30,7 +30,7 @@ def sift(problem: ListProblem) -> Array:
             return np.asarray(mean[None])
         return np.asarray(mean + supported(along, drawn, alpha, radius) @ axes.T)
 
-    found = on_islands(problem, "sift", decode)
+    found = in_each_ball(problem, "sift", decode)
     return thinned(found, problem.required_sigma("sift") / 2, problem.longest_list)
 
 

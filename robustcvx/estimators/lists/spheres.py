@@ -11,13 +11,13 @@ from operator import itemgetter
 import numpy as np
 
 from robustcvx.core.arrays import Array, Indices, Mask
-from robustcvx.core.geometry import Cloud, assigned, groups_of, shrunk
+from robustcvx.core.geometry import PointSet, assigned, groups_of, scaled_offsets
 from robustcvx.core.moments import subsample
 
 _ROUNDS = 25
 _STEPS = 12
 _SETTLED = 1e-3  # nats a row
-_NEGLIGIBLE = -18.0  # nats; a lesser claim must not move a centre, however far off its row is
+_NEGLIGIBLE = -18.0  # nats; a smaller membership must not move a centre, however far off its row is
 _POWER_STEPS = 12
 _HALVINGS = 3
 _FEW_COLUMNS = 16  # with so few, two spheres may fit a grid of clusters no better than one does
@@ -42,7 +42,7 @@ class Spheres:
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
+class SphereFit:
     """A mixture, its log-likelihood, and each row's likeliest component."""
 
     spheres: Spheres
@@ -50,44 +50,47 @@ class Fit:
     labels: Indices
 
 
-def fitted(cloud: Cloud, start: Indices | Mask, floor: float, steps: int = _STEPS) -> Fit:
+def fitted(points: PointSet, start: Indices | Mask, floor: float, steps: int = _STEPS) -> SphereFit:
     """Expectation-maximisation from a label for each row, with scales of at least `floor`."""
-    n, d = cloud.X.shape
-    claims, likelihood = (start == np.arange(start.max() + 1)[:, None]).astype(float), -math.inf
+    n, d = points.X.shape
+    memberships, likelihood = (
+        (start == np.arange(start.max() + 1)[:, None]).astype(float),
+        -math.inf,
+    )
     for _ in range(steps):
-        masses = claims.sum(axis=1)
+        masses = memberships.sum(axis=1)
         if masses.min() <= 0.5:
-            claims, masses = claims[masses > 0.5], masses[masses > 0.5]
-        claims /= masses[:, None]
-        centers = claims @ cloud.X
-        distances = cloud.distances(centers)
-        terms = np.multiply(np.sqrt(claims, out=claims), distances, out=claims)
+            memberships, masses = memberships[masses > 0.5], masses[masses > 0.5]
+        memberships /= masses[:, None]
+        centers = memberships @ points.X
+        distances = points.distances(centers)
+        terms = np.multiply(np.sqrt(memberships, out=memberships), distances, out=memberships)
         units = np.maximum(terms.max(axis=1), np.finfo(float).tiny)
         terms /= units[:, None]
         scales = units * np.sqrt(np.vecdot(terms, terms) / d)
         spheres = Spheres(centers, _resolvable(scales, centers, floor), masses / n)
 
-        claims = spheres.log_densities(distances)
-        peaks = claims.max(axis=0)
-        claims -= peaks
-        counts = claims > _NEGLIGIBLE
-        np.exp(np.maximum(claims, _NEGLIGIBLE, out=claims), out=claims)
-        claims *= counts
-        totals = claims.sum(axis=0)
-        claims /= totals
+        memberships = spheres.log_densities(distances)
+        peaks = memberships.max(axis=0)
+        memberships -= peaks
+        counts = memberships > _NEGLIGIBLE
+        np.exp(np.maximum(memberships, _NEGLIGIBLE, out=memberships), out=memberships)
+        memberships *= counts
+        totals = memberships.sum(axis=0)
+        memberships /= totals
         likelihood, previous = float((peaks + np.log(totals)).sum()), likelihood
         if likelihood - previous < _SETTLED * n:
             break
-    return Fit(spheres, likelihood, claims.argmax(axis=0))
+    return SphereFit(spheres, likelihood, memberships.argmax(axis=0))
 
 
-def pieces(
+def round_partition(
     X: Array, share: float, size: int, floor: float, rng: np.random.Generator
 ) -> list[Indices]:
-    """Cut the rows into round pieces, found on `size` of them. Those below `share` stay whole."""
+    """The rows of each component, fitted on `size` rows. None below `share` is split further."""
     sample = X[subsample(len(X), size, rng)]
-    cloud, labels = Cloud(sample), np.zeros(len(sample), np.intp)
-    fit, most, whole = fitted(cloud, labels, floor, 1), 0, set()
+    points, labels = PointSet(sample), np.zeros(len(sample), np.intp)
+    fit, most, whole = fitted(points, labels, floor, 1), 0, set()
     for _ in range(_ROUNDS):
         groups, count = groups_of(fit.labels), 0
         for group in groups:
@@ -99,18 +102,18 @@ def pieces(
         if count == len(groups) or count <= most:
             break
         most = count - 1 if count > most + 1 else count  # one retry at a size
-        fit = fitted(cloud, labels, floor)
+        fit = fitted(points, labels, floor)
     if sample is X:
         return groups_of(fit.labels)
-    labels, reach = assigned(X, fit.spheres.centers, fit.spheres.log_densities)
+    labels, lengths = assigned(X, fit.spheres.centers, fit.spheres.log_densities)
     for group in groups_of(labels):  # set apart far rows that the sample missed
-        labels[group] = 2 * labels[group] + (reach[group] / 10 > np.quantile(reach[group], 0.9))
+        labels[group] = 2 * labels[group] + (lengths[group] / 10 > np.quantile(lengths[group], 0.9))
     return groups_of(labels)
 
 
 def upper_half(rows: Array, rng: np.random.Generator) -> Mask:
     """Which rows lie above the mean along the top principal axis, found by power iteration."""
-    offsets = shrunk(rows, rows[0])[0].astype(np.float32)
+    offsets = scaled_offsets(rows, rows[0])[0].astype(np.float32)
     offsets -= offsets.mean(axis=0)
     along = rng.standard_normal(len(rows), np.float32)
     for _ in range(_POWER_STEPS):
@@ -121,16 +124,16 @@ def upper_half(rows: Array, rng: np.random.Generator) -> Mask:
 
 def _split(rows: Array, floor: float, rng: np.random.Generator) -> Indices:
     """Labels for parts, side by side or one inside the other, if those fit better than chance."""
-    cloud, (n, d) = Cloud(rows), rows.shape
-    whole = fitted(cloud, np.zeros(n, np.intp), floor, 1)
-    price = 1.5 * d + 2 * math.log(n) + 3  # nats that one more sphere must gain
+    points, (n, d) = PointSet(rows), rows.shape
+    whole = fitted(points, np.zeros(n, np.intp), floor, 1)
+    penalty = 1.5 * d + 2 * math.log(n) + 3  # nats that one more sphere must gain
 
     def gain(start: Indices | Mask) -> tuple[float, Indices]:
-        fit = fitted(cloud, start, floor)
+        fit = fitted(points, start, floor)
         added = max(1, len(fit.spheres.shares) - 1)
-        return fit.likelihood - whole.likelihood - price * added, fit.labels
+        return fit.likelihood - whole.likelihood - penalty * added, fit.labels
 
-    radii = cloud.distances(cloud.origin[None])[0]
+    radii = points.distances(points.origin[None])[0]
     sides = [upper_half(rows, rng), radii > np.median(radii), radii > radii.max() / 2]
     best, labels = max(map(gain, sides), key=itemgetter(0))
     cells = sides[0].astype(np.intp)

@@ -6,13 +6,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from robustcvx.core.arrays import Seed
-from robustcvx.core.checks import (
-    as_count,
-    as_eps,
-    as_generator,
-    as_samples,
-    chosen_method,
-)
+from robustcvx.core.checks import as_count, as_eps, as_generator, as_samples, chosen_method
 from robustcvx.core.errors import InputError
 from robustcvx.estimators.engine.problem import Assume, checked_sigma
 from robustcvx.estimators.lists import require_few

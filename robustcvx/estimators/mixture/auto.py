@@ -7,15 +7,15 @@ import numpy as np
 
 from robustcvx.core.checks import as_flag
 from robustcvx.core.univariate import weighted_quantile
-from robustcvx.estimators.lists import Group, MeanMethod, MeanStep, joined, modes, round_pieces
+from robustcvx.estimators.lists import Group, MeanMethod, MeanStep, joined, modes, round_groups
 from robustcvx.estimators.mixture.overlap import halved, recut
 from robustcvx.estimators.mixture.problem import MixtureEstimate, MixtureProblem
 from robustcvx.estimators.mixture.unequal import unequal_covariances
 from robustcvx.relaxations import Relaxation
 
-_FINEST = 1 / 8  # of an equal component's share: smaller pieces stay whole
-_NEGLIGIBLE = 0.03  # of an equal component's standing
-_STRAYS = 0.02  # the share that may be set aside beyond eps
+_FINEST = 1 / 8  # of an equal component's share: smaller groups are not split
+_NEGLIGIBLE = 0.03  # of an equal component's effective size
+_BEYOND_EPS = 0.02  # the share that may be set aside beyond eps
 
 
 def auto(
@@ -25,10 +25,10 @@ def auto(
     mean_method: MeanMethod = "auto",
     relaxation: Relaxation | None = None,
 ) -> MixtureEstimate:
-    """Cut the rows into round pieces, join those that make one hump, and set the outliers aside.
+    """Fit many round Gaussians, join those that make one mode, and set the outliers aside.
 
     A heuristic that needs no sigma, and allows components of unequal sizes and scales. Components
-    that overlap into one hump may be told apart by k-means on its rows. If the clusters then
+    that overlap into one mode may be told apart by k-means on its rows. If the clusters then
     aren't round, it fits Gaussians with their own full covariances, for up to 20 clusters in 50
     columns. That finds parallel pancakes, and components that share a centre.
 
@@ -38,8 +38,8 @@ def auto(
         relaxation: The witness set of that method.
     """
     step, is_spherical = MeanStep(mean_method, relaxation), as_flag(spherical, "spherical")
-    pieces = _without_strays(problem, round_pieces(problem, _FINEST * problem.alpha))
-    groups = exactly_enough(problem, modes(problem.X, pieces, problem.n_clusters))
+    parts = _without_small_modes(problem, round_groups(problem, _FINEST * problem.alpha))
+    groups = exactly_enough(problem, modes(problem.X, parts, problem.n_clusters))
     found = problem.clustered(recut(problem.X, groups, problem.rng), step)
     return found if is_spherical else _with_covariances(problem, found, step)
 
@@ -50,7 +50,7 @@ def _with_covariances(
     """The clusters of Gaussians with full covariances, unless the round ones fit as well."""
     X, k, weights = problem.X, problem.n_clusters, np.asarray(found.weights)
     start = np.where(weights > weights.max() / 2, found.labels, -1)
-    rule = unequal_covariances(X, start, k, _spare_share(problem), problem.rng)
+    rule = unequal_covariances(X, start, k, _outlier_share(problem), problem.rng)
     if rule is None:
         return found
     labels, is_inlier = rule(X)
@@ -62,17 +62,17 @@ def _with_covariances(
     return replace(found, labels=np.argsort(order)[labels], rule=rule.reordered(order))
 
 
-def _spare_share(problem: MixtureProblem) -> float:
+def _outlier_share(problem: MixtureProblem) -> float:
     """The share of the rows that may be set aside."""
-    return 1.2 * problem.eps + min(_STRAYS, problem.alpha / 4)
+    return 1.2 * problem.eps + min(_BEYOND_EPS, problem.alpha / 4)
 
 
 def exactly_enough(problem: MixtureProblem, groups: list[Group]) -> list[Group]:
     """Drop the groups likeliest to be outliers while eps allows, then join or halve the others."""
     X, k = problem.X, problem.n_clusters
-    budget = math.ceil(_spare_share(problem) * len(X))
+    budget = math.ceil(_outlier_share(problem) * len(X))
     usual, left = _usual_scale(groups), list(groups)
-    for group in sorted(groups, key=lambda group: _standing(group, usual)):
+    for group in sorted(groups, key=lambda group: _effective_size(group, usual)):
         if len(left) > k and len(group) <= budget:
             left.remove(group)
             budget -= len(group)
@@ -80,16 +80,16 @@ def exactly_enough(problem: MixtureProblem, groups: list[Group]) -> list[Group]:
     return halved(X, left, k, problem.rng)
 
 
-def _without_strays(problem: MixtureProblem, pieces: list[Group]) -> list[Group]:
-    """Drop negligible humps within eps, lest they take the place of an overlapping component."""
-    humps, n = modes(problem.X, pieces), len(problem.X)
-    usual, is_stray = _usual_scale(humps), np.zeros(n, bool)
-    for hump in sorted(humps, key=lambda hump: _standing(hump, usual)):
-        is_negligible = _standing(hump, usual)[0] < _NEGLIGIBLE * problem.inliers
-        if is_negligible and is_stray.sum() + len(hump) <= problem.eps * n:
-            is_stray[hump.members] = True
-    left = [piece for piece in pieces if not is_stray[piece.members[0]]]
-    return left if len(left) >= problem.n_clusters else pieces
+def _without_small_modes(problem: MixtureProblem, parts: list[Group]) -> list[Group]:
+    """Drop negligible modes within eps, which could displace an overlapping component."""
+    found, n = modes(problem.X, parts), len(problem.X)
+    usual, is_dropped = _usual_scale(found), np.zeros(n, bool)
+    for mode in sorted(found, key=lambda mode: _effective_size(mode, usual)):
+        is_negligible = _effective_size(mode, usual)[0] < _NEGLIGIBLE * problem.inliers
+        if is_negligible and is_dropped.sum() + len(mode) <= problem.eps * n:
+            is_dropped[mode.members] = True
+    left = [part for part in parts if not is_dropped[part.members[0]]]
+    return left if len(left) >= problem.n_clusters else parts
 
 
 def _usual_scale(groups: list[Group]) -> float:
@@ -97,7 +97,7 @@ def _usual_scale(groups: list[Group]) -> float:
     return weighted_quantile(scales, sizes, 0.5)
 
 
-def _standing(group: Group, usual_scale: float) -> tuple[float, int]:
+def _effective_size(group: Group, usual_scale: float) -> tuple[float, int]:
     """A group's size, marked down as far as it is tighter or wider than most."""
     narrow, wide = sorted([group.scale, usual_scale])
     return len(group) * (narrow / wide if wide else 1.0) ** 2, len(group)

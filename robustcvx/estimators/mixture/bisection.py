@@ -10,6 +10,7 @@ import numpy as np
 
 from robustcvx.core.arrays import Array, Mask
 from robustcvx.core.moments import squared_norms, unit_rows
+from robustcvx.core.univariate import NORMAL
 
 _BINS, _REACH = 128, 4.0  # of a projection's histogram, and its half-width in deviations
 _TERMS = 6
@@ -52,11 +53,9 @@ def least_gaussian_direction(white: Array, rng: np.random.Generator) -> Array:
 @cache
 def _cosines() -> tuple[Array, Array, Array]:
     """cos jπΦ(u) at the bins' middles, and its first two derivatives."""
-    from scipy.special import ndtr
-
     width = 2 * _REACH / _BINS
     middles = width * (np.arange(_BINS) + 0.5) - _REACH
-    values = np.cos(np.pi * np.outer(np.arange(1, _TERMS + 1), ndtr(middles)))
+    values = np.cos(np.pi * np.outer(np.arange(1, _TERMS + 1), list(map(NORMAL.cdf, middles))))
     slopes = np.gradient(values, width, axis=1)
     return values, slopes, np.gradient(slopes, width, axis=1)
 

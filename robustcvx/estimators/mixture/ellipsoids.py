@@ -9,6 +9,7 @@ import numpy as np
 from robustcvx.core.arrays import Array, Indices
 from robustcvx.core.moments import squared_norms
 from robustcvx.core.univariate import lower_quantile
+from robustcvx.estimators.scatter import log_student
 
 _STEPS = 40
 _SETTLED = 1e-3  # nats a row
@@ -25,12 +26,12 @@ class Ellipsoids:
     shares: Array
 
     @classmethod
-    def of(cls, rows: Array, claims: Array) -> Self:
+    def of(cls, rows: Array, memberships: Array) -> Self:
         """The M step. A covariance from m rows moves (d/m)² of the way to the pooled one."""
-        (n, d), masses = rows.shape, claims.sum(axis=1)
-        centers, covariances = claims @ rows / masses[:, None], np.empty((len(masses), d, d))
-        for j, claim in enumerate(claims):
-            offsets = (rows - centers[j]) * np.sqrt(claim / masses[j])[:, None]
+        (n, d), masses = rows.shape, memberships.sum(axis=1)
+        centers, covariances = memberships @ rows / masses[:, None], np.empty((len(masses), d, d))
+        for j, membership in enumerate(memberships):
+            offsets = (rows - centers[j]) * np.sqrt(membership / masses[j])[:, None]
             covariances[j] = offsets.T @ offsets
         pooled = np.average(covariances, axis=0, weights=masses)
         covariances += np.minimum(d / masses, 1)[:, None, None] ** 2 * (pooled - covariances)
@@ -52,15 +53,15 @@ class EllipsoidFit:
 
     Attributes:
         model: The Gaussians.
-        log_stray_share: The logarithm of the Cauchy law's share.
+        log_outlier_share: The logarithm of the Cauchy law's share.
         labels: Each row's likeliest Gaussian, or -1 if the Cauchy law is likelier.
         overlaps: The share of each Gaussian's mass that EM assigns to the other Gaussians.
-        score: The log-likelihood of the rows with those labels, less the price of the parameters.
+        score: The log-likelihood of the rows with those labels, less the parameters' `penalty`.
             Unlike the mixture's own likelihood, it gains nothing from components that overlap.
     """
 
     model: Ellipsoids
-    log_stray_share: float
+    log_outlier_share: float
     labels: Indices
     overlaps: Array
     score: float
@@ -74,34 +75,30 @@ def fitted(rows: Array, start: Indices, eps: float, most: float = 0.5) -> Ellips
 
     The Cauchy law's share is at most eps, and so low that it labels at most `most` of the rows.
     """
-    (n, d), outlying = rows.shape, cauchy_log_density(rows)
-    claims = (start == np.arange(start.max() + 1)[:, None]).astype(float)
+    (n, d), outlying = rows.shape, log_student(rows, degrees=1)
+    memberships = (start == np.arange(start.max() + 1)[:, None]).astype(float)
     share, likelihood = eps, -math.inf
     for _ in range(_STEPS):
-        masses = claims.sum(axis=1)
-        model = Ellipsoids.of(rows, claims[masses >= min(1, masses.max())])
+        masses = memberships.sum(axis=1)
+        model = Ellipsoids.of(rows, memberships[masses >= min(1, masses.max())])
         logs = model.log_densities(rows)
         log_share = min(math.log(share), lower_quantile(logs.max(axis=0) - outlying, most))
         logs = np.vstack([outlying + log_share, logs])
         peaks = logs.max(axis=0)
-        claims = np.exp(np.maximum(logs - peaks, -100))
-        totals = claims.sum(axis=0)
-        claims /= totals
-        share, claims = min(max(claims[0].mean(), _LEAST_SHARE), eps), claims[1:]
+        memberships = np.exp(np.maximum(logs - peaks, -100))
+        totals = memberships.sum(axis=0)
+        memberships /= totals
+        share, memberships = min(max(memberships[0].mean(), _LEAST_SHARE), eps), memberships[1:]
         likelihood, previous = float((peaks + np.log(totals)).sum()), likelihood
         if abs(likelihood - previous) < _SETTLED * n:
             break
-    score = peaks.sum() - sum(price(mass, d) for mass in n * model.shares)
-    overlaps = np.vecdot(claims, claims.sum(axis=0) - claims) / claims.sum(axis=1)
+    score = peaks.sum() - sum(penalty(mass, d) for mass in n * model.shares)
+    overlaps = np.vecdot(memberships, memberships.sum(axis=0) - memberships) / memberships.sum(
+        axis=1
+    )
     return EllipsoidFit(model, log_share, logs.argmax(axis=0) - 1, overlaps, float(score))
 
 
-def price(m: float, d: int) -> float:
+def penalty(m: float, d: int) -> float:
     """The nats by which a Gaussian fits its own m rows better than fresh ones (corrected AIC)."""
     return d * (d + 3) / 2 / max(1 - (d + 2) / m, 0.25)
-
-
-def cauchy_log_density(rows: Array) -> Array:
-    """That of the standard multivariate Cauchy law."""
-    power = (rows.shape[1] + 1) / 2
-    return np.asarray(math.lgamma(power) - power * np.log(math.pi * (1 + squared_norms(rows))))

@@ -1,16 +1,17 @@
-"""Cuts through a hump, for components that no valley separates."""
+"""k-means within one mode, for components that no dip in density separates."""
 
 import math
 
 import numpy as np
 
 from robustcvx.core.arrays import Array, Indices
-from robustcvx.core.geometry import assigned, groups_of, spread_out
+from robustcvx.core.geometry import assigned, groups_of
+from robustcvx.core.moments import subsample
 from robustcvx.estimators.lists import Group, along_line, joined, modes, upper_half
 
 _STEPS = 30
 _SAMPLED_ROWS = 20_000
-_FRAGMENT, _TAIL = 1 / 15, 3.5  # of a hump's rows, and its deviations
+_FRAGMENT, _TAIL = 1 / 15, 3.5  # of a mode's rows, and its deviations
 _CLEARLY = 0.98  # of the scale: a smaller gain is what least squares wins over any good fit
 
 
@@ -28,12 +29,12 @@ def halved(X: Array, groups: list[Group], count: int, rng: np.random.Generator) 
 
 
 def recut(X: Array, groups: list[Group], rng: np.random.Generator) -> list[Group]:
-    """Where several clusters make one hump, cut it by k-means if that is clearly tighter."""
+    """Where several clusters make one mode, cut it by k-means if that is clearly tighter."""
     firsts, cut = [group.members[0] for group in groups], []
-    for hump in joined(modes(X, groups), lambda first, second: _is_a_tail(X, first, second)):
-        parts = [groups[j] for j in np.flatnonzero(np.isin(firsts, hump.members))]
+    for mode in joined(modes(X, groups), lambda first, second: _is_a_tail(X, first, second)):
+        parts = [groups[j] for j in np.flatnonzero(np.isin(firsts, mode.members))]
         if len(parts) > 1:
-            fresh = lloyd(X, hump.members, len(parts), rng)
+            fresh = lloyd(X, mode.members, len(parts), rng)
             is_tighter = len(fresh) == len(parts) and _spread(fresh) < _CLEARLY * _spread(parts)
             parts = fresh if is_tighter else parts
         cut += parts
@@ -41,7 +42,7 @@ def recut(X: Array, groups: list[Group], rng: np.random.Generator) -> list[Group
 
 
 def _is_a_tail(X: Array, first: Group, second: Group) -> bool:
-    """Whether one group is a fragment within the other's reach, on the line between them."""
+    """Whether one group is a fragment within the other's tail, on the line between them."""
     small, large = sorted([first, second], key=len)
     if len(small) >= _FRAGMENT * len(large):
         return False
@@ -50,7 +51,7 @@ def _is_a_tail(X: Array, first: Group, second: Group) -> bool:
 
 def lloyd(X: Array, members: Indices, count: int, rng: np.random.Generator) -> list[Group]:
     """k-means on a sample of the members, and then the cells of them all."""
-    sample = X[spread_out(members, _SAMPLED_ROWS / len(members))]
+    sample = X[members[subsample(len(members), _SAMPLED_ROWS)]]
     parts = halved(sample, [Group.of(sample, np.arange(len(sample)))], count, rng)
     centers = np.array([part.center for part in parts])
     for _ in range(_STEPS):

@@ -53,10 +53,8 @@ class MixtureProblem(ListProblem):
 
     def clustered(self, clusters: list[Group], step: MeanStep) -> MixtureEstimate:
         """The answer from disjoint groups of rows: their robust means, largest group first."""
-        n, groups = (
-            len(self.X),
-            sorted((cluster.members for cluster in clusters), key=len, reverse=True),
-        )
+        n = len(self.X)
+        groups = sorted((cluster.members for cluster in clusters), key=len, reverse=True)
         parts = [self.refined(group, self._eps_within(group), step) for group in groups]
         centers = np.array([part.value for part in parts])
         labels, weights = np.full(n, -1), np.zeros(n)

@@ -35,7 +35,7 @@ def nearest(problem: MixtureProblem, candidates: Array) -> list[Group]:
     return groups[:k]
 
 
-def by_humps(problem: MixtureProblem, candidates: Array) -> list[Group]:
+def by_modes(problem: MixtureProblem, candidates: Array) -> list[Group]:
     """The default method's last steps, which join and cut the cells by their rows' density."""
     cells = [Group.of(problem.X, cell.members) for cell in _cells(problem, candidates)]
     return exactly_enough(problem, modes(problem.X, cells, problem.n_clusters))
@@ -43,15 +43,15 @@ def by_humps(problem: MixtureProblem, candidates: Array) -> list[Group]:
 
 def chosen_rounding(name: str) -> Callable[[MixtureProblem, Array], list[Group]]:
     """The function that the option `rounding` names."""
-    roundings = {"nearest": nearest, "auto": by_humps}
+    roundings = {"nearest": nearest, "auto": by_modes}
     require_known("rounding", [name], roundings)
     return roundings[name]
 
 
 def _cells(problem: MixtureProblem, candidates: Array) -> list[Group]:
     """Each candidate with the rows nearest to it, less those far from all."""
-    labels, reach = assigned(problem.X, candidates)
-    usual = np.sort(reach)[max(len(reach) // 2, problem.n_clusters - 1)]
-    near = np.flatnonzero(reach / _FAR <= usual)
+    labels, lengths = assigned(problem.X, candidates)
+    usual = np.sort(lengths)[max(len(lengths) // 2, problem.n_clusters - 1)]
+    near = np.flatnonzero(lengths / _FAR <= usual)
     cells = (near[cell] for cell in groups_of(labels[near]))
     return [Group(cell, candidates[labels[cell[0]]], 0.0) for cell in cells]

@@ -12,18 +12,13 @@ from typing import Self
 import numpy as np
 
 from robustcvx.core.arrays import Array, Indices, Mask
-from robustcvx.core.geometry import groups_of, shrunk
+from robustcvx.core.geometry import groups_of, scaled_offsets
 from robustcvx.core.moments import row_blocks, squared_norms
 from robustcvx.estimators.mixture.bisection import bisections
-from robustcvx.estimators.mixture.ellipsoids import (
-    EllipsoidFit,
-    Ellipsoids,
-    cauchy_log_density,
-    fitted,
-    price,
-)
+from robustcvx.estimators.mixture.coordinates import Coordinates, dequantized
+from robustcvx.estimators.mixture.ellipsoids import EllipsoidFit, Ellipsoids, fitted, penalty
 from robustcvx.estimators.mixture.overlap import lloyd
-from robustcvx.estimators.mixture.whitening import Whitening, dequantized, whitener
+from robustcvx.estimators.scatter import Whitening, log_student
 
 MAX_COLUMNS, MAX_CLUSTERS = 50, 20
 _SAMPLED_ROWS = 5000
@@ -36,17 +31,17 @@ _OUTLYING_CLUSTERS = 4  # the most that get a Gaussian; the Cauchy law takes any
 class QuadraticRule:
     """Gives each row to its likeliest Gaussian."""
 
-    whitening: Whitening
+    coordinates: Coordinates
     model: Ellipsoids
-    log_stray_share: float
+    log_outlier_share: float
 
     def __call__(self, X: Array) -> tuple[Indices, Mask]:
         """Each row's component, and whether that is likelier than its being an outlier."""
         labels, is_inlier = np.empty(len(X), np.intp), np.empty(len(X), bool)
         for block in row_blocks(*X.shape):
-            rows = self.whitening(X[block])
+            rows = self.coordinates(X[block])
             logs = self.model.log_densities(rows)
-            outlying = cauchy_log_density(rows) + self.log_stray_share
+            outlying = log_student(rows, degrees=1) + self.log_outlier_share
             labels[block], is_inlier[block] = logs.argmax(axis=0), logs.max(axis=0) > outlying
         return labels, is_inlier
 
@@ -73,8 +68,8 @@ def unequal_covariances(
     if smallest > min(eps, _SUSPECT / k) and _are_round(sample[start >= 0], start[start >= 0]):
         return None
     sample = dequantized(sample, [start == j for j in range(k)], rng)
-    whitening = Whitening.of(sample, eps)
-    rows = whitening(sample)
+    coordinates = Coordinates.of(sample, eps)
+    rows = coordinates(sample)
     if not rows.size:
         return None
     grown = _grown(rows, k, eps, rng)
@@ -88,21 +83,21 @@ def unequal_covariances(
     if len(grown) >= k and grown.overlaps[largest].max() < _OVERLAP:
         for group in groups_of(start + 1):
             kept[group] = len(group) > eps * len(rows) or (split[group] >= 0).mean() > 0.5
-    starts = [start, split, _by_k_means(whitening.scaled(sample), split >= 0, k, rng)]
+    starts = [start, split, _by_k_means(coordinates.scaled(sample), split >= 0, k, rng)]
     best = _best_fit(rows[kept], [labels[kept] for labels in starts], k, eps, most=eps)
-    return None if best is None else QuadraticRule(whitening, best.model, best.log_stray_share)
+    return None if best is None else QuadraticRule(coordinates, best.model, best.log_outlier_share)
 
 
 def _are_round(X: Array, labels: Indices) -> bool:
     """Whether full covariances gain less likelihood over multiples of I than they cost."""
     d, gain = X.shape[1], 0.0
     for group in groups_of(labels):
-        offsets = shrunk(X[group], X[group[0]])[0]
+        offsets = scaled_offsets(X[group], X[group[0]])[0]
         if len(group) > d + 2 and offsets.any():
             offsets -= offsets.mean(axis=0)
             variances = np.linalg.eigvalsh(offsets.T @ offsets)
             ratios = np.maximum(variances / variances.mean(), 1e-16)
-            gain -= len(group) / 2 * np.log(ratios).sum() + price(len(group), d)
+            gain -= len(group) / 2 * np.log(ratios).sum() + penalty(len(group), d)
     return gain <= 0
 
 
@@ -115,7 +110,7 @@ def _by_k_means(X: Array, used: Mask, k: int, rng: np.random.Generator) -> Indic
 
 
 def _grown(rows: Array, k: int, eps: float, rng: np.random.Generator) -> EllipsoidFit:
-    """Split up to k Gaussians, and on while that gains and the spare ones hold at most eps."""
+    """Split up to k Gaussians, and on while that gains and the extra ones hold at most eps."""
     radii = squared_norms(rows)
     fit, splits = fitted(rows, np.where(radii <= np.quantile(radii, 1 - eps), 0, -1), eps), {}
     for _ in range(k + _OUTLYING_CLUSTERS):
@@ -141,11 +136,10 @@ def _grown(rows: Array, k: int, eps: float, rng: np.random.Generator) -> Ellipso
 
 def _best_split(rows: Array, eps: float, rng: np.random.Generator) -> tuple[float, Indices]:
     """The gain in score from the best two Gaussians in place of one, and their labels."""
-    (n, d), centered = rows.shape, rows - rows.mean(axis=0)
-    whole = np.zeros(n, np.intp)
-    if n < 2 * (d + 2) or not centered.any():
+    (n, d), whole = rows.shape, np.zeros(len(rows), np.intp)
+    if n < 2 * (d + 2) or (rows == rows[0]).all():
         return -math.inf, whole
-    cuts = bisections(centered @ whitener(centered, np.full(n, 1 / n)), rng)
+    cuts = bisections(Whitening.of(rows, np.ones(n))(rows), rng)
     best = _best_fit(rows, [cut.astype(np.intp) for cut in cuts], 2, eps)
     if best is None:
         return -math.inf, whole

@@ -18,17 +18,13 @@ from robustcvx.estimators.engine.targets import inlier_target, top_inlier_varian
 from robustcvx.estimators.sparse.certificate import certified, uncertified
 from robustcvx.estimators.sparse.problem import SparseProblem
 from robustcvx.relaxations import Relaxation, Separation, Sparse
-from robustcvx.relaxations.sparse_search import (
-    SparseSearch,
-    column_variances,
-    sparse_axes,
-)
+from robustcvx.relaxations.sparse_search import SparseSearch, column_variances, sparse_axes
 from robustcvx.relaxations.sparse_search import projected as along_axes
 from robustcvx.solvers.sparse_vectors import largest
 
 MAX_SOLVED_COLUMNS = 1000
 _SCREENED_COLUMNS = 100
-_PILOT_ROWS = 20_000
+_SAMPLED_ROWS = 20_000
 _ROUNDING = 1e-6  # of a float32 covariance's entries, which d like columns can add up
 _RESOLUTION = 1e-30  # float32 sums of squares below it may have vanished
 
@@ -130,9 +126,11 @@ def sparse_target(k: int, problem: MeanProblem, relaxation: Relaxation, unit: fl
 def judged(problem: SparseProblem, oracle: Sparse, weights: Array) -> Estimate:
     """The relaxation's verdict on the weights. It works only until that is known."""
     standard = problem.standardized(np.float32, weighted_mean(problem.X, weights))
-    pilot = problem.rng.permutation(len(weights))[:_PILOT_ROWS]
+    chosen = problem.rng.permutation(len(weights))[:_SAMPLED_ROWS]
     estimate_target = sparse_target(problem.k, standard, oracle, 1.0)
-    target = estimate_target(WeightedRows(standard.X[pilot], weights[pilot] / weights[pilot].sum()))
+    target = estimate_target(
+        WeightedRows(standard.X[chosen], weights[chosen] / weights[chosen].sum())
+    )
     found = oracle.separate(standard.X, weights, certified_limit(standard, target))
     value = found.value * (1 + _ROUNDING * problem.X.shape[1])
     value = max(value, _RESOLUTION) if problem.sigma else value

@@ -21,17 +21,12 @@ from robustcvx.estimators.engine.run import FAR, Engine, near_rows
 from robustcvx.estimators.engine.targets import inlier_target
 from robustcvx.estimators.sparse.driven import sparse_target
 from robustcvx.estimators.sparse.problem import SparseProblem
-from robustcvx.estimators.sparse.screening import (
-    ROUNDS,
-    compacted,
-    recentered,
-    wide_columns,
-)
+from robustcvx.estimators.sparse.screening import ROUNDS, compacted, recentered, wide_columns
 from robustcvx.relaxations import Sparse
 from robustcvx.relaxations.sparse_search import SparseSearch, projected, sparse_axes
 from robustcvx.solvers.sparse_vectors import truncated
 
-_PILOT_ROWS = 20_000  # they give a robust variance to within 2%
+_SAMPLED_ROWS = 20_000  # they give a robust variance to within 2%
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,24 +39,25 @@ class Component(Estimate):
 
 
 def auto(problem: SparseProblem) -> Estimate:
-    """Run the density filter on the columns of the spike and its rivals, then take the spike.
+    """Run the density filter on the columns of the spike and of other wide sparse directions.
 
-    The guess is the sparse direction of largest robust variance. Outliers can raise a rival only by
-    giving it heavy tails, and can tilt the guess only by widening a direction orthogonal to it. So
-    the filter gets the columns of both kinds, until no new ones come up. Diakonikolas, Kane,
-    Karmalkar, Price and Stewart filter the products xxᵀ instead; their guarantee is lost here.
+    The spike is estimated as the sparse direction of largest robust variance. Outliers can make
+    another direction look wider only by giving it heavy tails, and can tilt the estimate only by
+    widening a direction orthogonal to it. So the filter gets the columns of both kinds, until no
+    new ones come up. Diakonikolas, Kane, Karmalkar, Price and Stewart filter the products xxᵀ
+    instead; their guarantee is lost here.
     """
     frame, near = near_rows(problem)
     rows = compacted(frame.clipped(problem.X, FAR * problem.X.shape[1], np.float32), near)
     k, noise = problem.k, problem.sigma and problem.sigma / frame.unit
     kept: Array = np.ones(len(rows))
     columns, history = np.arange(0), []
-    pilot = np.sort(problem.rng.permutation(len(rows))[:_PILOT_ROWS])
+    chosen = np.sort(problem.rng.permutation(len(rows))[:_SAMPLED_ROWS])
     for round_ in range(ROUNDS + 1):
         shares = kept / kept.sum()
         recentered(rows, shares)
         values, axes = sparse_axes(rows, shares, k)
-        heights = projected(rows, axes)[:, pilot[kept[pilot] > 0]]
+        heights = projected(rows, axes)[:, chosen[kept[chosen] > 0]]
         best = int(np.argmax([bulk_variance(along) for along in heights]))
         spike = axes[best]
         removed = 1 - near.mean() * (1 - removed_share(kept))

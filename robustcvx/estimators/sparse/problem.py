@@ -9,15 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from robustcvx.core.arrays import Array, Seed
-from robustcvx.core.checks import (
-    as_count,
-    as_eps,
-    as_generator,
-    as_samples,
-)
+from robustcvx.core.checks import as_count, as_eps, as_generator, as_samples
 from robustcvx.core.moments import row_blocks
 from robustcvx.core.scaling import column_medians
-from robustcvx.core.univariate import MAD_OF_NORMAL
+from robustcvx.core.univariate import MAD_OF_NORMAL, count_at_least
 from robustcvx.estimators.engine.problem import Assume, MeanProblem, checked_sigma
 
 _FARTHEST = 1e9  # scales; a cell beyond it is pulled in, so that nothing overflows a float32
@@ -36,14 +31,8 @@ class SparseProblem(MeanProblem):
     ) -> Self:
         """The problem from a caller's arguments. A k above d restricts nothing."""
         samples = as_samples(X)
-        return cls(
-            X=samples,
-            eps=as_eps(eps),
-            sigma=checked_sigma(sigma, assume),
-            assume=assume,
-            rng=as_generator(rng),
-            k=min(as_count(k, "k"), samples.shape[1]),
-        )
+        knowledge = (as_eps(eps), checked_sigma(sigma, assume), assume)
+        return cls(samples, *knowledge, as_generator(rng), min(as_count(k, "k"), samples.shape[1]))
 
     @cached_property
     def medians(self) -> Array:
@@ -82,7 +71,7 @@ def _scales(columns: Array, medians: Array, eps: float) -> Array:
         np.abs(deviations, out=deviations).sort()
         scales = (deviations[:, (n - 1) // 2] / 2 + deviations[:, n // 2] / 2) / MAD_OF_NORMAL
     # A column with a sharp peak is wider than its MAD. No Gaussian inlier is this far out.
-    reach = deviations[:, math.ceil((1 - eps) * n - 1e-9) - 1]
+    reach = deviations[:, count_at_least(1 - eps, n) - 1]
     scales = np.where(scales > 0, np.maximum(scales, reach / gaussian_reach(n)), reach)
     tied = scales == 0
     scales[tied] = _tied_scales(deviations[tied], np.abs(medians[tied]), eps)

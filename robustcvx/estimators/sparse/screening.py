@@ -41,10 +41,7 @@ def recentered(rows: Array, shares: Array) -> Array:
 
 
 def of_usual_length(standard: MeanProblem) -> Mask:
-    """All rows but those, up to an eps share, that are far longer than the others.
-
-    Without this, the error under `many_scales` at 400 × 2,100 is 8% higher.
-    """
+    """All rows but those, up to an eps share, that are far longer than the others."""
     n, d = standard.X.shape
     origin, least_unit = np.zeros(d), standard.sigma or 0.0
     frame = Frame.around(standard.X, standard.eps, origin=origin, least_unit=least_unit)
@@ -54,27 +51,26 @@ def of_usual_length(standard: MeanProblem) -> Mask:
 
 
 def usual_in_other_columns(
-    centered: Array, spared: Indices, eps: float, rng: np.random.Generator
+    centered: Array, excluded: Indices, eps: float, rng: np.random.Generator
 ) -> Mask:
     """The rows that the density filter keeps, by their lengths and their too wide principal axes.
 
-    Both leave out the spared columns, so that a cut doesn't bias those. Without the axes, the error
-    under a `constant_bias` of 0.4 at 400 × 2,100 is up to 70% higher. So it is without the lengths,
-    under narrow `groups` at 600 × 40.
+    Both leave out the excluded columns, so that a cut doesn't bias those. The axes show a small
+    bias in many columns, and the lengths show a narrow cluster.
     """
     n, d = centered.shape
-    if len(spared) == d:
+    if len(excluded) == d:
         return np.ones(n, bool)
     axes = rng.standard_normal((min(_AXES, n), d)).astype(centered.dtype)
     for _ in range(_POWER_STEPS):
-        axes[:, spared] = 0
+        axes[:, excluded] = 0
         axes = np.linalg.qr(centered.T @ (centered @ axes.T))[0].T
-    axes[:, spared] = 0
+    axes[:, excluded] = 0
     along = projected(centered, axes)
     typical = np.median(column_variances(centered, np.full(n, 1 / n)))
     variances, turn = np.linalg.eigh(along @ along.T / n)
     is_wide = variances > typical * Spectral().threshold(n, d)
-    squares = squared_norms(centered) - squared_norms(centered.take(spared, axis=1))
+    squares = squared_norms(centered) - squared_norms(centered.take(excluded, axis=1))
     # The cube root of a chi-square is nearly Gaussian (Wilson and Hilferty).
     columns = np.column_stack([np.cbrt(squares), along.T @ turn[:, is_wide]])
     return np.asarray(rng.random(n) < DensityFilter.on_table(columns, eps, rng).run())

@@ -1,4 +1,4 @@
-"""What the decoders that know sigma share: their coordinates, tails and random removal."""
+"""What the decoders that know sigma share: naive clustering, tails and random removal."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -15,12 +15,17 @@ _RADIUS = 1e3  # times sigma √d: holds all the inliers, and loses no digits th
 _DRAWS = 10  # times 1/alpha random rows hold no inlier with chance e⁻¹⁰
 
 
-def on_islands(problem: ListProblem, method: str, decode: Callable[[Array, float], Array]) -> Array:
-    """Call `decode(rows, alpha)` on each wide ball that could hold the inliers, with sigma as 1."""
+def in_each_ball(
+    problem: ListProblem, method: str, decode: Callable[[Array, float], Array]
+) -> Array:
+    """Call `decode(rows, alpha)` on each wide ball that could hold the inliers.
+
+    The rows are centred on the ball and divided by sigma, and alpha is the inliers' share of them.
+    """
     sigma = problem.required_sigma(method)
     found = [
         origin + sigma * decode((rows - origin) / sigma, min(1.0, problem.inliers / len(rows)))
-        for origin, rows in _islands(problem, _RADIUS * sigma * math.sqrt(problem.X.shape[1]))
+        for origin, rows in _balls(problem, _RADIUS * sigma * math.sqrt(problem.X.shape[1]))
     ]
     if not sum(map(len, found)):
         d = problem.X.shape[1]
@@ -53,7 +58,7 @@ def survivors(scores: Array, goal: float, rng: np.random.Generator) -> Mask:
     return kept
 
 
-def _islands(problem: ListProblem, radius: float) -> Iterator[tuple[Array, Array]]:
+def _balls(problem: ListProblem, radius: float) -> Iterator[tuple[Array, Array]]:
     X, is_covered = problem.X, np.zeros(len(problem.X), bool)
     for seed in likely_an_inlier(len(X), problem.alpha, problem.rng):
         if not is_covered[seed]:

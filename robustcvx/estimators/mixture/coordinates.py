@@ -6,25 +6,22 @@ from typing import Self
 import numpy as np
 
 from robustcvx.core.arrays import Array, Mask
-from robustcvx.core.moments import second_moment, squared_norms
-from robustcvx.core.psd import inverse_factor
 from robustcvx.core.scaling import column_medians
 from robustcvx.core.univariate import lower_quantile
+from robustcvx.estimators.scatter import Whitening
 
 _FARTHEST = 1e4  # in a column's units
 _STEPS = 10
 _BLUR = 0.7  # of half a step: neighbouring values are then 2.9 deviations apart, and overlap
-_FLAT = 1e-12  # of the largest variance
 
 
 @dataclass(frozen=True, eq=False)
-class Whitening:
-    """The map from x to (scaled(x) - center) @ matrix."""
+class Coordinates:
+    """Puts each column in its own robust unit, and then whitens the rows."""
 
     origin: Array
     units: Array
-    center: Array
-    matrix: Array
+    whitening: Whitening
 
     @classmethod
     def of(cls, X: Array, eps: float) -> Self:
@@ -34,26 +31,19 @@ class Whitening:
         units = np.array(
             [lower_quantile(row[row > 0], 1 - eps) if row.any() else 1 for row in deviations]
         )
-        rows = cls(origin, units, np.zeros(d), np.eye(d)).scaled(X)
-        weights = 1 / (d + squared_norms(rows))
+        whitening = Whitening(np.zeros(d), np.eye(d) / np.sqrt(d))
+        rows = cls(origin, units, whitening).scaled(X)
         for _ in range(_STEPS):
-            center = weights @ rows / weights.sum()
-            matrix = whitener(rows - center, weights / weights.sum())
-            weights = 1 / (1 + squared_norms((rows - center) @ matrix))
-        return cls(origin, units, center, matrix)
+            whitening = Whitening.of(rows, whitening.student_weights(rows, degrees=1))
+        return cls(origin, units, whitening)
 
     def __call__(self, X: Array) -> Array:
-        return np.asarray((self.scaled(X) - self.center) @ self.matrix)
+        return self.whitening(self.scaled(X))
 
     def scaled(self, X: Array) -> Array:
         """Each column in its own robust unit, with far values pulled in."""
         with np.errstate(over="ignore"):
             return np.asarray((X / 2 - self.origin / 2) / self.units).clip(-_FARTHEST, _FARTHEST)
-
-
-def whitener(centered: Array, weights: Array) -> Array:
-    """A matrix that makes the weighted second moment I, and drops the axes with no variance."""
-    return inverse_factor(second_moment(centered, weights), _FLAT)
 
 
 def dequantized(X: Array, clusters: list[Mask], rng: np.random.Generator) -> Array:
