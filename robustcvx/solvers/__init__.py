@@ -10,4 +10,6 @@ Start reading at the module for each job. The rest are parts of these.
     sparse_sdp            max ⟨S, H⟩ over H ⪰ 0 with tr H ≤ 1 and ‖H‖₁ ≤ k
     sphere_sdp            the sum-of-squares bound on a homogeneous polynomial on the sphere
     dense_sdp             a general SDP with large blocks
+    newton                a penalised sum of convex functions of linear predictions
+    quasi_newton          a sum of losses that is known only by its gradients
 """
