@@ -103,6 +103,9 @@ def test_the_table_holds_the_mean_and_standard_error(out):
 def test_someone_elses_results_are_not_overwritten(robustcvx, config, tmp_path):
     (tmp_path / "results.csv").write_text("mine")
     assert "--out" in robustcvx("run", config, "--out", tmp_path, status=2).stderr
+    assert (
+        "is a file" in robustcvx("run", config, "--out", tmp_path / "results.csv", status=2).stderr
+    )
     assert (tmp_path / "results.csv").read_text() == "mine"
 
 

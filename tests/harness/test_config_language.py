@@ -222,6 +222,7 @@ def test_the_points_that_are_tried_include_each_kind_and_the_corners():
         ("methods.geometric.tol=1", "Did you mean 'geometric_median'"),
         ("methods-=filter", "no 'filter' to drop"),
         (f"data.eps={'9' * 400}", "eps .* got inf"),
+        ("title=caf\udce9", "terminal's encoding"),
         ("data.m=", "no 'm' to remove"),
     ],
 )

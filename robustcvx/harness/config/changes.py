@@ -18,6 +18,8 @@ def parse_change(change: str) -> tuple[str, Any]:
     key, equals, text = (part.strip() for part in change.partition("="))
     if not (equals and key):
         raise InputError("Write it as KEY=VALUE, such as trials=2 or data.n=500.")
+    if re.search("[\ud800-\udfff]", change):  # Python's stand-ins for undecodable bytes
+        raise InputError("It is not text in this terminal's encoding. Write it in the config.")
     value = _toml_value(text)
     if value is None and text.startswith(("[", "{")):
         value = _toml_value(_TOKEN.sub(_with_quotes, text))

@@ -34,6 +34,8 @@ class ResultFolder:
 
     def claimed(self) -> AbstractContextManager[None]:
         """Make the folder if need be, and keep other runs out."""
+        if self.path.is_file():
+            raise InputError(f"{self.path} is a file. Name a folder for the results.")
         self.path.mkdir(parents=True, exist_ok=True)
         return locked(self.path)
 
