@@ -1,4 +1,4 @@
-"""Which monomials a proof needs. Only the statement's own sparsity changes what can be proved."""
+"""The monomials of each block of a proof, and reductions that lose no proof."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -31,7 +31,7 @@ def planned_sides(statement: Statement) -> list[int]:
     return [plan.side for plan in planned(replace(statement, products=False)) if plan.squared]
 
 
-def reduced_blocks(statement: Statement, *, free_constant: bool) -> list[Block]:
+def reduced_blocks(statement: Statement, *, free_constant: bool = False) -> list[Block]:
     """The blocks for the statement; with `free_constant`, for the target less any number."""
     if statement.constrained or statement.cliques or len(statement.vector):
         blocks = full_blocks(statement)
@@ -53,18 +53,18 @@ def pruned(statement: Statement, blocks: Sequence[Block], *, free_constant: bool
     rows, left, right, values = map(np.concatenate, zip(*identity.entries, strict=True))
     owner = np.repeat(np.arange(len(blocks)), [len(entries.rows) for entries in identity.entries])
     diagonal = (left == right) & np.array([block.squared for block in blocks])[owner]
-    left, right, alive = left + starts[owner], right + starts[owner], np.ones(starts[-1], bool)
+    left, right, kept = left + starts[owner], right + starts[owner], np.ones(starts[-1], bool)
     while True:
         above, below = np.zeros((2, len(identity.monomials)), bool)
         above[identity.target_rows] = below[identity.target_rows] = True
         above[0] = below[0] = above[0] or free_constant
-        live = alive[left] & alive[right]
-        above[rows[live & (~diagonal | (values > 0))]] = True
-        below[rows[live & (~diagonal | (values < 0))]] = True
-        doomed = left[live & diagonal & ~(above & below)[rows]]
-        if not doomed.size:
-            return _restricted(blocks, np.split(alive, starts[1:-1]))
-        alive[doomed] = False
+        present = kept[left] & kept[right]
+        above[rows[present & (~diagonal | (values > 0))]] = True
+        below[rows[present & (~diagonal | (values < 0))]] = True
+        vanishing = left[present & diagonal & ~(above & below)[rows]]
+        if not vanishing.size:
+            return _restricted(blocks, np.split(kept, starts[1:-1]))
+        kept[vanishing] = False
 
 
 def without_leading_monomials(statement: Statement, blocks: Sequence[Block]) -> list[Block]:
@@ -84,7 +84,7 @@ def without_leading_monomials(statement: Statement, blocks: Sequence[Block]) -> 
 
 def _restricted(blocks: Sequence[Block], kept: Sequence[Mask]) -> list[Block]:
     pairs = zip(blocks, kept, strict=True)
-    return [block.restricted(alive) for block, alive in pairs if alive.any()]
+    return [block.restricted(kept) for block, kept in pairs if kept.any()]
 
 
 def _unconstrained_plans(statement: Statement, free_constant: bool) -> list[Plan]:
@@ -110,7 +110,7 @@ def _listed(statement: Statement, plans: Sequence[Plan]) -> list[Block]:
             size, f"This program would start from a matrix of side {max(sides):,}", _ADVICE
         )
     else:
-        _require_room(plans, sides, count)
+        _require_memory(plans, sides, count)
     blocks, listing = [], cache(list_monomials)
     for plan, side in zip(plans, sides, strict=True):
         if side:
@@ -126,11 +126,11 @@ def _listed(statement: Statement, plans: Sequence[Plan]) -> list[Block]:
             blocks.append(Block(plan.weight, basis, plan.squared, rows=rows))
     if statement.sparsity == Sparsity.TERM:
         blocks = split_by_terms(statement, blocks)
-        _require_room(blocks, [block.side for block in blocks], count)
+        _require_memory(blocks, [block.side for block in blocks], count)
     return blocks
 
 
-def _require_room(blocks: Sequence[Plan | Block], sides: Sequence[int], count: int) -> None:
+def _require_memory(blocks: Sequence[Plan | Block], sides: Sequence[int], count: int) -> None:
     coefficients = sum(
         coefficient_count(block.weight, side, block.squared)
         for block, side in zip(blocks, sides, strict=True)

@@ -24,7 +24,7 @@ def candidates(moments: Moments, cliques: tuple[Indices, ...]) -> Iterator[Array
     for order in range(moments.degree // 2):
         with suppress(InputError):  # term sparsity leaves out some of the higher moments
             for atoms in zip(*(_atoms(part, order, rng) for part in parts), strict=True):
-                yield from _glued(atoms, cliques, count, rng)
+                yield from _joined(atoms, cliques, count, rng)
     yield from _draws(parts, cliques, count, rng)
 
 
@@ -35,7 +35,7 @@ def _atoms(moments: Moments, order: int, rng: np.random.Generator) -> Iterator[A
     these maps commute, and their joint eigenvalues are the points (Henrion and Lasserre's method).
     """
     steps = np.eye(len(moments.names), dtype=np.int16)
-    caps = np.where(moments.rules.binary | moments.rules.sign, 1, moments.degree).tolist()
+    caps = np.where(moments.rules.discrete, 1, moments.degree).tolist()
     basis = list_monomials(caps, 0, order)
     pairs, shape = products(basis, basis), (len(basis), len(basis))
     values, axes = np.linalg.eigh(moments.of_monomials(pairs).reshape(shape))
@@ -48,7 +48,7 @@ def _atoms(moments: Moments, order: int, rng: np.random.Generator) -> Iterator[A
         yield np.einsum("ia,kij,ja->ak", joint, maps, joint)
 
 
-def _glued(
+def _joined(
     atoms: tuple[Array, ...], cliques: tuple[Indices, ...], count: int, rng: np.random.Generator
 ) -> Array:
     """Points that take from each clique an atom that agrees with the variables already set."""
@@ -57,7 +57,7 @@ def _glued(
         old = known[clique]
         gaps = np.linalg.norm(points[:, None, clique[old]] - own[:, old], axis=2)
         turns = (np.arange(len(points))[:, None] + rng.permutation(len(own))) % len(own)
-        chosen = np.argmin(gaps + _SAME_ATOM * turns / len(own), axis=1)  # ties go round
+        chosen = np.argmin(gaps + _SAME_ATOM * turns / len(own), axis=1)  # ties take turns
         points[:, clique[~old]], known[clique] = own[chosen][:, ~old], True
     return points
 

@@ -1,6 +1,7 @@
 """A proof that a polynomial is at least some number, which stands without any solver."""
 
 import math
+import numbers
 import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -72,13 +73,15 @@ class Certificate:
         identity must hold to nine digits, and `gram` must be positive by more than what is left.
         Fractions in `gram` and `bound` are kept exactly.
         """
-        (polynomial,) = as_known([polynomial], "the polynomial")
+        (polynomial,) = as_known(constant(polynomial), "the polynomial")
         names = polynomial.names if variables is None else as_names(variables)
         block = Block(constant(1), as_exponents(basis, len(names)))
         matrix = keeping_fractions(gram, as_symmetric(gram, "gram"))
         matrix = (matrix + matrix.T) / 2 if matrix.dtype == object else matrix
-        if not abs(bound) <= sys.float_info.max:
-            raise InputError("bound must be a finite number within the range of floats.")
+        bound = bound[()] if isinstance(bound, np.ndarray) else bound  # as a cvxpy value is
+        is_real: bool = isinstance(bound, numbers.Real)
+        if not (is_real and abs(bound) <= sys.float_info.max):
+            raise InputError(f"bound must be a number in the range of floats; got {bound!r:.60}.")
         if len(matrix) != block.side:
             raise InputError(f"gram has side {len(matrix)}, and basis has {block.side} monomials.")
         bound = bound if isinstance(bound, Fraction) else float(bound)
@@ -123,10 +126,8 @@ class Certificate:
                 for f in _roots(gram) if block.frame is None else _roots(gram) @ block.frame:
                     if isinstance(block.weight, Matrix):
                         parts = (f * (block.rows == k) for k in range(len(block.weight.entries)))
-                        yield (
-                            block.weight,
-                            np.array([Polynomial(self.names, block.basis, own) for own in parts]),
-                        )
+                        root = [Polynomial(self.names, block.basis, part) for part in parts]
+                        yield block.weight, np.array(root)
                     else:
                         yield block.weight, Polynomial(self.names, block.basis, f)
 
@@ -138,11 +139,9 @@ class Certificate:
     def latex(self) -> str:
         """The identity as an `aligned` environment of amsmath."""
         left, right, rules = self._written(printing.LATEX)
-        lines = [
-            left,
-            "= " + " \\\\\n&+ ".join(right),
-            *([rf"\text{{modulo }} {rules}"] * bool(rules)),
-        ]
+        lines = [left, "= " + " \\\\\n&+ ".join(right)]
+        if rules:
+            lines.append(rf"\text{{modulo }} {rules}")
         return "\\begin{aligned}\n&" + " \\\\\n&".join(lines) + "\n\\end{aligned}"
 
     def save(self, path: str | PathLike[str]) -> None:

@@ -40,7 +40,7 @@ class Repair(NamedTuple):
 
     unknowns: list[Array]
     residual: float  # before the repair, relative
-    doubts: list[float]  # each block's distance from an exact solution, in its own units
+    distances: list[float]  # each block's distance from an exact solution, in its own units
     verdict: Verdict
 
 
@@ -72,9 +72,9 @@ def _in_floats(identity: Identity, bound: float, unknowns: Sequence[Array]) -> V
     verdict = fixed.verdict
     if not _errors_are_bounded(identity, unknowns, units):
         verdict = min(verdict, Verdict.TO_ROUNDING)
-    for value, unit, doubt in zip(fixed.unknowns, units, fixed.doubts, strict=True):
+    for value, unit, distance in zip(fixed.unknowns, units, fixed.distances, strict=True):
         if value.ndim == 2:
-            verdict = min(verdict, _positivity(value, unit, doubt))
+            verdict = min(verdict, _positivity(value, unit, distance))
     return verdict
 
 
@@ -87,19 +87,23 @@ def is_proved(identity: Identity, bound: float, unknowns: Sequence[Array]) -> bo
 def repair(
     identity: Identity, bound: float, unknowns: Sequence[Array], units: Sequence[Array]
 ) -> Repair:
-    """The least change, in the given units, that makes the identity hold."""
+    """The least change, in the given units, that makes the identity hold.
+
+    The equations that no plain block reaches are coupled, and are solved first, by least squares.
+    Each other equation's residual is then spread over the plain entries that make its monomial.
+    """
     sizes, errors = _sizes(identity, bound, units)
     residual = identity.residual(bound, unknowns)
     relative = float(np.max(np.abs(residual) / np.where(sizes == 0, 1, sizes)))
-    fixed, doubts, verdict = list(unknowns), [0.0] * len(unknowns), Verdict.PROVED
+    fixed, distances, verdict = list(unknowns), [0.0] * len(unknowns), Verdict.PROVED
     plain = [k for k, block in enumerate(identity.blocks) if block.plain]
 
-    hard = identity.hard_rows()
-    hard = hard[sizes[hard] > 0]
+    coupled = identity.coupled_rows()
+    coupled = coupled[sizes[coupled] > 0]
     if not np.isfinite(sizes).all():
-        return Repair(fixed, np.inf, doubts, Verdict.FAILS)
-    groups = list(_coupled(identity, hard))
-    if sum(len(rows) for rows, _ in groups) < len(hard):
+        return Repair(fixed, np.inf, distances, Verdict.FAILS)
+    groups = list(_components(identity, coupled))
+    if sum(len(rows) for rows, _ in groups) < len(coupled):
         verdict = Verdict.TO_ROUNDING
     least = []
     for rows, members in groups:
@@ -107,7 +111,7 @@ def repair(
         system = np.hstack([identity.dense_map(k, rows) for k in members]) * np.concatenate(scales)
         system /= sizes[rows, None]
         if not np.isfinite(system).all():
-            return Repair(fixed, np.inf, doubts, Verdict.FAILS)
+            return Repair(fixed, np.inf, distances, Verdict.FAILS)
         step, _, rank, singular = np.linalg.lstsq(system, residual[rows] / sizes[rows], rcond=1e-11)
         if rank < len(rows) or np.abs(step).max() > 0.5:  # `sizes` holds for small steps only
             verdict = Verdict.TO_ROUNDING
@@ -119,32 +123,36 @@ def repair(
     for (rows, members), value in zip(groups, least, strict=True):
         leftover = np.linalg.norm((np.abs(residual[rows]) + errors[rows]) / sizes[rows])
         for k in members:
-            doubts[k] = 2 * float(leftover / value)
-    if not max(doubts, default=0) < 0.5:  # the system's own error could make it singular
+            distances[k] = 2 * float(leftover / value)
+    if not max(distances, default=0) < 0.5:  # the system's own error could make it singular
         verdict = Verdict.TO_ROUNDING
-    passed_on = max(doubts, default=0) * sizes  # by that last correction, to the other rows
-    if not (np.abs(residual[hard]) <= errors[hard]).all():
+    passed_on = max(distances, default=0) * sizes  # by that last correction, to the other rows
+    if not (np.abs(residual[coupled]) <= errors[coupled]).all():
         verdict = Verdict.FAILS
 
     cells = {
         k: units[k][identity.entries[k].left] * units[k][identity.entries[k].right] for k in plain
     }
-    room = np.zeros_like(sizes)
+    capacity = np.zeros_like(sizes)
     for k in plain:
-        room += identity.collect(identity.entries[k].rows, identity.entries[k].values * cells[k])
-    empty = room == 0
-    empty[identity.hard_rows()] = False
+        capacity += identity.collect(
+            identity.entries[k].rows, identity.entries[k].values * cells[k]
+        )
+    empty = capacity == 0
+    empty[identity.coupled_rows()] = False
     if sizes[empty].any():  # only zero rows of a Gram matrix reach these monomials
         close = (np.abs(residual[empty]) <= errors[empty]).all()
         verdict = min(verdict, Verdict.TO_ROUNDING if close else Verdict.FAILS)
-    room[room == 0] = np.inf
+    capacity[capacity == 0] = np.inf
     for k in plain:
         rows, left, right, counts = identity.entries[k]
         fixed[k] = fixed[k].copy()
-        fixed[k][left, right] += residual[rows] / room[rows] * cells[k]
+        fixed[k][left, right] += residual[rows] / capacity[rows] * cells[k]
         fixed[k][right, left] = fixed[k][left, right]
-        doubts[k] = float(np.sqrt(counts @ ((errors[rows] + passed_on[rows]) / room[rows]) ** 2))
-    return Repair(fixed, relative, doubts, verdict)
+        distances[k] = float(
+            np.sqrt(counts @ ((errors[rows] + passed_on[rows]) / capacity[rows]) ** 2)
+        )
+    return Repair(fixed, relative, distances, verdict)
 
 
 def own_units(value: Array) -> Array:
@@ -191,12 +199,12 @@ def _errors_are_bounded(
     return lowest > -SAFE_EXPONENT
 
 
-def _coupled(identity: Identity, hard: Indices) -> Iterator[tuple[Indices, list[int]]]:
-    """The hard rows in sets that share no block, each with its blocks."""
-    is_hard = np.zeros(len(identity.monomials), bool)
-    is_hard[hard] = True
-    reached = [entries.rows[is_hard[entries.rows]] for entries in identity.entries]
-    label = np.arange(len(is_hard))
+def _components(identity: Identity, coupled: Indices) -> Iterator[tuple[Indices, list[int]]]:
+    """The coupled rows in connected components, each with its blocks."""
+    is_coupled = np.zeros(len(identity.monomials), bool)
+    is_coupled[coupled] = True
+    reached = [entries.rows[is_coupled[entries.rows]] for entries in identity.entries]
+    label = np.arange(len(is_coupled))
     for rows in filter(len, reached):
         label[np.isin(label, label[rows])] = label[rows[0]]
     groups: dict[int, list[int]] = {}
@@ -217,9 +225,9 @@ def _coupled(identity: Identity, hard: Indices) -> Iterator[tuple[Indices, list[
         yield rows, members
 
 
-def _positivity(gram: Array, unit: Array, doubt: float) -> Verdict:
+def _positivity(gram: Array, unit: Array, distance: float) -> Verdict:
     growth = np.max(np.diag(gram)[unit > 0] / unit[unit > 0] ** 2, initial=1)  # from the repair
-    margin = doubt + growth * cholesky_error(len(gram))
+    margin = distance + growth * cholesky_error(len(gram))
     if exceeds(gram, unit, margin):
         return Verdict.PROVED
     return Verdict.TO_ROUNDING if exceeds(gram, unit, -min(margin, MAX_RESIDUAL)) else Verdict.FAILS

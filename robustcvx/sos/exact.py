@@ -77,14 +77,14 @@ def holds_exactly(
 
     def residual() -> tuple[Any, Mask]:
         """What is left of the claim, and the monomials at which that must become zero."""
-        left = claim - _made(identity, values, spend)
+        left = claim - _coefficients(identity, values, spend)
         return left, 2 * np.abs(left) >= allowance
 
     left, strict = residual()
-    hard = identity.hard_rows()
-    hard = hard[strict[hard]]
-    if left[hard].any():
-        equations = _equations(identity, hard, spend)
+    coupled = identity.coupled_rows()
+    coupled = coupled[strict[coupled]]
+    if left[coupled].any():
+        equations = _equations(identity, coupled, spend)
         for (k, i, j), step in _solve(equations, left, values, spend).items():
             if values[k].ndim == 2:
                 values[k][i, j] = values[k][j, i] = values[k][i, j] + step
@@ -99,22 +99,21 @@ def holds_exactly(
     )
 
 
-def _made(identity: Identity, values: Sequence[Any], spend: Budget) -> Any:
+def _coefficients(identity: Identity, values: Sequence[Any], spend: Budget) -> Any:
     """The coefficients of the sum of the blocks."""
-    made = as_fractions(np.zeros(len(identity.monomials)))
-    for k, (block, value) in enumerate(zip(identity.blocks, values, strict=True)):
-        rows, left, right, _ = identity.entries[k]
-        spend(len(rows))
+    sums = as_fractions(np.zeros(len(identity.monomials)))
+    for block, entries, value in zip(identity.blocks, identity.entries, values, strict=True):
+        spend(len(entries.rows))
         if block.frame is not None:
             frame, below = as_integers(as_fractions(block.frame), spend)
             gram, under = as_integers(value, spend)
             spend(frame.size * sum(frame.shape) / 50, (below * under).bit_length())
             value = frame.T @ gram @ frame * Fraction(1, below * under * below)
-        picked = value[left, right] if block.squared else value[left]
-        for row, term in zip(rows.tolist(), block.exact_values() * picked, strict=True):
-            made[row] += term
-            spend(0.1, made[row].denominator.bit_length())
-    return made
+        terms = block.exact_values() * entries.pick(value)
+        for row, term in zip(entries.rows.tolist(), terms, strict=True):
+            sums[row] += term
+            spend(0.1, sums[row].denominator.bit_length())
+    return sums
 
 
 def _absorb(identity: Identity, residual: Any, values: list[Any]) -> None:

@@ -22,9 +22,9 @@ _PATIENCE = 3_000  # the search stops when the failed starts have this many coor
 def points_below(statement: Statement, moments: Moments, level: float) -> Array:
     """Distinct feasible points with the target at most `level`, for a unit-scale statement."""
     rules, count = statement.rules, len(statement.names)
-    objective = _Map([statement.target], statement)
-    above, zero = _Inequalities(statement), _Map(statement.equalities, statement)
-    polished = _by_quadratic_programs if count <= _MAX_DENSE else _by_multipliers
+    objective = _Polynomials([statement.target], statement)
+    above, zero = _Inequalities(statement), _Polynomials(statement.equalities, statement)
+    polished = _by_slsqp if count <= _MAX_DENSE else _by_augmented_lagrangian
 
     def snapped(point: Array) -> Array:
         point = np.where(rules.sign, np.where(point < 0, -1, 1), point)
@@ -42,14 +42,14 @@ def points_below(statement: Statement, moments: Moments, level: float) -> Array:
 
     found: list[Array] = []
     failed: list[Array] = []
-    with np.errstate(all="ignore"):  # a poor candidate may run away
+    with np.errstate(all="ignore"):  # the search from a poor candidate may diverge
         for start in map(snapped, candidates(moments, statement.cliques)):
             if (len(failed) - 2) * count > _PATIENCE:
                 break
             if not is_new(start, found + failed):
                 continue
             tries = [start]
-            if not (rules.binary | rules.sign).all():
+            if not rules.discrete.all():
                 tries.insert(0, snapped(polished(start, objective, above, zero)))
             point = next(filter(is_good, tries), None)
             if point is not None and is_new(point, found):
@@ -59,7 +59,7 @@ def points_below(statement: Statement, moments: Moments, level: float) -> Array:
     return np.array(sorted(found, key=lambda point: point.round(4).tolist())).reshape(-1, count)
 
 
-class _Map:
+class _Polynomials:
     """Some polynomials and their derivatives, with each term held as its few factors."""
 
     def __init__(self, polynomials: Sequence[Polynomial], statement: Statement) -> None:
@@ -100,7 +100,7 @@ class _Map:
         return slopes
 
 
-class _Inequalities(_Map):
+class _Inequalities(_Polynomials):
     """The inequalities, and then the eigenvalues of each matrix constraint."""
 
     def __init__(self, statement: Statement) -> None:
@@ -133,7 +133,9 @@ class _Inequalities(_Map):
         return scalars, [np.nan_to_num(own).reshape(side, side) for own, side in pairs]
 
 
-def _by_quadratic_programs(start: Array, objective: _Map, above: _Map, zero: _Map) -> Any:
+def _by_slsqp(
+    start: Array, objective: _Polynomials, above: _Polynomials, zero: _Polynomials
+) -> Any:
     from scipy.optimize import minimize
 
     constraints = [
@@ -151,24 +153,29 @@ def _by_quadratic_programs(start: Array, objective: _Map, above: _Map, zero: _Ma
     ).x
 
 
-def _by_multipliers(point: Array, objective: _Map, above: _Map, zero: _Map) -> Array:
+def _by_augmented_lagrangian(
+    point: Array, objective: _Polynomials, above: _Polynomials, zero: _Polynomials
+) -> Array:
     """A local minimum by the augmented Lagrangian, whose steps take linear time."""
     from scipy.optimize import minimize
 
     def updated(at: Array) -> list[Array]:
-        return [np.maximum(prices[0] - penalty * above(at), 0), prices[1] - penalty * zero(at)]
+        return [
+            np.maximum(multipliers[0] - penalty * above(at), 0),
+            multipliers[1] - penalty * zero(at),
+        ]
 
     def lagrangian(at: Array) -> tuple[float, Array]:
         a, b = updated(at)
         slope = objective.jacobian(at)[0] - above.gradient(at, a) - zero.gradient(at, b)
         return objective(at)[0] + (a @ a + b @ b) / (2 * penalty), slope
 
-    prices: list[Array] = [np.zeros_like(above(point)), np.zeros_like(zero(point))]
+    multipliers: list[Array] = [np.zeros_like(above(point)), np.zeros_like(zero(point))]
     penalty = 100.0
     options = {"ftol": 1e-15, "gtol": 1e-8, "maxfun": 300}
     for _ in range(8):
         point = minimize(lagrangian, point, method="L-BFGS-B", jac=True, options=options).x
         if np.concatenate([-above(point), np.abs(zero(point))]).max(initial=0) < _FEASIBLE / 10:
             break
-        prices, penalty = updated(point), 4 * penalty
+        multipliers, penalty = updated(point), 4 * penalty
     return point

@@ -21,26 +21,26 @@ _NEAR = 1e-5
 
 
 def numerical_face(
-    identity: Identity, bound: float, centre: Sequence[Array], shifts: Indices
-) -> list[Block] | None:
-    """The blocks on the ranges of the most interior Gram matrices, or None if those are full."""
-    spectra = {k: np.linalg.eigh(value) for k, value in enumerate(centre) if value.ndim == 2}
+    identity: Identity, bound: float, interior: Sequence[Array], shifts: Indices
+) -> list[Block]:
+    """The blocks on the ranges of the most interior Gram matrices, or none if those are full."""
+    spectra = {k: np.linalg.eigh(value) for k, value in enumerate(interior) if value.ndim == 2}
     levels = np.sort(np.concatenate([[1.0], *(values for values, _ in spectra.values())]))
     levels = np.maximum(levels, max(-levels[0], 1e-10))
     if levels[0] > _ZERO_EIGENVALUE:
-        return None
+        return []
     gaps = np.where(levels[:-1] <= _ZERO_EIGENVALUE, levels[1:] / levels[:-1], 0)
     cut = levels[np.argmax(gaps)]
-    factors = list(centre)
+    factors = list(interior)
     for k, (values, axes) in spectra.items():
         factors[k] = (axes[:, values > cut] * np.sqrt(values[values > cut])).T
     blocks = []
-    factors, residual = _refined(identity, bound, factors)
+    factors, residual = _gauss_newton(identity, bound, factors)
     for block, factor in zip(identity.blocks, factors, strict=True):
         if len(factor) == block.side:
             blocks.append(block)
         elif len(factor):
-            rows = _sharpened(factor, noise=max(100 * residual, 1e-13))
+            rows = _cleaned_range(factor, noise=max(100 * residual, 1e-13))
             blocks.append(
                 framed(block, rows if block.frame is None else rows @ block.frame, shifts)
             )
@@ -58,7 +58,7 @@ def framed(block: Block, rows: Array, shifts: Indices) -> Block:
     # Simple ratios are to be expected in the user's units, not in ours.
     frame = np.array(
         [
-            np.ldexp(_whole(np.ldexp(row, own[k] - own)), own - own[k])
+            np.ldexp(_as_integers(np.ldexp(row, own[k] - own)), own - own[k])
             for row, k in zip(echelon, pivots, strict=True)
         ]
     )
@@ -74,11 +74,11 @@ def _echelon(rows: Array) -> tuple[Array, Indices]:
     return np.linalg.lstsq(rows[:, pivots], rows)[0], pivots
 
 
-def _sharpened(factor: Array, noise: float) -> Array:
+def _cleaned_range(factor: Array, noise: float) -> Array:
     """The range of RᵀR, with each null vector taken from the least submatrix that has it.
 
-    A null vector of a nested face is blurred by the root of the solver's error, in the entries
-    where it should be zero.
+    Where one round of facial reduction isn't enough, a null vector's entries that should be zero
+    are about the square root of the solver's error.
     """
     from scipy.linalg import null_space
 
@@ -93,7 +93,7 @@ def _sharpened(factor: Array, noise: float) -> Array:
     return np.asarray(null_space(kernel).T)
 
 
-def _whole(row: Array) -> Array:
+def _as_integers(row: Array) -> Array:
     """A multiple of the row in whole numbers, if its entries are near simple fractions."""
     for limit in (100, 10_000):
         fractions = [Fraction(entry).limit_denominator(limit) for entry in row]
@@ -106,7 +106,9 @@ def _whole(row: Array) -> Array:
     return row
 
 
-def _refined(identity: Identity, bound: float, factors: list[Array]) -> tuple[list[Array], float]:
+def _gauss_newton(
+    identity: Identity, bound: float, factors: list[Array]
+) -> tuple[list[Array], float]:
     """Gauss-Newton steps on each R of G = RᵀR, for more digits; and the residual left."""
     rows = np.arange(len(identity.monomials))
     if len(rows) * sum(factor.size for factor in factors) > _MAX_REFINED_CELLS:

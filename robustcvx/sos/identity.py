@@ -1,6 +1,6 @@
 """The identity p = Σ g·zᵀGz + Σ h·q as a sparse linear map from its unknowns to coefficients."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -34,6 +34,11 @@ class Rules(NamedTuple):
             if h != 0:
                 others.append(h)
         return rules, others
+
+    @property
+    def discrete(self) -> Mask:
+        """The variables that have either rule."""
+        return self.binary | self.sign
 
     def reduce(self, exponents: Exponents) -> Exponents:
         """The monomials that equal the given ones wherever the rules hold."""
@@ -95,6 +100,11 @@ class Block:
         return np.concatenate(pieces)
 
 
+def total_side(blocks: Iterable[Block]) -> int:
+    """The sum of the Gram matrices' sides."""
+    return sum(block.side for block in blocks if block.squared)
+
+
 class Entries(NamedTuple):
     """A block's map: coefficient rows[k] gains values[k] · G[left[k], right[k]], left ≤ right."""
 
@@ -102,6 +112,10 @@ class Entries(NamedTuple):
     left: Indices
     right: Indices
     values: Array
+
+    def pick(self, unknown: Any) -> Any:
+        """The entry of G, or of q, that each value multiplies."""
+        return unknown[self.left, self.right] if unknown.ndim == 2 else unknown[self.left]
 
 
 class Identity:
@@ -146,8 +160,7 @@ class Identity:
         for block, entries, value in zip(self.blocks, self.entries, unknowns, strict=True):
             if block.frame is not None:
                 value = block.frame.T @ value @ block.frame
-            picked = value[entries.left, entries.right] if block.squared else value[entries.left]
-            residual -= self.collect(entries.rows, entries.values * picked)
+            residual -= self.collect(entries.rows, entries.values * entries.pick(value))
         return residual
 
     def dense_map(self, index: int, rows: Indices) -> Array:
@@ -171,10 +184,10 @@ class Identity:
             dense = dense + dense.transpose(0, 2, 1)
         return dense.reshape(len(rows), dense.shape[1] * dense.shape[2])
 
-    def hard_rows(self) -> Indices:
+    def coupled_rows(self) -> Indices:
         """The monomials that no plain block has, whose coefficients can't be set one by one."""
-        hard = np.ones(len(self.monomials), bool)
+        coupled = np.ones(len(self.monomials), bool)
         for block, entries in zip(self.blocks, self.entries, strict=True):
             if block.plain:
-                hard[entries.rows] = False
-        return np.flatnonzero(hard)
+                coupled[entries.rows] = False
+        return np.flatnonzero(coupled)

@@ -15,16 +15,18 @@ from robustcvx.sos.bases import pruned, reduced_blocks, without_leading_monomial
 from robustcvx.sos.certificate import Certificate
 from robustcvx.sos.checking import Verdict, judge
 from robustcvx.sos.faces import numerical_face
+from robustcvx.sos.identity import total_side
+from robustcvx.sos.leading_form import face_from_zeros
 from robustcvx.sos.minimum import Dual, Minimum, Status
 from robustcvx.sos.polynomial import Polynomial, as_known, constant
 from robustcvx.sos.program import Program
 from robustcvx.sos.pseudo_expectation import Moments
 from robustcvx.sos.rounding import rounded
-from robustcvx.sos.slow_directions import slow_face
-from robustcvx.sos.solving import Options, best_bound, centre, is_large
+from robustcvx.sos.singular_minors import face_from_minors
+from robustcvx.sos.solving import Options, best_bound, interior_point, is_large
 from robustcvx.sos.sparsity import programs
-from robustcvx.sos.statement import Statement, Units
-from robustcvx.sos.tied_monomials import tied_face
+from robustcvx.sos.statement import Statement
+from robustcvx.sos.units import Units
 from robustcvx.sos.witness import find_witness
 
 _MAX_FACES = 4
@@ -47,8 +49,8 @@ def minimize(
 ) -> Minimum:
     """The largest t with p - t = σ₀ + Σ σⱼgⱼ + Σ qₖhₖ and each σ a sum of squares (book 6.6.2).
 
-    The book takes the solver's word. Here `bound` comes from a proof that was checked afterwards,
-    so it is at most p wherever gⱼ ≥ 0 and hₖ = 0, whatever the solver and its tolerance.
+    `bound` comes from a proof that is checked after the solve. So it is at most p wherever gⱼ ≥ 0
+    and hₖ = 0, whatever the solver and its tolerance.
 
     Args:
         polynomial: p.
@@ -76,10 +78,8 @@ def minimize(
         >>> print(f"{found.bound:.5f}", found.status, found.minimizers.round(3).tolist())
         -1.00000 certified [[-1.0], [1.0]]
     """
-    (target,) = as_known([constant(polynomial)], "the objective")
-    statement = Statement.checked(
-        target, degree, inequalities, equalities, psd=psd, products=products
-    )
+    (target,) = as_known(constant(polynomial), "the objective")
+    statement = Statement.checked(target, degree, inequalities, equalities, psd, products)
     if solver is not None:
         require_semidefinite(solver := solver_name(solver))
     options = Options(
@@ -118,7 +118,7 @@ def _best(statement: Statement, options: Options) -> Minimum:
 
 
 def _with_ball(found: Minimum, options: Options) -> Minimum:
-    """The result, with a bound on a ball that holds the points at which the solver was looking."""
+    """The result, with a bound on a ball that has twice the radius of the solver's moments."""
     statement, dual = found._units.original, found._dual
     count = len(statement.names)
     squares = np.ones(count) if dual is None else dual.squares()
@@ -145,10 +145,10 @@ def _attempts(statement: Statement) -> Iterator[Units]:
     yield units
     if units.shifts.any():
         yield Units(statement, np.zeros_like(units.shifts))
+    if not statement.constrained:  # its basis follows from the target, whatever the degree
+        return
     least = Statement.checked(statement.target, None, statement.constraints, ())
-    for degree in (
-        range(statement.degree - 2, least.degree - 1, -2) if statement.constrained else ()
-    ):
+    for degree in range(statement.degree - 2, least.degree - 1, -2):
         yield replace(units, original=replace(statement, degree=degree))
 
 
@@ -189,8 +189,11 @@ def _prove(
     """The solver's value and dual, and a proof from the first face of the cone with an interior."""
     statement, estimate, dual = units.scaled, math.nan, None
     blocks = reduced_blocks(statement, free_constant=True)
-    known = slow_face(statement, blocks, units.shifts) or tied_face(statement, blocks, units.shifts)
-    blocks = known or blocks
+    blocks = (
+        face_from_zeros(statement, blocks, units.shifts)
+        or face_from_minors(statement, blocks, units.shifts)
+        or blocks
+    )
     unit = math.ldexp(1, units.target_shift)
     for _ in range(_MAX_FACES):
         program = Program(statement.identity(blocks))
@@ -205,15 +208,11 @@ def _prove(
                 proof = statement.certificate(point.bound, blocks, point.unknowns)
                 return estimate, units.restored(proof), dual
             face = without_leading_monomials(statement, blocks)
-            if sum(block.side for block in face) < sum(block.side for block in blocks):
+            if total_side(face) < total_side(blocks):
                 blocks = pruned(statement, face, free_constant=True)
-            elif found := numerical_face(
-                program.identity,
-                *centre(program, replace(options, tol=None), optimum.bound, 1),
-                units.shifts,
-            ):
-                blocks = found
-            else:
+                continue
+            inner = interior_point(program, replace(options, tol=None), optimum.bound, 1)
+            if not (blocks := numerical_face(program.identity, *inner, units.shifts)):
                 break
         except SolverError:
             break

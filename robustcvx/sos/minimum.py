@@ -1,7 +1,7 @@
 """The result of `minimize`."""
 
 import math
-from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
@@ -15,12 +15,13 @@ from robustcvx.solvers.conic import Outcome
 from robustcvx.sos.bases import full_blocks
 from robustcvx.sos.certificate import Certificate
 from robustcvx.sos.extraction import points_below
-from robustcvx.sos.identity import Block, Identity
+from robustcvx.sos.identity import Identity, total_side
 from robustcvx.sos.monomials import locate
 from robustcvx.sos.pseudo_expectation import Moments, PseudoExpectation
 from robustcvx.sos.solving import Options
-from robustcvx.sos.statement import Sparsity, Statement, Units
+from robustcvx.sos.statement import Sparsity, Statement
 from robustcvx.sos.terms import Names
+from robustcvx.sos.units import Units
 
 _TIGHT_ENOUGH = 1e-5
 
@@ -79,17 +80,12 @@ class Dual(NamedTuple):
     def on_all_monomials(self, statement: Statement) -> Moments | None:
         """None if the proof's basis left out monomials. Those that a symmetry splits off get 0."""
         blocks = full_blocks(statement)
-        if _total_side(blocks) > _total_side(self.identity.blocks):
+        if total_side(blocks) > total_side(self.identity.blocks):
             return None
         monomials = statement.identity(blocks).monomials
-        values = np.append(self.values / self.values[0], 0)[
-            locate(monomials, self.identity.monomials)
-        ]
+        positions = locate(monomials, self.identity.monomials)
+        values = np.where(positions < 0, 0, self.values[positions] / self.values[0])
         return Moments(statement.names, statement.degree, statement.rules, monomials, values)
-
-
-def _total_side(blocks: Iterable[Block]) -> int:
-    return sum(block.side for block in blocks if block.squared)
 
 
 @dataclass(frozen=True, eq=False)
@@ -178,9 +174,8 @@ class Minimum:
         """
         if (scaled := self._moments) is None:
             return None
-        return replace(
-            scaled, values=np.ldexp(scaled.values, scaled.monomials @ self._units.shifts)
-        )
+        values = np.ldexp(scaled.values, scaled.monomials @ self._units.shifts)
+        return replace(scaled, values=values)
 
     @cached_property
     def minimizers(self) -> Array:
@@ -209,17 +204,13 @@ class Minimum:
         E = PseudoExpectation.dual_to(s)
         origin = float(s.target(np.zeros(len(s.names)), s.names))
         gain = E(s.target - origin)
-        attempts: list[tuple[Any, list[Any]]] = (
-            [(gain, [])] if self.status != Status.NO_PROOF else []
-        )
+        attempts: list[Any] = [] if self.status == Status.NO_PROOF else [(gain, [])]
         if not math.isfinite(self.bound):
             levels = (-max(origin, 0), 0)
             attempts += [(E.trace, [gain <= level - 1 / 16]) for level in levels]
         for objective, limits in attempts:
-            try:
-                problem = cp.Problem(cp.Minimize(objective), E.constraints + limits)
+            problem = cp.Problem(cp.Minimize(objective), E.constraints + limits)
+            with suppress(SolverError):
                 if Options(self._solver).solve(problem) == Outcome.SOLVED:
                     return E.value
-            except SolverError:
-                continue
         return None

@@ -19,7 +19,10 @@ LARGE_SIDE = 40  # past this, ADMM is much faster than an interior-point method
 
 def as_exponents(values: ArrayLike, count: int) -> Exponents:
     """A checked copy of a table of exponents in `count` variables."""
-    table = np.asarray(values)
+    try:
+        table = np.asarray(values)
+    except ValueError:
+        raise InputError(f"Each row of exponents must have {count} entries.") from None
     if table.ndim != 2 or table.shape[1] != count or table.dtype.kind not in "iuf":
         raise InputError(
             f"Exponents must be whole numbers with a row a monomial and {count} columns; "
@@ -86,14 +89,14 @@ def count_monomials(caps: Sequence[int], lowest: int, highest: int) -> int:
 def list_monomials(caps: Sequence[int], lowest: int, highest: int) -> Exponents:
     """The monomials with a degree in the range and no exponent above its cap, lowest first."""
     level = np.zeros((1, len(caps)), np.int16)
-    levels, spare = [level[:0]], np.cumsum(caps[::-1])[::-1]
+    levels, remaining = [level[:0]], np.cumsum(caps[::-1])[::-1]
     last = np.zeros(1, np.intp)  # raising only the last variable or a later one avoids repeats
     for degree in range(highest + 1):
         if degree >= lowest:
             levels.append(level)
         if degree < highest:
-            room = (np.arange(len(caps)) >= last[:, None]) & (level < caps)
-            parents, last = np.nonzero(room & (spare - level >= lowest - degree))
+            can_grow = (np.arange(len(caps)) >= last[:, None]) & (level < caps)
+            parents, last = np.nonzero(can_grow & (remaining - level >= lowest - degree))
             level = level[parents]
             level[np.arange(len(level)), last] += 1
     return np.concatenate(levels)

@@ -49,34 +49,34 @@ def coefficient_count(weight: Weight, side: int, squared: bool) -> int:
 def planned(statement: Statement) -> list[Plan]:
     """A constraint has a multiplier in each clique that holds it, and else a number."""
     rules, others = Rules.split(statement.names, statement.equalities)
-    caps = np.where(rules.binary | rules.sign, 1, statement.degree)
+    caps = np.where(rules.discrete, 1, statement.degree)
     caps[statement.vector] = 0
     cliques = [*(statement.cliques or [np.arange(len(caps))]), np.arange(0)]
-    holders = Supersets(clique.tolist() for clique in cliques[:-1])
+    cliques_with = Supersets(clique.tolist() for clique in cliques[:-1])
     own_caps = [tuple(caps[clique].tolist()) for clique in cliques]
     length = max(len(statement.vector), 1)
 
     def plans_for(weight: Weight, squared: bool = True) -> list[Plan]:
         highest = (statement.degree - weight.degree) // (1 + squared)
-        homes = holders(statement.columns(weight).tolist()) if highest else []
+        containing = cliques_with(statement.columns(weight).tolist()) if highest else []
         copies = length if squared else length * (length + 1) // 2
         copies *= len(weight.entries) if isinstance(weight, Matrix) else 1
         return [
             Plan(weight, cliques[k], (own_caps[k], 0, highest), squared, copies)
-            for k in homes or [-1]
+            for k in containing or [-1]
         ]
 
     weights: list[Weight] = [constant(1), *statement.inequalities, *statement.psd]
     plans = [plan for g in weights for plan in plans_for(g)]
     plans += [plan for h in others for plan in plans_for(h, squared=False)]
     # A kind of product is taken whole or not at all, so the constraints' order doesn't matter.
-    room = _MAX_FORCED if statement.products else max(_size(plans), _SMALL)
+    budget = _MAX_FORCED if statement.products else max(_size(plans), _SMALL)
     most = math.inf if statement.products else len(plans) + max(_BLOCKS_EACH * len(plans), _FEW)
-    for kind in _products(statement, holders) if statement.products is not False else ():
+    for kind in _products(statement, cliques_with) if statement.products is not False else ():
         added = []
         for product in kind:
             added += (own := plans_for(product))
-            if (room := room - _size(own)) < 0 or len(plans) + len(added) > most:
+            if (budget := budget - _size(own)) < 0 or len(plans) + len(added) > most:
                 if statement.products:
                     raise TooLargeError(
                         f"The products of the inequalities would have over {_MAX_FORCED:,} "
@@ -91,7 +91,7 @@ def _size(plans: Sequence[Plan]) -> int:
     return sum(coefficient_count(plan.weight, plan.side, plan.squared) for plan in plans)
 
 
-def _products(statement: Statement, holders: Supersets) -> Iterator[Iterator[Product]]:
+def _products(statement: Statement, cliques_with: Supersets) -> Iterator[Iterator[Product]]:
     """Products within a clique: pairs in the same variables, other pairs, triples and so on."""
     given = sorted(
         (g for g in dict.fromkeys(statement.inequalities) if g.degree), key=lambda g: g.degree
@@ -100,8 +100,8 @@ def _products(statement: Statement, holders: Supersets) -> Iterator[Iterator[Pro
     alike: dict[tuple[str, ...], list[int]] = {}
     for k, g in enumerate(given):
         alike.setdefault(g.names, []).append(k)
-        for home in holders(statement.columns(g).tolist()):
-            members.setdefault(home, []).append(k)
+        for clique in cliques_with(statement.columns(g).tolist()):
+            members.setdefault(clique, []).append(k)
 
     def subsets(items: list[int], count: int, degree: int) -> Iterator[tuple[int, ...]]:
         for k, first in enumerate(items):
@@ -112,7 +112,7 @@ def _products(statement: Statement, holders: Supersets) -> Iterator[Iterator[Pro
             )
             yield from ((first, *rest) for rest in rests)
 
-    def fresh(sets: Sequence[list[int]], count: int) -> Iterator[Product]:
+    def unseen(sets: Sequence[list[int]], count: int) -> Iterator[Product]:
         for own in itertools.chain.from_iterable(subsets(s, count, statement.degree) for s in sets):
             if own not in seen:
                 seen.add(own)
@@ -120,6 +120,6 @@ def _products(statement: Statement, holders: Supersets) -> Iterator[Iterator[Pro
                 yield Product(tuple(factors))
 
     seen: set[tuple[int, ...]] = set()
-    yield fresh(list(alike.values()), 2)
+    yield unseen(list(alike.values()), 2)
     for count in range(2, min(statement.degree, len(given)) + 1):
-        yield fresh(list(members.values()), count)
+        yield unseen(list(members.values()), count)

@@ -63,9 +63,10 @@ class Polynomial:
         slots, unknowns = np.zeros(len(table), np.int64), {}
         values: NDArray[Any] = np.ones(len(table))
         if _is_expression(coefficients) and (coefficients.variables() or coefficients.parameters()):
-            if not coefficients.is_affine() or coefficients.size != len(table):
+            is_affine = coefficients.is_affine() and coefficients.is_real()
+            if not is_affine or coefficients.size != len(table):
                 raise InputError(
-                    f"A cvxpy coefficient must be affine, with one entry a term; got "
+                    f"A cvxpy coefficient must be real and affine, with one entry a term; got "
                     f"{coefficients} of shape {coefficients.shape} for {len(table)}."
                 )
             key = coefficients.id + 1
@@ -149,12 +150,12 @@ class Polynomial:
         return from_part(substituted(self.terms, {x: constant(p).terms for x, p in pairs}))
 
     def __add__(self, other: Any) -> Any:
-        if (form := self._form(other)) and form.exponent == 1:
+        if (form := self._as_power(other)) and form.exponent == 1:
             return from_part(Power(form.monomials, form.row, form.shift + other))
         return self._combine(other, _add)
 
     def __mul__(self, other: Any) -> Any:
-        if form := self._form(other):
+        if form := self._as_power(other):
             return from_part(form.times(other))
         return self._combine(other, lambda p, q: from_part(product(p.terms, q.terms)))
 
@@ -162,7 +163,7 @@ class Polynomial:
     __rmul__ = __mul__
 
     def __sub__(self, other: Any) -> Any:
-        if self._form(other):
+        if self._as_power(other):
             return self + -other
         return self._combine(other, lambda p, q: p + -q)
 
@@ -170,13 +171,13 @@ class Polynomial:
         return -self + other
 
     def __neg__(self) -> "Polynomial":
-        return from_part((self._form(-1) or self.terms).times(-1))
+        return from_part((self._as_power(-1) or self.terms).times(-1))
 
     def __pos__(self) -> "Polynomial":
         return self
 
     def __truediv__(self, other: Any) -> Any:
-        if (form := self._form(other)) and other:
+        if (form := self._as_power(other)) and other:
             return from_part(form.times(1 / other))
         return self._combine(other, _divide)
 
@@ -186,7 +187,7 @@ class Polynomial:
         real: bool = isinstance(exponent, int | numbers.Real)
         if not (real and exponent >= 0 and exponent % 1 == 0):
             raise InputError(f"A power must be a whole number, at least 0; got {exponent!r}.")
-        if (form := self._form(1)) and form.scale == 1 and exponent:
+        if (form := self._as_power(1)) and form.scale == 1 and exponent:
             return from_part(Power(*form[:3], form.exponent * int(exponent)))
         return from_part(power(self.terms, int(exponent)))
 
@@ -202,7 +203,7 @@ class Polynomial:
     def __le__(self, other: object) -> bool:
         raise InputError(f"Polynomials have no order. {_HOW_TO_CONSTRAIN}")
 
-    __ge__ = __le__
+    __ge__ = __gt__ = __lt__ = __le__
 
     def __hash__(self) -> int:
         terms = self.terms
@@ -227,7 +228,7 @@ class Polynomial:
         """The polynomial for LaTeX's maths mode."""
         return printing.polynomial(self.terms, printing.LATEX)
 
-    def _form(self, other: object) -> Power | None:
+    def _as_power(self, other: object) -> Power | None:
         """This polynomial as an unexpanded power, if it is one and `other` is a plain number."""
         part, earlier = self._chain
         plain = isinstance(part, Power) and not earlier and isinstance(other, float | int)
@@ -258,12 +259,17 @@ def constant(value: Any) -> Polynomial:
     return from_part(number(value))
 
 
+def as_list(items: Any) -> list[Any]:
+    """One item or several, as a list. Text is one item, and so is an array with no axis."""
+    if isinstance(items, np.ndarray):
+        return list(np.atleast_1d(items))
+    return list(items) if isinstance(items, Iterable) and not isinstance(items, str) else [items]
+
+
 def as_names(variables: Iterable[Any]) -> Names:
     """The names of some distinct variables, each given as a polynomial or by name."""
     names = []
-    for item in (
-        variables if np.iterable(variables) and not isinstance(variables, str) else [variables]
-    ):
+    for item in as_list(variables):
         single = isinstance(item, Polynomial) and item.degree == 1 and not item.terms.unknowns
         if not (isinstance(item, str) or (single and item.terms.numbers.tolist() == [1])):
             raise InputError(f"Expected a variable from `sos.variables`; got {item!r}.")
@@ -275,9 +281,7 @@ def as_names(variables: Iterable[Any]) -> Names:
 
 def as_known(items: Any, name: str) -> tuple[Polynomial, ...]:
     """One polynomial or several, none with a cvxpy coefficient."""
-    entries: NDArray[Any] = np.array(
-        list(items) if isinstance(items, Iterable) else [items], object
-    )
+    entries: NDArray[Any] = np.array(as_list(items), object)
     if any(isinstance(entry, bool | np.bool_) for entry in entries.ravel()):
         raise InputError(
             f"Expected a polynomial as {name}; got True or False, which is what `==` gives. "

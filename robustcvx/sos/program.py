@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from robustcvx.core.arrays import Array, Indices
+from robustcvx.core.arrays import Array, Indices, Mask
 from robustcvx.core.errors import InputError
+from robustcvx.solvers.cones import packing
 from robustcvx.sos.bases import reduced_blocks
 from robustcvx.sos.certificate import Certificate
 from robustcvx.sos.checking import repair
@@ -28,6 +28,7 @@ class Program:
     Attributes:
         matrix: The sparse map from the unknowns to the coefficients.
         cells: For each block, the position of each of its entries among the unknowns.
+        grams: The `cells` of the Gram matrices.
         diagonal: The unknowns that make every Gram matrix the identity.
     """
 
@@ -39,12 +40,9 @@ class Program:
         triples: list[Any] = [(np.zeros(0), np.zeros(0, np.intp), np.zeros(0, np.intp))]
         start = 0
         for k, (block, entries) in enumerate(zip(identity.blocks, identity.entries, strict=True)):
-            cells = start + _cells(block.side, block.squared)
+            cells = start + (packing(block.side)[1] if block.squared else np.arange(block.side))
             if block.frame is None:
-                columns = (
-                    cells[entries.left, entries.right] if block.squared else cells[entries.left]
-                )
-                triples.append((entries.values, entries.rows, columns))
+                triples.append((entries.values, entries.rows, entries.pick(cells)))
             else:
                 dense = identity.dense_map(k, own := np.unique(entries.rows))
                 rows, columns = np.nonzero(dense)
@@ -53,19 +51,31 @@ class Program:
             start = int(cells.max()) + 1
         values, rows, columns = map(np.concatenate, zip(*triples, strict=True))
         self.matrix = sparse.csr_array((values, (rows, columns)), (height, start))
+        self.grams = [cells for cells in self.cells if cells.ndim == 2]
         self.diagonal = np.zeros(start)
-        for cells in self.cells:
-            if cells.ndim == 2:
-                self.diagonal[np.diag(cells)] = 1
+        for cells in self.grams:
+            self.diagonal[np.diag(cells)] = 1
+
+    def adjoint(self) -> Any:
+        """The sparse map from the moments to the entries of the moment and localising matrices."""
+        # `matrix` counts an entry off the diagonal twice.
+        counts = np.bincount(np.concatenate([cells.ravel() for cells in self.cells]))
+        return self.matrix.T.multiply(1 / counts[:, None]).tocsr()
+
+    def is_multiplier(self) -> Mask:
+        """Which unknowns are coefficients of an equality's multiplier."""
+        mask = np.ones(len(self.diagonal), bool)
+        for cells in self.grams:
+            mask[cells] = False
+        return mask
 
     def cones(self, pick: Callable[[Indices], Any]) -> list[Any]:
         """That each matrix is ⪰ 0, where `pick` gives the cvxpy entries at some positions."""
         import cvxpy as cp
 
         by_side = defaultdict(list)
-        for cells in self.cells:
-            if cells.ndim == 2:
-                by_side[len(cells)].append(cells)
+        for cells in self.grams:
+            by_side[len(cells)].append(cells)
         scalars = np.array(by_side.pop(1, []), np.intp).ravel()
         # cvxpy's time for separate cones grows with the square of their number.
         batched = sum(map(len, by_side.values())) > _MAX_SEPARATE_CONES
@@ -116,12 +126,8 @@ class SumOfSquares:
         products: bool | None = None,
         sparsity: str = "auto",
     ) -> None:
-        statement = Statement.checked(
-            polynomial, degree, inequalities, equalities, psd=psd, products=products
-        )
-        statement, blocks = first_fitting(
-            statement, sparsity, lambda own: reduced_blocks(own, free_constant=False)
-        )
+        statement = Statement.checked(polynomial, degree, inequalities, equalities, psd, products)
+        statement, blocks = first_fitting(statement, sparsity, reduced_blocks)
         self.sparsity, self.may_be_weaker = statement.sparsity, statement.may_be_weaker
         # With no block at all, a zero constant still needs a variable to be solved for.
         blocks = blocks or [Block(constant(1), np.zeros((1, len(statement.names)), np.int16))]
@@ -148,13 +154,3 @@ class SumOfSquares:
             solved.identity(blocks), 0.0, self._program.unpack(self._vector.value), units
         )
         return solved.certificate(0.0, blocks, fixed.unknowns)
-
-
-@lru_cache(maxsize=16)
-def _cells(side: int, squared: bool) -> Indices:
-    if not squared:
-        return np.arange(side)
-    left, right = np.triu_indices(side)
-    cells = np.empty((side, side), np.intp)
-    cells[left, right] = cells[right, left] = np.arange(len(left))
-    return cells

@@ -12,7 +12,7 @@ from robustcvx.core.errors import InputError
 from robustcvx.sos.bases import full_blocks
 from robustcvx.sos.identity import Block, Rules
 from robustcvx.sos.monomials import Exponents, group, locate, products
-from robustcvx.sos.polynomial import Polynomial, as_known, as_names
+from robustcvx.sos.polynomial import Polynomial, as_known, as_names, constant
 from robustcvx.sos.program import Program
 from robustcvx.sos.sparsity import first_fitting
 from robustcvx.sos.statement import Sparsity, Statement
@@ -34,6 +34,8 @@ class Moments:
         """E of a polynomial, or of each in an array of them."""
         from scipy import sparse
 
+        if np.iterable(polynomials) and not isinstance(polynomials, np.ndarray):
+            polynomials = list(polynomials)  # a generator has no shape
         items = [p.terms for p in as_known(polynomials, "the argument of a pseudo-expectation")]
         if not items:
             raise InputError("A pseudo-expectation needs at least one polynomial.")
@@ -48,7 +50,7 @@ class Moments:
         """E over its own variables only. It leaves a polynomial in the others."""
         from scipy import sparse
 
-        (p,) = as_known([polynomial], "the argument of a pseudo-expectation")
+        (p,) = as_known(constant(polynomial), "the argument of a pseudo-expectation")
         others = tuple(name for name in p.names if name not in self.names)
         own, rest = np.split(p.terms.over(self.names + others), [len(self.names)], axis=1)
         firsts, ranks = group(rest)
@@ -71,10 +73,8 @@ class Moments:
             held = [present.indices[present.indptr[k] : present.indptr[k + 1]] for k in clique]
             rows, inside = np.unique(np.concatenate(held), return_counts=True)
             rows = np.append(0, rows[inside == counts[rows]])  # the first monomial is 1
-            names, rules = (
-                tuple(self.names[k] for k in clique),
-                Rules(*(r[clique] for r in self.rules)),
-            )
+            names = tuple(self.names[k] for k in clique)
+            rules = Rules(self.rules.binary[clique], self.rules.sign[clique])
             monomials = self.monomials[np.ix_(rows, clique)]
             parts.append(type(self)(names, self.degree, rules, monomials, self.values[rows]))
         return parts
@@ -147,13 +147,7 @@ class PseudoExpectation:
     ) -> None:
         pattern = pattern_of(as_known(() if support is None else support, "the support"))
         statement = Statement.checked(
-            pattern,
-            degree,
-            inequalities,
-            equalities,
-            as_names(variables),
-            psd=psd,
-            products=products,
+            pattern, degree, inequalities, equalities, psd, products, as_names(variables)
         )
         if support is None and sparsity == "auto":
             sparsity = "dense"
@@ -168,17 +162,13 @@ class PseudoExpectation:
 
     def _state(self, statement: Statement, blocks: list[Block]) -> None:
         import cvxpy as cp
-        from scipy import sparse
 
         identity = statement.identity(blocks)
         program, moments = Program(identity), cp.Variable(len(identity.monomials))
-        # The adjoint of a proof's map, which counts an entry off the diagonal twice.
-        counts = np.bincount(np.concatenate([cells.ravel() for cells in program.cells]))
-        entries = (sparse.diags_array(1 / counts) @ program.matrix.T).tocsr()
-        free = [cells for cells in program.cells if cells.ndim == 1]
+        entries, is_zero = program.adjoint(), program.is_multiplier()
         self.constraints = [moments[0] == 1, *program.cones(lambda cells: entries[cells] @ moments)]
-        if free:
-            self.constraints.append(entries[np.concatenate(free)] @ moments == 0)
+        if is_zero.any():
+            self.constraints.append(entries[is_zero] @ moments == 0)
         self.names = statement.names
         self.sparsity, self.may_be_weaker = statement.sparsity, statement.may_be_weaker
         self.bases = [block.basis for block in blocks if block.plain]

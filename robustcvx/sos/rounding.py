@@ -18,11 +18,11 @@ from robustcvx.core.errors import SolverError
 from robustcvx.sos.checking import Verdict, is_proved, judge, own_units, repair
 from robustcvx.sos.identity import Identity
 from robustcvx.sos.program import Program
-from robustcvx.sos.solving import Options, Point, centre
+from robustcvx.sos.solving import Options, Point, interior_point
 
 # How much weaker the inner proof is, in units of the objective, and how well it is solved for.
 _DROPS = ((1e-2, 1e-7), (1.0, 1e-8), (1e3, 1e-6))
-_LEAST_DEPTH = 1e-10  # an inner proof's least eigenvalue, relative to its diagonal
+_INTERIOR = 1e-10  # an inner proof's least eigenvalue, relative to its diagonal
 _MAX_ENTRY = 1e4  # past this, rounding error in a proof is no longer small next to the target
 _NOISE = 1e-13
 
@@ -33,11 +33,11 @@ def rounded(
     """A checked proof near the optimum, or None if the cone's interior isn't found."""
     identity = program.identity
     own = _projected(identity, optimum, list(map(own_units, optimum.unknowns)))
-    if _depth(own) > 0 and is_proved(identity, *own):
+    if _least_eigenvalue(own) > 0 and is_proved(identity, *own):
         return own
     for point in _inner_points(program, options, optimum.bound, inner):
         point = _projected(identity, point, [np.ones(len(value)) for value in point.unknowns])
-        if _depth(point) <= _LEAST_DEPTH:
+        if _least_eigenvalue(point) <= _INTERIOR:
             continue
         if is_proved(identity, *point):
             return _mixed(identity, optimum, point, Verdict.PROVED)
@@ -54,7 +54,7 @@ def _inner_points(
         yield known
     for drop, tol in _DROPS:
         with suppress(SolverError):
-            yield centre(program, replace(options, tol=tol), bound, drop)
+            yield interior_point(program, replace(options, tol=tol), bound, drop)
 
 
 def _mixed(identity: Identity, optimum: Point, inner: Point, goal: Verdict) -> Point:
@@ -64,13 +64,13 @@ def _mixed(identity: Identity, optimum: Point, inner: Point, goal: Verdict) -> P
     outer = _projected(identity, optimum, units)
     pairs = list(zip(outer.unknowns, inner.unknowns, strict=True))
     deficit = max([0.0, *(-eigvalsh(a, b)[0] for a, b in pairs if a.ndim == 2)])
-    spare, holds = (1e-12, is_proved) if goal == Verdict.PROVED else (1e-9, judge)
-    while (share := 1.01 * deficit / (1 + deficit) + spare) < 1:
+    margin, holds = (1e-12, is_proved) if goal == Verdict.PROVED else (1e-9, judge)
+    while (share := 1.01 * deficit / (1 + deficit) + margin) < 1:
         bound = outer.bound + share * (inner.bound - outer.bound)
         mixed = _projected(identity, Point(bound, [a + share * (b - a) for a, b in pairs]), units)
-        if _depth(mixed) > 0 and holds(identity, *mixed):
+        if _least_eigenvalue(mixed) > 0 and holds(identity, *mixed):
             return mixed
-        spare *= 4
+        margin *= 4
     return inner
 
 
@@ -82,7 +82,7 @@ def _projected(identity: Identity, point: Point, units: list[Array]) -> Point:
     return Point(point.bound, fixed.unknowns)
 
 
-def _depth(point: Point) -> float:
+def _least_eigenvalue(point: Point) -> float:
     """The least eigenvalue of the Gram matrices, each scaled to a unit diagonal."""
     grams = [value for value in point.unknowns if value.ndim == 2]
     if not all((np.diag(gram) > 0).all() and np.isfinite(gram).all() for gram in grams):

@@ -87,8 +87,8 @@ def is_large(blocks: Iterable[Block]) -> bool:
 
 def best_bound(program: Program, options: Options, ceiling: float, unit: float) -> Solution:
     """The largest bound up to `ceiling`. Progress shows it times `unit`."""
-    is_ours = options.solver is None and ceiling == math.inf and is_large(program.identity.blocks)
-    if is_ours and (solution := _by_admm(program, options, unit)):
+    use_admm = options.solver is None and ceiling == math.inf and is_large(program.identity.blocks)
+    if use_admm and (solution := _by_admm(program, options, unit)):
         return solution
     import cvxpy as cp
 
@@ -101,13 +101,13 @@ def best_bound(program: Program, options: Options, ceiling: float, unit: float) 
     return Solution(bound, Point(bound, unknowns), moments)
 
 
-def centre(program: Program, options: Options, bound: float, drop: float) -> Point:
+def interior_point(program: Program, options: Options, bound: float, drop: float) -> Point:
     """The unknowns with the largest least eigenvalue, for a bound weaker by `drop`."""
     import cvxpy as cp
 
     offset = float(program.identity.coefficients[0])
-    depth, bound = cp.Variable(), bound - drop * max(1.0, abs(bound - offset))
-    outcome, unknowns, _ = _by_cvxpy(program, options, depth, [depth <= 1], bound, depth)
+    floor, bound = cp.Variable(), bound - drop * max(1.0, abs(bound - offset))
+    outcome, unknowns, _ = _by_cvxpy(program, options, floor, [floor <= 1], bound, floor)
     if outcome != conic.Outcome.SOLVED:
         raise SolverError(f"The search for an inner proof was called {outcome}.")
     return Point(bound, unknowns)
@@ -117,8 +117,7 @@ def _by_admm(program: Program, options: Options, unit: float) -> Solution | None
     """The constant's equation defines the bound, so it becomes the cost."""
     offset, wanted = np.split(program.identity.coefficients, [1])
     cost = program.matrix[[0]].toarray()[0]
-    grams = [cells for cells in program.cells if cells.ndim == 2]
-    for last in snapshots(program.matrix[1:], wanted, cost, grams):
+    for last in snapshots(program.matrix[1:], wanted, cost, program.grams):
         estimate = float(offset[0] + wanted @ last.y)
         options.progress.report(
             "looking for a first proof"
@@ -128,7 +127,7 @@ def _by_admm(program: Program, options: Options, unit: float) -> Solution | None
         if options.seconds_left <= 0 or last.error <= (options.tol or _TIGHT):
             break
     else:
-        if last.error > (_DIVERGED if max(map(len, grams)) > _CLARABEL_SIDE else _STALLED):
+        if last.error > (_DIVERGED if max(map(len, program.grams)) > _CLARABEL_SIDE else _STALLED):
             return None
     if last.inner is None:
         return None
@@ -139,18 +138,18 @@ def _by_admm(program: Program, options: Options, unit: float) -> Solution | None
 
 
 def _by_cvxpy(
-    program: Program, options: Options, goal: Any, limits: list[Any], bound: Any, depth: Any
+    program: Program, options: Options, goal: Any, limits: list[Any], bound: Any, floor: Any
 ) -> tuple[conic.Outcome, list[Array], Array | None]:
-    """Maximise `goal` with target - bound = the blocks, and each G ⪰ depth·I."""
+    """Maximise `goal` with target - bound = the blocks, and each G ⪰ floor·I."""
     import cvxpy as cp
 
     vector, wanted = cp.Variable(len(program.diagonal)), program.identity.coefficients
     one = (np.arange(len(wanted)) == 0).astype(float)
-    made = program.matrix @ vector + depth * (program.matrix @ program.diagonal)
+    made = program.matrix @ vector + floor * (program.matrix @ program.diagonal)
     equation = made + bound * one == wanted
     cones = program.cones(lambda cells: vector[cells])
     outcome = options.solve(cp.Problem(cp.Maximize(goal), [equation, *cones, *limits]))
     if outcome != conic.Outcome.SOLVED:
         return outcome, [], None
-    unknowns = program.unpack(vector.value + getattr(depth, "value", 0) * program.diagonal)
+    unknowns = program.unpack(vector.value + getattr(floor, "value", 0) * program.diagonal)
     return outcome, unknowns, equation.dual_value

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from robustcvx.core.errors import TooLargeError, unknown_name
+from robustcvx.core.checks import require_known
+from robustcvx.core.errors import TooLargeError
 from robustcvx.sos.bases import full_blocks, planned_sides
 from robustcvx.sos.cliques import merged, variable_cliques
 from robustcvx.sos.identity import Block
@@ -22,31 +23,30 @@ def programs(statement: Statement, sparsity: str) -> list[Statement]:
 
     With "auto", a slow program is left out if there is a much smaller one.
     """
-    is_auto = sparsity == "auto"
-    chosen = _exact(statement) if is_auto else _forced(statement, sparsity)
+    chosen, is_auto = _requested(statement, sparsity), sparsity == "auto"
     if not is_auto and chosen.sparsity != Sparsity.TERM:
         return [chosen]
-    ladder = [(chosen, planned_sides(chosen))]
-    if max(ladder[0][1]) > _SMALL_SIDE:
+    sequence = [(chosen, planned_sides(chosen))]
+    if max(sequence[0][1]) > _SMALL_SIDE:
         for weaker, sides in _weaker(chosen) if is_auto else _by_terms(chosen):
-            last, stronger = ladder[-1]
+            last, stronger = sequence[-1]
             is_alike = weaker.sparsity == last.sparsity == Sparsity.TERM
             if is_alike and not weaker.few_monomials:
-                ladder[-1] = (weaker, sides)  # the same program, with its true sides
+                sequence[-1] = (weaker, sides)  # the same program, with its true sides
             elif is_auto and _seconds(sides) > max(1, _seconds(stronger)):
                 continue  # many overlapping blocks can take longer than one large one
             elif (2 if is_alike else _SAVING) * _work(sides) <= _work(stronger):
                 if is_auto and _seconds(stronger) > _SLOW_SECONDS:
-                    ladder.pop()
-                ladder.append((weaker, sides))
-    return [own for own, _ in reversed(ladder)]
+                    sequence.pop()
+                sequence.append((weaker, sides))
+    return [own for own, _ in reversed(sequence)]
 
 
 def first_fitting(
     statement: Statement, sparsity: str, listed: Callable[[Statement], list[Block]]
 ) -> tuple[Statement, list[Block]]:
     """The program that was asked for or, for "auto", the strongest that fits; and its blocks."""
-    chosen = _exact(statement) if sparsity == "auto" else _forced(statement, sparsity)
+    chosen = _requested(statement, sparsity)
     try:
         return chosen, listed(chosen)
     except TooLargeError:
@@ -64,18 +64,21 @@ def first_fitting(
         raise
 
 
-def _forced(statement: Statement, sparsity: str) -> Statement:
-    if sparsity not in list(Sparsity):
-        raise unknown_name("sparsity", str(sparsity), ["auto", *map(str, Sparsity)])
-    if sparsity == Sparsity.DENSE:
-        return statement
-    return replace(statement, sparsity=Sparsity(sparsity), cliques=variable_cliques(statement))
+def _requested(statement: Statement, sparsity: str) -> Statement:
+    require_known("sparsity", [str(sparsity)], ["auto", *map(str, Sparsity)])
+    if sparsity == "auto":
+        return _lossless(statement)
+    return statement if sparsity == Sparsity.DENSE else _on_cliques(statement, Sparsity(sparsity))
 
 
-def _exact(statement: Statement) -> Statement:
+def _on_cliques(statement: Statement, sparsity: Sparsity) -> Statement:
+    return replace(statement, sparsity=sparsity, cliques=variable_cliques(statement))
+
+
+def _lossless(statement: Statement) -> Statement:
     """The cheaper of the dense program and a correlative one that loses nothing."""
     if max(sides := planned_sides(statement)) > _SMALL_SIDE:
-        sparse = _forced(statement, Sparsity.CORRELATIVE)
+        sparse = _on_cliques(statement, Sparsity.CORRELATIVE)
         if sparse.may_be_weaker:
             sparse = replace(sparse, cliques=merged(sparse.cliques))
         if not sparse.may_be_weaker and _SAVING * _work(planned_sides(sparse)) <= _work(sides):
@@ -85,7 +88,7 @@ def _exact(statement: Statement) -> Statement:
 
 def _weaker(statement: Statement) -> Iterator[tuple[Statement, list[int]]]:
     """The sparser programs, each with the sides of its blocks."""
-    sparse = _forced(statement, Sparsity.CORRELATIVE)
+    sparse = _on_cliques(statement, Sparsity.CORRELATIVE)
     yield sparse, (sides := planned_sides(sparse))
     if max(sides) > _SMALL_SIDE:
         yield from _by_terms(sparse)

@@ -18,7 +18,7 @@ from robustcvx.core.errors import InputError, TooLargeError
 from robustcvx.sos.identity import Block
 from robustcvx.sos.monomials import MAX_EXPONENT, Exponents
 from robustcvx.sos.polynomial import Polynomial, as_names
-from robustcvx.sos.terms import Names, as_fractions
+from robustcvx.sos.terms import Names, as_fractions, positions
 from robustcvx.sos.weights import Matrix, Product, Weight
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ Record = dict[str, Any]
 
 def write(proof: "Certificate", path: Path) -> None:
     """Save a certificate with every digit."""
-    position = {name: k for k, name in enumerate(proof.names)}
+    position = positions(tuple(proof.names))
 
     def polynomial(p: Polynomial) -> Record:
         return {

@@ -65,8 +65,8 @@ class Terms(NamedTuple):
         if names == self.names:
             return self.exponents
         column = positions(tuple(names))
-        if strangers := [name for name in self.names if name not in column]:
-            raise InputError(f"{strangers[0]} is not among the variables {', '.join(names)}.")
+        if missing := [name for name in self.names if name not in column]:
+            raise InputError(f"{missing[0]} is not among the variables {', '.join(names)}.")
         wide = np.zeros((len(self.values), len(names)), np.int16)
         wide[:, [column[name] for name in self.names]] = self.exponents
         return wide
@@ -98,7 +98,10 @@ def nearest_floats(fractions: NDArray[Any]) -> Array:
     with suppress(OverflowError):
         if np.count_nonzero(values := fractions.astype(float)) == np.count_nonzero(fractions):
             return values
-    raise InputError("A fraction must be within the range of floats, about 1e-323 to 1e308.")
+    raise InputError(
+        "A fraction, or a coefficient of a product of inequalities, is outside the range of "
+        "floats, about 1e-323 to 1e308. Rescale the polynomials."
+    )
 
 
 @lru_cache(maxsize=4)  # a sparse proof asks for the same names once for each block
@@ -124,7 +127,7 @@ def stacked(parts: Sequence[Terms]) -> Terms:
     names = all_names([part.names for part in parts])
     if len(parts) == 1 and names == parts[0].names:
         return parts[0]
-    column = {name: k for k, name in enumerate(names)}
+    column = positions(names)
     values = np.concatenate([part.values for part in parts])
     slots = np.concatenate([part.slots for part in parts])
     exponents, start = np.zeros((len(values), len(names)), np.int16), 0

@@ -30,15 +30,11 @@ _MAX_STEPS = 1_000_000
 def find_witness(identity: Identity, options: Options) -> Array | None:
     """L's value on each monomial, or None if none is found that passes the check."""
     program = Program(identity)
-    grams = [cells for cells in program.cells if cells.ndim == 2]
-    counts = np.bincount(np.concatenate([cells.ravel() for cells in program.cells]))
-    adjoint = program.matrix.T.multiply(1 / counts[:, None]).tocsr()
-    is_zero = np.zeros(len(counts), bool)  # the entries of the moment matrices that must vanish
-    for cells in program.cells:
-        is_zero[cells] = cells.ndim == 1
+    adjoint = program.adjoint()
+    is_zero = program.is_multiplier()  # the entries of the moment matrices that must vanish
     for _ in range(_MAX_SOLVES):
-        is_free = _propagate(abs(adjoint).sign(), grams, is_zero)
-        if (values := _deepest(program, options, adjoint, is_zero, is_free)) is None:
+        is_free = _propagate(abs(adjoint).sign(), program.grams, is_zero)
+        if (values := _most_interior(program, options, adjoint, is_zero, is_free)) is None:
             return None
         for limit in _DENOMINATORS:
             exact = np.array([Fraction(value).limit_denominator(limit) for value in values])
@@ -88,27 +84,26 @@ def _propagate(pattern: Any, grams: list[Any], is_zero: Mask) -> Mask:
         is_free &= ~cleared
 
 
-def _deepest(
+def _most_interior(
     program: Program, options: Options, adjoint: Any, is_zero: Mask, is_free: Mask
 ) -> Array | None:
-    """The L with largest value 1 that is farthest from failing, on the rows that may be nonzero."""
+    """The L, scaled to a largest value of 1, whose matrices' nonzero rows are most positive."""
     import cvxpy as cp
 
     if not is_free.any():
         return None
-    free, depth, adjoint = cp.Variable(int(is_free.sum())), cp.Variable(), adjoint[:, is_free]
+    free, floor, adjoint = cp.Variable(int(is_free.sum())), cp.Variable(), adjoint[:, is_free]
     target = program.identity.coefficients[is_free]
-    limits = [target @ free <= -_DESCENT * np.abs(target).max(), depth <= 1]
-    limits.append(cp.abs(free) <= 1)
+    limits = [target @ free <= -_DESCENT * np.abs(target).max(), floor <= 1, cp.abs(free) <= 1]
     if (equations := is_zero & (np.diff(adjoint.indptr) > 0)).any():
         limits.append(adjoint[equations] @ free == 0)
-    for cells in program.cells:
-        if cells.ndim == 2 and (rows := ~is_zero[np.diag(cells)]).any():
+    for cells in program.grams:
+        if (rows := ~is_zero[np.diag(cells)]).any():
             cells = cells[np.ix_(rows, rows)]
             matrix = cp.reshape(adjoint[cells.ravel()] @ free, cells.shape, order="C")
-            limits.append(matrix >> depth * np.eye(len(cells)))
+            limits.append(matrix >> floor * np.eye(len(cells)))
     try:
-        outcome = options.solve(cp.Problem(cp.Maximize(depth), limits))
+        outcome = options.solve(cp.Problem(cp.Maximize(floor), limits))
     except SolverError:
         return None
     if outcome != Outcome.SOLVED or not free.value.any():

@@ -1,8 +1,8 @@
-"""Facial reduction along the directions in which a polynomial grows more slowly than its degree.
+"""Facial reduction from the zeros of a polynomial's leading form, its terms of highest degree.
 
-If p has degree k on every line in direction a, each square root in a proof has degree at most k/2
-there, which is a linear condition on the basis. A solver can't find these faces when a is a
-multiple zero of the leading form, as for the Goldstein-Price function.
+On every line in the direction of such a zero a, p has some lower degree k. If p - t = Σ fᵢ², each
+fᵢ has degree at most k/2 on those lines, which is a linear condition on the basis. A solver can't
+find this face when a is a multiple zero, as for the Goldstein-Price function.
 """
 
 from collections.abc import Iterator, Sequence
@@ -12,7 +12,7 @@ import numpy as np
 
 from robustcvx.core.arrays import Array, Indices
 from robustcvx.sos.faces import framed
-from robustcvx.sos.identity import Block
+from robustcvx.sos.identity import Block, total_side
 from robustcvx.sos.monomials import Exponents, count_monomials, list_monomials, locate
 from robustcvx.sos.statement import Statement
 
@@ -21,7 +21,9 @@ _ZERO = 1e-11
 _LINEAR = 1e-4  # steps this short shrink fast near a simple zero
 
 
-def slow_face(statement: Statement, blocks: Sequence[Block], shifts: Indices) -> list[Block] | None:
+def face_from_zeros(
+    statement: Statement, blocks: Sequence[Block], shifts: Indices
+) -> list[Block] | None:
     """The blocks of an unconstrained statement on that face, or None if it is no smaller."""
     from scipy.linalg import null_space
 
@@ -50,7 +52,7 @@ def slow_face(statement: Statement, blocks: Sequence[Block], shifts: Indices) ->
         rows = null_space(np.vstack(found), rcond=1e-8).T
         if len(rows):
             face.append(block if len(rows) == block.side else framed(block, rows, shifts))
-    return face if sum(b.side for b in face) < sum(b.side for b in blocks) else None
+    return face if total_side(face) < total_side(blocks) else None
 
 
 def _gradient(table: Exponents) -> list[Any]:

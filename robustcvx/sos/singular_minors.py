@@ -1,4 +1,4 @@
-"""Facial reduction that can be read off the coefficients, with no solve.
+"""Facial reduction from 2 × 2 minors that the coefficients force to be singular.
 
 Say that only diagonal entries make the terms Aa² and Bb² of the target, and only one entry makes
 its term Cab. If C² = 4AB, that entry's 2 × 2 minor takes all of A and B, and is singular. So the
@@ -18,15 +18,17 @@ from robustcvx.sos.identity import Block, Identity
 from robustcvx.sos.statement import Statement
 
 
-def tied_face(statement: Statement, blocks: Sequence[Block], shifts: Indices) -> list[Block] | None:
-    """The blocks on that face, or None if no monomials are tied."""
+def face_from_minors(
+    statement: Statement, blocks: Sequence[Block], shifts: Indices
+) -> list[Block] | None:
+    """The blocks on that face, or None if there is no such minor."""
     identity = statement.identity(blocks)
-    if not (ties := _ties(identity)):
+    if not (minors := _singular_minors(identity)):
         return None
     taken = np.zeros(len(identity.monomials), bool)
     own: dict[int, list[int]] = defaultdict(list)
     partners = defaultdict(list)
-    for k, a, b, ratio in ties:
+    for k, a, b, ratio in minors:
         taken[_diagonal_rows(identity, k)[[a, b]]] = True
         own[k] += [a, b]
         partners[blocks[k].basis[a].tobytes()].append((blocks[k].basis[b].tobytes(), ratio))
@@ -48,14 +50,14 @@ def tied_face(statement: Statement, blocks: Sequence[Block], shifts: Indices) ->
     return face
 
 
-def _ties(identity: Identity) -> list[tuple[int, int, int, float]]:
-    """For each tie, the block, the positions of a and b in it, and C / 2A."""
+def _singular_minors(identity: Identity) -> list[tuple[int, int, int, float]]:
+    """For each one, the block, the positions of a and b in it, and C / 2A."""
     counts, is_diagonal = np.zeros(len(identity.monomials)), np.ones(len(identity.monomials), bool)
     counts[0], is_diagonal[0] = np.inf, False  # the constant is free
     for block, (rows, left, right, values) in zip(identity.blocks, identity.entries, strict=True):
         np.add.at(counts, rows, 1)
         is_diagonal[rows[(left != right) | (values < 0) | (not block.squared)]] = False
-    ties, wanted = [], identity.coefficients
+    minors, wanted = [], identity.coefficients
     for k, block in enumerate(identity.blocks):
         if block.plain:
             rows, left, right, _ = identity.entries[k]
@@ -64,8 +66,8 @@ def _ties(identity: Identity) -> list[tuple[int, int, int, float]]:
             alone = (counts[rows] == 1) & (left != right) & (most[left] > 0) & (most[right] > 0)
             singular = np.isclose(wanted[rows] ** 2, 4 * most[left] * most[right], 1e-14, 0)
             for e in np.flatnonzero(alone & singular):
-                ties.append((k, left[e], right[e], wanted[rows[e]] / (2 * most[left[e]])))
-    return ties
+                minors.append((k, left[e], right[e], wanted[rows[e]] / (2 * most[left[e]])))
+    return minors
 
 
 def _diagonal_rows(identity: Identity, index: int) -> Indices:
