@@ -1,5 +1,6 @@
 """Which of cvxpy's installed solvers gets a problem."""
 
+from functools import cache
 from typing import TYPE_CHECKING
 
 from robustcvx.core.errors import InputError, TooLargeError, unknown_name
@@ -14,11 +15,19 @@ _CLARABEL_MAX_BYTES = 8e9
 _OPEN_INTEGER_SOLVERS = ("HIGHS", "SCIP")  # first, since any other may lack its licence
 
 
+@cache
+def installed_solvers() -> tuple[str, ...]:
+    """In order. cvxpy finds them by trying to import each, which takes as long as a small solve."""
+    import cvxpy as cp
+
+    return tuple(sorted(cp.installed_solvers()))
+
+
 def solver_name(solver: str) -> str:
     """The name as cvxpy spells it. Raises unless that solver is installed."""
     import cvxpy as cp
 
-    name, installed = str(solver).upper(), sorted(cp.installed_solvers())
+    name, installed = str(solver).upper(), installed_solvers()
     if name in installed:
         return name
     if name in cp.settings.SOLVERS:
@@ -69,7 +78,7 @@ def _able_solvers(problem: "cp.Problem") -> list[str]:
     import cvxpy as cp
 
     able = []
-    for name in cp.installed_solvers():
+    for name in installed_solvers():
         try:
             problem._construct_chain(solver=name)  # the public way to ask compiles the problem
         except cp.SolverError:

@@ -29,6 +29,8 @@ _HANDLED_WARNINGS = (
     r"Solution may be inaccurate|\s*The problem is either infeasible or unbounded"
     r"|Unrecognized options detected.*passed to HiGHS verbatim"
 )
+# cvxpy gives these about its own work: on stacked cones, and on a FiniteSet.
+_COMPILER_WARNINGS = r".*Defaulting to the SCIPY backend|\s*You didn't specify the order"
 _SCS_STAGES = ((1e-4, 2_000), (1e-5, 2_000), (1e-7, 5_000), (1e-9, 10_000))  # tolerance, iterations
 
 
@@ -161,7 +163,7 @@ def _run(problem: "cp.Problem", name: str, tol: float, seconds: float | None) ->
     _forget_answer(problem)
     try:
         with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", ".*Defaulting to the SCIPY backend")  # stacked cones
+            warnings.filterwarnings("ignore", _COMPILER_WARNINGS)
             data, chain, inverse = problem.get_problem_data(name, solver_opts=dict(options))
     except cp.SolverError as error:
         raise refusal(problem, name) from error

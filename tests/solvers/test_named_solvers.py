@@ -8,7 +8,7 @@ from cvxpy.reductions.solvers.solving_chain import SolvingChain
 
 import robustcvx as rcx
 from robustcvx import sos
-from robustcvx.solvers import conic, settings
+from robustcvx.solvers import choice, conic, settings
 
 LP_SOLVERS = ["CLARABEL", "SCS", "highs", "SCIPY", "OSQP"]
 COSTS = np.array([3.0, 1.0, 4.0, 2.0, 6.0])
@@ -50,6 +50,7 @@ def test_a_mixed_integer_problem(solver):
     assert x.value == pytest.approx([1, 1, 0, 1, 0])
 
 
+@pytest.mark.filterwarnings("error")
 def test_a_finite_set_is_mixed_integer_and_leaves_no_stale_duals():
     relaxed, x = cheapest(2.5)
     conic.solve(relaxed)
@@ -79,7 +80,7 @@ def test_estimators_take_an_lp_solver(method, solver):
 
 
 def test_a_missing_solver_lists_the_installed(monkeypatch):
-    monkeypatch.setattr(cp, "installed_solvers", lambda: ["SCS", "HIGHS"])
+    monkeypatch.setattr(choice, "installed_solvers", lambda: ["HIGHS", "SCS"])
     with pytest.raises(rcx.InputError, match=r"MOSEK is not installed.*HIGHS, SCS"):
         conic.solve(cheapest(1)[0], solver="mosek")
     with pytest.raises(rcx.InputError, match=r"Did you mean 'HIGHS'.*HIGHS, SCS"):
@@ -104,7 +105,7 @@ def test_integers_that_a_solver_cannot_take(monkeypatch):
     problem, x = cheapest(2, boolean=True)
     with pytest.raises(rcx.InputError, match=r"SCS can't .* mixed-integer linear.*HIGHS"):
         conic.solve(problem, solver="SCS")
-    monkeypatch.setattr(cp, "installed_solvers", lambda: ["CLARABEL", "HIGHS"])
+    monkeypatch.setattr(choice, "installed_solvers", lambda: ["CLARABEL", "HIGHS"])
     with pytest.raises(rcx.InputError, match=r"mixed-integer .* cones. No installed solver"):
         conic.solve(cp.Problem(problem.objective, [cp.norm(x) <= 1]))
 

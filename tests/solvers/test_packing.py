@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -50,6 +51,10 @@ def test_the_statements_have_the_structured_optimum(solver, unit, decades):
     assert_proves_its_bounds(factors, sdp.solve(1e-4, solver=solver), 1e-4)
     for problem in (sdp.primal(), sdp.dual()):
         assert problem.solve(solver=solver) == pytest.approx(optimum, rel=1e-3, abs=0)
+
+
+def test_a_data_frame_packs_its_rows():
+    assert rcx.PackingSDP(pd.DataFrame([[1, 0], [0, 0.5]])).solve().upper == pytest.approx(5, 1e-3)
 
 
 def test_orthogonal_factors_each_fill_their_own_axis():

@@ -70,6 +70,7 @@ def test_a_pseudo_expectation_stands_beside_other_constraints():
     problem = cp.Problem(cp.Maximize(cp.log(E(y)) + E(x**4)), [*E.constraints, extra])
     assert problem.solve("CLARABEL") == pytest.approx(1, abs=1e-6)
     assert E.value([[1, x], [x, x * y]]) == pytest.approx(np.array([[1, 0.5], [0.5, 2]]), abs=1e-5)
+    assert E.value(x**k for k in range(3)) == pytest.approx([1, 0.5, 1], abs=1e-5)
 
 
 def test_bad_arguments_name_their_cause():

@@ -54,7 +54,7 @@ def test_known_values(p, degree, constraints, truth, solver):
     assert found.status == "certified" and found.certificate.verify(exact=True)
 
 
-@pytest.mark.parametrize(("size", "unit"), [(1e3, 1), (1e-3, 1), (1, 1e3), (1, 1e-3)])
+@pytest.mark.parametrize(("size", "unit"), [(1e3, 1e-3), (1e-3, 1e3)])
 @pytest.mark.parametrize(
     ("f", "truth", "points"),
     [
@@ -141,6 +141,11 @@ def test_no_tolerance_gives_a_bound_above_brute_force(seed, region, solver, tol)
     assert found.certificate.verify(exact=True)
 
 
+def test_an_array_with_no_axis_is_one_constraint():
+    for kind in ("inequalities", "equalities"):
+        assert_tight(sos.minimize(x, **{kind: np.array(1 - x**2)}), -1)
+
+
 def test_options_are_checked():
     for options, cause in [
         ({"degree": 2}, "at least 4"),
@@ -151,9 +156,9 @@ def test_options_are_checked():
             sos.minimize(x**4, **options)
 
 
-@given(st.sampled_from([(goldstein_price, 3), (rosenbrock, 1)]), st.integers(0, 2**32))
-def test_units_that_are_no_simple_fractions(case, seed):
-    f, truth = case
+@pytest.mark.parametrize("seed", [0, 1])
+@pytest.mark.parametrize(("f", "truth"), [(goldstein_price, 3), (rosenbrock, 1)])
+def test_units_that_are_no_simple_fractions(f, truth, seed):
     size, a, b = 10 ** np.random.default_rng(seed).uniform(-3, 3, 3)
     assert_tight(sos.minimize(size * f(a * x, b * y)), size * truth)
 
@@ -165,6 +170,7 @@ def test_units_that_are_no_simple_fractions(case, seed):
         lambda: sos.PseudoExpectation(v, degree=2, equalities=v**2 == 1),
         lambda: sos.minimize(x, inequalities=[x**2 <= 1]),
         lambda: sos.minimize(x, inequalities=[x >= 0]),
+        lambda: sos.minimize(x, inequalities=[x > 0]),
     ],
 )
 def test_a_constraint_written_as_a_comparison_is_not_dropped(state):

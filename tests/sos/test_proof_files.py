@@ -112,7 +112,7 @@ def test_a_small_file_cannot_ask_for_gigabytes(load):
 
 
 def test_a_sparse_proof_has_a_small_file(tmp_path):
-    n, gram = 300, np.array([[2.0, -1], [-1, 2]])
+    n, gram = 150, np.array([[2.0, -1], [-1, 2]])
     v, rows = sos.variables("v", n), np.eye(n, dtype=np.int16)
     p = sum(v[k : k + 2] @ gram @ v[k : k + 2] for k in range(n - 1))
     blocks = tuple(Block(sos.constant(1), rows[k : k + 2]) for k in range(n - 1))

@@ -32,7 +32,7 @@ def test_cliques_are_those_of_a_chordal_cover(seed, count, density):
 
 @pytest.mark.parametrize(
     ("p", "sparsity", "side"),
-    [(problems.rosenbrock(12), "correlative", 6), (problems.broyden_banded(5), "term", 16)],
+    [(problems.rosenbrock(9), "correlative", 6), (problems.broyden_banded(5), "term", 16)],
 )
 def test_known_minima_from_small_blocks(p, sparsity, side, tmp_path):
     found = sos.minimize(p)

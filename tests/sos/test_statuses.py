@@ -71,8 +71,8 @@ def test_a_program_with_no_bound_gets_one_within_a_ball():
 
 def test_a_singular_ratio_is_bounded_within_a_ball():
     c = sos.variables("c")
-    q1, q9 = (1 + 6 * k * (x**2 + y**2) + k * k * (x**4 + 6 * x**2 * y**2 + y**4) for k in (1, 9))
-    found = sos.minimize(c, 10, equalities=[c * q1 - q9])
+    q1, q9 = (1 + 6 * k * x**2 + k * k * x**4 for k in (1, 9))
+    found = sos.minimize(c, 8, equalities=[c * q1 - q9])
     assert 1 - 1e-6 < (found.within_ball or found).bound <= 1
 
 

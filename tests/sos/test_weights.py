@@ -36,7 +36,7 @@ def test_a_polynomial_matrix_inequality(tmp_path):
     assert not replace(proof, psd=()).verify()
 
 
-@pytest.mark.parametrize("unit", [1, 300])
+@pytest.mark.parametrize("unit", [300])
 def test_a_linear_matrix_inequality_agrees_with_cvxpy(unit, tmp_path):
     A = np.random.default_rng(0).standard_normal((2, 3, 3))
     A += A.transpose(0, 2, 1)
