@@ -17,17 +17,12 @@ def moment_variable(basis: FormBasis) -> cp.Expression:
     return cp.reshape(spread @ cp.Variable(spread.shape[1]), (basis.side, basis.side), order="C")
 
 
-def statement(G: Array, basis: FormBasis) -> cp.Problem:
-    """max ⟨G, M⟩ over PSD moment matrices of trace 1. The first multiplier is the Gram matrix."""
-    M = moment_variable(basis)
-    return cp.Problem(cp.Maximize(cp.sum(cp.multiply(G, M))), [M >> 0, cp.trace(M) == 1])
-
-
 def solve_statement(G: Array, basis: FormBasis, solver: str, tol: float) -> SphereBracket:
-    """Bracket the optimum from the points that a conic solver returns."""
-    problem = statement(G, basis)
+    """Bracket max ⟨G, M⟩ over PSD moment matrices of trace 1, from a conic solver's points."""
+    # With the trace scaled to the side, the entries are about 1, and SCS is several times faster.
+    M, side = moment_variable(basis), basis.side
+    positive = M >> 0
+    problem = cp.Problem(cp.Maximize(cp.sum(cp.multiply(G, M))), [positive, cp.trace(M) == side])
     conic.solve_feasible(problem, solver=solver, tol=tol / 10)
-    positive = problem.constraints[0]
-    gram = problem.value * np.eye(basis.side) - np.atleast_2d(positive.dual_value)
-    zero_form = basis.moment_part(gram) - gram
-    return bracket_from(G, basis, zero_form, np.atleast_2d(positive.expr.value))
+    gram = problem.value / side * np.eye(side) - np.atleast_2d(positive.dual_value)
+    return bracket_from(G, basis, basis.moment_part(gram) - gram, M.value / side)

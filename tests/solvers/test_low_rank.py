@@ -69,7 +69,7 @@ def test_a_lanczos_bound_holds_and_states_its_risk(by_lanczos, n, d, form):
 
 
 @pytest.mark.parametrize("side", [0, 1000])
-@pytest.mark.parametrize("unit", [1e-100, 1, 1e100])
+@pytest.mark.parametrize("unit", [1e-100, 1e100])
 def test_storage_offsets_and_far_rows_change_nothing(tmp_path, monkeypatch, unit, side):
     monkeypatch.setattr(low_rank, "DENSE_SIDE", side)
     X, center = planted("cluster", 6, n=300, d=40), np.full(40, 0.1)

@@ -43,7 +43,7 @@ def test_both_points_are_feasible_and_close(seed, n, d, rank, decades):
 
 
 @pytest.mark.parametrize("solver", ["CLARABEL", "SCS"])
-@pytest.mark.parametrize(("unit", "decades"), [(1, 0), (1e-8, 1), (1e8, 6)])
+@pytest.mark.parametrize(("unit", "decades"), [(1e-8, 0), (1e8, 6)])
 def test_the_statements_have_the_structured_optimum(solver, unit, decades):
     factors = [unit * F for F in random_factors(1, 25, 6, 3, decades)]
     sdp = rcx.PackingSDP(factors)

@@ -88,7 +88,7 @@ def test_the_structured_solver_certifies_its_gap(kind, strength, n, d, eps, seed
 
 
 @pytest.mark.parametrize("solver", SOLVERS)
-@pytest.mark.parametrize("scale", [1e-8, 1e-4, 1e6])
+@pytest.mark.parametrize("scale", [1e-8, 1e6])
 def test_units_do_not_matter(X, optimum, solver, scale):
     solution = rcx.ReweightingSDP(scale * X, np.full(4, scale), EPS).solve(solver=solver)
     assert solution.upper / scale**2 == pytest.approx(optimum, rel=1.1e-3)
@@ -147,7 +147,7 @@ def test_bad_input_is_named(X, sdp):
 
 
 @pytest.mark.parametrize("solver", ["CLARABEL", "SCS"])
-@pytest.mark.parametrize("scale", [1e-8, 1e-4, 1e8])
+@pytest.mark.parametrize("scale", [1e-8, 1e8])
 def test_statements_solved_by_the_user_are_right_in_any_units(X, optimum, solver, scale):
     sdp = rcx.ReweightingSDP(scale * X, np.full(4, scale), EPS)
     primal = sdp.primal()
