@@ -1,10 +1,12 @@
 """The degree-4 and degree-6 moment certificates, against vectorised cvxpy with SCS.
 
 Run it on a quiet machine: python -m experiments.benchmarks moments
-With `degrees`, it gives the table of docs/moments.md in which each degree meets the one below.
+With `degrees`, it gives the table of docs/moments.md that compares the degrees.
 """
 
 import sys
+import time
+from collections.abc import Iterable
 from functools import partial
 
 import numpy as np
@@ -18,6 +20,7 @@ from robustcvx.solvers.form_basis import form_basis
 ROWS = 2000
 GAP = 1e-3
 MOST_SCS_SIDE = 500
+SCS_TOLS = np.geomspace(1, 1e-5, 11)  # the loosest first; SCS is given a tenth of each
 SEEDS = 5
 METHODS = {
     "2": {"method": "filter"},
@@ -41,11 +44,22 @@ CASES = [
 ]
 
 
-def from_scratch(X: np.ndarray, degree: int, solver: str | None, tol: float) -> float:
+def from_scratch(
+    X: np.ndarray, degree: int, solver: str | None, tol: float
+) -> rcx.MomentCertificate:
     form_basis.cache_clear()
-    found = rcx.certify_moments(X, degree, center=0, solver=solver, tol=tol)
-    assert solver or found.gap <= GAP
-    return found.bound
+    return rcx.certify_moments(X, degree, center=0, solver=solver, tol=tol)
+
+
+def seconds_to_gap(X: np.ndarray, degree: int, solver: str | None, tols: Iterable[float]) -> float:
+    """The time of one solve, at the first of the tolerances whose points prove the gap."""
+    for tol in tols:
+        solve = partial(from_scratch, X, degree, solver, tol)
+        start = time.process_time()
+        if solve().gap <= GAP:
+            first = time.process_time() - start
+            return first if first > 1 else best_seconds(solve, clock=time.process_time)
+    raise RuntimeError(f"{solver or 'The structured solver'} never reached a gap of {GAP}.")
 
 
 def degrees() -> None:
@@ -69,15 +83,12 @@ def certificates() -> None:
     print("|--:" * 7 + "|")
     for degree, d in ((4, 10), (4, 20), (4, 30), (4, 50), (6, 8), (6, 12)):
         X = np.random.default_rng(0).standard_normal((ROWS, d))
-        solve = partial(from_scratch, X, degree)
-        ours = best_seconds(partial(solve, None, GAP), repeats=3 if d < 50 else 1)
-        rival = "|"
+        ours, rival = seconds_to_gap(X, degree, None, [GAP]), "|"
         if form_basis(d, degree // 2).side <= MOST_SCS_SIDE:
-            # SCS runs at a tolerance of 1e-3, with no check that it reaches the gap.
-            scs = best_seconds(partial(solve, "SCS", 10 * GAP), repeats=1)
+            scs = seconds_to_gap(X, degree, "SCS", SCS_TOLS)
             rival = f"{scs:.2f} s | {scs / ours:.0f}×"
-        bounds = [solve(solver, GAP) for solver in (None, "eigenvalue")]
-        print(f"| {degree} | {d} | {bounds[0]:.3f} | {ours:.3f} s | {rival} | {bounds[1]:.2f} |")
+        bound, cheap = (from_scratch(X, degree, own, GAP).bound for own in (None, "eigenvalue"))
+        print(f"| {degree} | {d} | {bound:.3f} | {ours:.3f} s | {rival} | {cheap:.2f} |")
 
 
 if __name__ == "__main__":

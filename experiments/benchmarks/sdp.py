@@ -1,4 +1,4 @@
-"""The reweighting SDP's own solvers, against SCS, Clarabel and `X.T @ X`; and `primal_dual`.
+"""The reweighting SDP's own solvers, against SCS and `X.T @ X`; and `primal_dual`.
 
 Run it on a quiet machine: python -m experiments.benchmarks sdp [names from PARTS]
 """
@@ -7,7 +7,7 @@ import contextlib
 import math
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -22,32 +22,30 @@ from robustcvx.solvers import conic
 from robustcvx.solvers.bracket import Bracket
 from robustcvx.solvers.outer_products import OuterProducts
 
+Shape = tuple[int, int]
+
 EPS = 0.1
+CLEAN, FAR, TEN = "clean", "cluster at 100", "clusters in ten directions"
+CASES: dict[str, dict[str, Any]] = {
+    CLEAN: {"attack": "none"},
+    FAR: {"attack": "cluster", "distance": 100},
+    TEN: {"attack": "many_directions"},
+}
 
 
-def cases(n: int, d: int) -> Iterator[tuple[str, Array]]:
-    """Rows about the inliers' mean."""
-    attacks: dict[str, dict[str, Any]] = {
-        "clean": {"attack": "none"},
-        "cluster at 3": {"attack": "cluster", "distance": 3},
-        "cluster at 100": {"attack": "cluster", "distance": 100},
-        "point mass at √d": {"attack": "cluster", "distance": math.sqrt(d), "spread": 0},
-        "shell": {"attack": "shell"},
-        "ten directions": {"attack": "many_directions"},
-        "many scales": {"attack": "many_scales", "nearest": 3, "farthest": 3e4},
-    }
-    for name, options in attacks.items():
-        data = contaminated(n=n, d=d, eps=EPS, **options)
-        yield name, data.X - data.mean
+def rows(case: str, n: int, d: int) -> Array:
+    """The rows of one of `CASES`, about the inliers' mean."""
+    data = contaminated(n=n, d=d, eps=EPS, **CASES[case])
+    return data.X - data.mean
 
 
 def sparse_rows(n: int, d: int, axes: int) -> Any:
     """50 entries a row, and covariance I. Outliers sit at the inliers' norm on so many axes."""
     rng, m = np.random.default_rng(0), int(EPS * n) if axes else 0
-    rows = np.append(np.arange(m), np.repeat(np.arange(m, n), 50))
+    owners = np.append(np.arange(m), np.repeat(np.arange(m, n), 50))
     columns = np.append(np.arange(m) % max(axes, 1), rng.integers(d, size=50 * (n - m)))
     cells = np.append(np.ones(m), rng.choice([-1, 1], 50 * (n - m)) / math.sqrt(50))
-    return scipy.sparse.csr_array((math.sqrt(d) * cells, (rows, columns)), shape=(n, d))
+    return scipy.sparse.csr_array((math.sqrt(d) * cells, (owners, columns)), shape=(n, d))
 
 
 def seconds(call: Callable[[], object], repeats: int = 1) -> float:
@@ -59,13 +57,13 @@ def solve(X: Array, gap: float) -> None:
     assert rcx.ReweightingSDP(X, np.zeros(X.shape[1]), EPS).solve(gap).converged
 
 
-def conic_seconds(X: Array, solver: str, gap: float) -> float:
+def scs_seconds(X: Array, gap: float) -> float:
     """One solve, at the loosest tolerance at which the returned points prove the gap."""
     sdp = rcx.ReweightingSDP(X, np.zeros(X.shape[1]), EPS)
     for tol in np.geomspace(1e-1, 1e-7, 13):
         problem = sdp.primal()
         with contextlib.suppress(rcx.SolverError):
-            run = partial(conic.solve, problem, solver=solver, tol=tol)
+            run = partial(conic.solve, problem, solver="SCS", tol=tol)
             spent = seconds(run)
             weights = sdp.cap * problem.var_dict["share"].value
             witness = problem.constraints[0].dual_value
@@ -74,54 +72,47 @@ def conic_seconds(X: Array, solver: str, gap: float) -> float:
     return math.inf
 
 
-def against_conic_solver(solver: str, n: int = 2000, d: int = 30, gap: float = 1e-3) -> None:
-    print(f"\nn={n}, d={d}, gap {gap}\n\n| data | ours | {solver} | speed-up |\n|---|--:|--:|--:|")
-    for name, X in cases(n, d):
-        ours, rival = seconds(partial(solve, X, gap), 5), conic_seconds(X, solver, gap)
-        print(f"| {name} | {ours * 1e3:.0f} ms | {rival:.2f} s | {rival / ours:.0f}× |", flush=True)
+def against_scs(n: int = 2000, d: int = 30, gap: float = 1e-3) -> None:
+    print("\n| data | dense solver | SCS | speed-up |\n|---|--:|--:|--:|")
+    for case in (CLEAN, FAR):
+        X = rows(case, n, d)
+        ours, rival = seconds(partial(solve, X, gap), 5), scs_seconds(X, gap)
+        print(f"| {case} | {ours * 1e3:.0f} ms | {rival:.1f} s | {rival / ours:.0f}× |", flush=True)
 
 
-def against_one_product(n: int, d: int, gap: float, repeats: int) -> None:
-    print(f"\nn={n}, d={d}, gap {gap}\n\n| data | seconds | × `X.T @ X` |\n|---|--:|--:|")
-    gram = 0.0
-    for name, X in cases(n, d):
-        if not gram:
-            gram = seconds(partial(np.matmul, X.T, X), 2 * repeats - 1)
-            memory = peak_bytes(partial(solve, X, gap)) / X.nbytes
-        spent = seconds(partial(solve, X, gap), repeats)
-        print(f"| {name} | {spent:.2f} | {spent / gram:.1f} |", flush=True)
-    print(f"\nOn clean data it allocates {memory:.2f} times the data's memory.")
+def against_one_product(tall: Shape = (20_000, 200), large: Shape = (10_000, 5000)) -> None:
+    """The time as a multiple of `X.T @ X`; and at the large size, the memory and the growth."""
+    print(f"\n| size | solver | gap | × `X.T @ X`: {CLEAN} | {TEN} |\n|---|---|--:|--:|--:|")
+    for (n, d), solver, gap, repeats in [(tall, "dense", 1e-3, 3), (large, "low-rank", 1e-2, 1)]:
+        times = [seconds(partial(solve, rows(case, n, d), gap), repeats) for case in (CLEAN, TEN)]
+        X = rows(CLEAN, n, d)
+        gram = seconds(partial(np.matmul, X.T, X), repeats)
+        ratios = " | ".join(f"{spent / gram:.1f}" for spent in times)
+        print(f"| {n:,} × {d:,} | {solver} | {gap:g} | {ratios} |", flush=True)
+    memory = peak_bytes(partial(solve, X, gap)) / X.nbytes
+    print(f"\n`X.T @ X` takes {gram:.1f} s, and the solver allocates {memory:.2f} times the data.")
+    for case, spent in zip((CLEAN, TEN), times, strict=True):
+        growth = spent / seconds(partial(solve, rows(case, n, d // 10), gap))
+        print(f"From d={d // 10:,} to {d:,}, {case}: d^{math.log10(growth):.1f}", flush=True)
 
 
-def growth(n: int = 10_000, dimensions: tuple[int, ...] = (500, 1000, 2000, 5000)) -> None:
-    print(f"\nn={n}, gap 0.01, seconds at d = {dimensions}, and the exponent between the ends\n")
-    for attack in ("none", "many_directions"):
-        draws = (contaminated(n=n, d=d, eps=EPS, attack=attack) for d in dimensions)
-        times = [seconds(partial(solve, data.X - data.mean, 1e-2)) for data in draws]
-        exponent = math.log(times[-1] / times[0], dimensions[-1] / dimensions[0])
-        print(attack, np.round(times, 1), f"{exponent:.2f}", flush=True)
-
-
-def driver() -> None:
+def driver(dense: Shape = (10_000, 5000), sparse: Shape = (100_000, 20_000)) -> None:
     def report(name: str, X: Any) -> None:
         start = time.process_time()
-        result = rcx.robust_mean(X, EPS, sigma=1.0, method="primal_dual")
-        spent, error = time.process_time() - start, np.linalg.norm(result.value)
-        print(f"| {name} | {spent:.0f} | {result.status} | {error:.2f} |", flush=True)
+        status = rcx.robust_mean(X, EPS, sigma=1.0, method="primal_dual").status
+        remark = "" if status == "certified" else f" ({status})"
+        print(f"| {name} | {time.process_time() - start:.0f}{remark} |", flush=True)
 
-    print("\n| primal_dual on | seconds | status | error |\n|---|--:|---|--:|")
-    for axes in (0, 1, 50):
-        report(f"sparse 100,000 × 20,000, {axes} axes", sparse_rows(100_000, 20_000, axes))
-    for name, X in cases(10_000, 5000):
-        report(f"10,000 × 5,000, {name}", X)
+    print("\n| `primal_dual`, sigma known | seconds |\n|---|--:|")
+    report(f"{dense[0]:,} × {dense[1]:,}, {TEN}", rows(TEN, *dense))
+    size = f"{sparse[0]:,} × {sparse[1]:,}"
+    report(f"sparse {size} with 50 entries a row, clean", sparse_rows(*sparse, axes=0))
+    report("the same, with outliers along 50 axes", sparse_rows(*sparse, axes=50))
 
 
 PARTS: dict[str, Callable[[], None]] = {
-    "scs": partial(against_conic_solver, "SCS"),
-    "clarabel": partial(against_conic_solver, "CLARABEL"),
-    "tall": partial(against_one_product, 20_000, 200, 1e-3, repeats=3),
-    "large": partial(against_one_product, 10_000, 5000, 1e-2, repeats=1),
-    "growth": growth,
+    "scs": against_scs,
+    "product": against_one_product,
     "driver": driver,
 }
 

@@ -100,22 +100,12 @@ def scs_seconds(
     """
     A, b, cones = program
     c = np.pad(-packed(S), (0, A.shape[1] - witnesses.form.packed_size))
-    sizes = {
-        "z": cones.zero,
-        "l": cones.nonnegative,
-        "q": [*cones.second_order],
-        "s": [*cones.semidefinite],
-    }
+    data = {"A": A.tocsc(), "b": b, "c": c}
     rows, scaling = witnesses.reduction.row_map, witnesses.scaling
     for eps in 10 ** -np.arange(1, 7.5, 0.5):
         start = time.process_time()
         raw = scs.solve(
-            {"A": A.tocsc(), "b": b, "c": c},
-            sizes,
-            eps_abs=eps,
-            eps_rel=eps,
-            max_iters=SCS_STEPS,
-            verbose=False,
+            data, cones.for_scs(), eps_abs=eps, eps_rel=eps, max_iters=SCS_STEPS, verbose=False
         )
         seconds = time.process_time() - start
         x = raw["x"][witnesses.reduction.columns] / scaling.columns
