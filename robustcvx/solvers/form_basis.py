@@ -32,7 +32,7 @@ class FormBasis:
             raise TooLargeError(
                 f"Degree {2 * k} in {d} variables is too large. The limits are degree 20, matrices "
                 f"of side {MAX_SIDE:,} (64 variables at degree 4, 22 at degree 6), and tensors of "
-                f"{100 * MAX_SIDE:,} entries. This needs a side of {self.side:,}, and {d}^{k} "
+                f"{100 * MAX_SIDE:,} entries. This needs side {self.side:,}, and {d}^{k} "
                 f"entries. Lower the degree, or project the data first."
             )
         self.factors = np.array(list(itertools.combinations_with_replacement(range(d), k)))
