@@ -11,7 +11,7 @@ import numpy as np
 from robustcvx.core.arrays import Array, Indices
 from robustcvx.core.psd import psd_factor
 
-_INTERIOR_POINTS = {"exponential": (-3, 3, 3), "power": (2, 2, 0)}  # inside each cone and its dual
+_INTERIOR = {"exponential": (-3, 3, 3), "power": (2, 2, 0)}  # inside each cone and its dual
 _BISECTIONS = 50
 
 
@@ -87,9 +87,7 @@ class Cones:
         e = np.zeros(self.length)
         e[self.zero : self.linear], e[self.heads] = 1, math.sqrt(2)
         for kind, size, block in self._blocks(e):
-            block[:] = (
-                packed(np.eye(int(size))) if kind == "semidefinite" else _INTERIOR_POINTS[kind]
-            )
+            block[:] = packed(np.eye(int(size))) if kind == "semidefinite" else _INTERIOR[kind]
         return e
 
     @cached_property
@@ -147,11 +145,8 @@ def _into_dual_exponential(point: Array) -> Array:
 
 def _shift_into(kind: str, exponent: float, point: Array) -> float:
     """The least multiple of e that moves a point into an exponential or power cone."""
-    entries, high = (
-        list(zip(point.tolist(), _INTERIOR_POINTS[kind], strict=True)),
-        math.hypot(*point),
-    )
-    low = -high
+    entries = list(zip(point.tolist(), _INTERIOR[kind], strict=True))
+    low, high = -math.hypot(*point), math.hypot(*point)
     for _ in range(_BISECTIONS):
         middle = (low + high) / 2
         x, y, z = (entry + middle * step for entry, step in entries)

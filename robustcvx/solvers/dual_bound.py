@@ -109,11 +109,8 @@ class DualBound:
     def __call__(self, S: Array) -> float:
         M, bound, distance = self.form.majorant(self.y)
         beyond = float(np.linalg.eigvalsh(in_units(S, self.units) - M)[-1])
-        return (
-            bound
-            + (distance and distance * self.largest_slack)
-            + self.largest_trace * max(0.0, beyond)
-        )
+        for_slack = distance * self.largest_slack if distance else 0.0  # the latter may be infinite
+        return bound + for_slack + self.largest_trace * max(0.0, beyond)
 
 
 def in_units(S: Array, units: Array) -> Array:

@@ -21,29 +21,29 @@ class CappedWeights:
     Attributes:
         shares: They sum to `total`, to within a share `accuracy` of it.
         logits: The shares' logits.
-        preconditioner: Each row's step length, as a multiple of the common one.
+        step_scales: Each row's step length, as a multiple of the common one.
         multiplier: That of the constraint on the sum, in the last step. A row with this score
             kept its logit.
     """
 
     shares: Array
     logits: Array
-    preconditioner: Array
+    step_scales: Array
     total: float
     accuracy: float
     multiplier: float = 0.0
 
     @classmethod
-    def near(cls, shares: Array, preconditioner: Array, total: float, accuracy: float) -> Self:
+    def near(cls, shares: Array, step_scales: Array, total: float, accuracy: float) -> Self:
         """An interior point close to these shares, which needn't sum to `total`."""
         inside = np.clip(shares, _FLOOR**2, 1 - min(_FLOOR, accuracy))
         logits = np.log(inside / (1 - inside))
         level = cls(inside, logits, np.ones_like(logits), total, accuracy).stepped(0 * logits, 1)
-        return replace(level, preconditioner=preconditioner, multiplier=0.0)
+        return replace(level, step_scales=step_scales, multiplier=0.0)
 
     def stepped(self, scores: Array, step: float) -> Self:
         """A step away from high scores. Safeguarded Newton steps find the sum's multiplier."""
-        rates = step / 2 * self.preconditioner
+        rates = step / 2 * self.step_scales
         halves = self.logits / 2 - rates * scores
         goal = 2 * self.total - len(scores)
         multiplier, low, high, trust_radius = self.multiplier, -np.inf, np.inf, 5 / step
@@ -60,14 +60,13 @@ class CappedWeights:
             trust_radius *= 2
         shares = 0.5 + 0.5 * signs
         return type(self)(
-            shares, 2 * moved, self.preconditioner, self.total, self.accuracy, multiplier
+            shares, 2 * moved, self.step_scales, self.total, self.accuracy, multiplier
         )
 
     def divergence(self, other: Self) -> float:
         """The symmetrised Bregman divergence, in shares."""
-        return float(
-            (self.shares - other.shares) @ ((self.logits - other.logits) / self.preconditioner)
-        )
+        changes = (self.logits - other.logits) / self.step_scales
+        return float((self.shares - other.shares) @ changes)
 
 
 @dataclass(frozen=True, eq=False)

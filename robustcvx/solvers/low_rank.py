@@ -20,12 +20,13 @@ import numpy as np
 
 from robustcvx.core.arrays import Array
 from robustcvx.core.capped_simplex import trimmed_score, weight_cap
+from robustcvx.core.lanczos import RitzPairs
 from robustcvx.core.streamed import must_stream
 from robustcvx.solvers.bracket import Bracket, feasible_weights, relative_gap
 from robustcvx.solvers.entropic_points import CappedWeights
 from robustcvx.solvers.lbfgs import inverse_hessian_times
 from robustcvx.solvers.streamed_products import StreamedProducts
-from robustcvx.solvers.top_eigenvalue import EigenvalueBounds, TopEigenvalue
+from robustcvx.solvers.top_eigenvalue import EigenvalueBounds
 
 MAX_STEPS = 3000
 DENSE_SIDE = 250
@@ -68,12 +69,13 @@ def minimize_by_low_rank(
         weights = feasible_weights(ascent.weights, eps, ascent.scores, terms.excluded)
         enough = math.inf if is_last else ascent.lower / (1 - goal)
         top = bounds.at(weights, enough)
-        failure_probability += top.failure_probability
-        if top.upper <= enough:
+        upper = top.slack * float(top.values[0])
+        failure_probability += bounds.failure_probability
+        if upper <= enough:
             factor = _unit_factor(ascent.best)
-            lower = min(trimmed_score(terms.scores(factor), eps), top.upper)
-            if is_last or relative_gap(lower, top.upper) <= goal:
-                return Bracket(weights, factor, lower, top.upper, failure_probability)
+            lower = min(trimmed_score(terms.scores(factor), eps), upper)
+            if is_last or relative_gap(lower, upper) <= goal:
+                return Bracket(weights, factor, lower, upper, failure_probability)
         ascent.widen(top)
         next_check, gap_to_beat, stalled_since = steps + max(5, steps // 8), math.inf, steps
 
@@ -138,7 +140,7 @@ class _Ascent:
         root = self.image @ (mixtures[:, real] / np.sqrt(values[real]))
         return relative_gap(self.lower, float(np.linalg.eigvalsh(root.T @ root)[-1]))
 
-    def widen(self, top: TopEigenvalue) -> None:
+    def widen(self, top: RitzPairs) -> None:
         """Add the violated eigenvectors that lie mostly outside V's span.
 
         If no column of V is small, its rank is too low, and it grows by half.

@@ -42,9 +42,7 @@ class MatrixSet:
         self._uncapped_points = ConicPoints(self.form)  # for use before tr G has a bound
         self._auxiliary = self.form.matrix()[:, self.form.packed_size :].T.tocsr()
         self._identity = self.form.packed(np.eye(self.form.side))
-        self._cone_interior = np.pad(
-            self.form.cones.interior_point(), (0, len(self.form.balls.groups))
-        )
+        self._interior = np.pad(self.form.cones.interior_point(), (0, len(self.form.balls.groups)))
 
     def points(
         self, S: Array, tol: float, start: Iterate | None = None
@@ -114,7 +112,7 @@ class MatrixSet:
             yield share * mean * self._identity
         for margin in _MARGINS:
             shift = margin * mean * self._identity
-            b = form.b - form.matrix() @ shift - margin * min(mean, 1) * self._cone_interior
+            b = form.b - form.matrix() @ shift - margin * min(mean, 1) * self._interior
             balls = replace(form.balls, radii=form.balls.radii * (1 - margin))
             points = ConicPoints(replace(form, b=b, balls=balls))
             with suppress(SolverError):
@@ -131,7 +129,7 @@ class MatrixSet:
 
         If y - e is in the dual cone and Aᵀy is a PSD matrix M, then ‖s‖ ≤ e·s ≤ y·s ≤ b·y.
         """
-        form, e = self.form, self._cone_interior * self.form.is_lifted
+        form, e = self.form, self._interior * self.form.is_lifted
         with suppress(SolverError):
             for _, dual, _ in self._uncapped_points(self._identity - e @ form.matrix(), 1e-2):
                 y = self._without_auxiliary(dual + e)

@@ -45,11 +45,11 @@ def minimize_top_eigenvalue(terms: OuterProducts, eps: float, tol: float) -> Bra
 def _restarted_steps(terms: OuterProducts, eps: float, tol: float) -> Bracket:
     fast = terms.in_single_precision() if tol >= _SINGLE_PRECISION_TOL else terms
     cap = weight_cap(terms.count, eps)
-    (start, preconditioner), size = _first_point(fast, eps), StepSize()
+    (start, step_scales), size = _first_point(fast, eps), StepSize()
     best, steps = _Best(eps), 0
     while True:
         average, stalled_since, gap_to_beat = start, steps, math.inf
-        for age, point in enumerate(_steps(fast, start, preconditioner, eps, tol, size), start=1):
+        for age, point in enumerate(_steps(fast, start, step_scales, eps, tol, size), start=1):
             steps += 1
             average = average.moved_toward(point, 5 / (age + 4))  # late points count most
             if age % (2 if best.gap < 1.5 * tol else 5):  # a check costs half a step
@@ -108,15 +108,14 @@ def _first_point(terms: OuterProducts, eps: float) -> tuple[_Point, Array]:
     """A uniform start, with less weight on far or aligned rows; and the rows' step lengths."""
     traces, side = terms.traces, terms.side
     cap = weight_cap(terms.count, eps)
-    preconditioner: Array
+    step_scales: Array
     if _is_uncapped(terms, eps):
-        odds, preconditioner = traces.min() / traces, np.ones(terms.count)
+        odds, step_scales = traces.min() / traces, np.ones(terms.count)
     else:
-        odds, preconditioner = _odds_by_alignment(terms, eps)
-    shares = CappedWeights.near(odds / (1 + odds), preconditioner, 1 / cap, 1e-6).shares
-    return _Point(
-        shares, terms.moment(cap * shares), np.eye(side) / side, traces / side
-    ), preconditioner
+        odds, step_scales = _odds_by_alignment(terms, eps)
+    shares = CappedWeights.near(odds / (1 + odds), step_scales, 1 / cap, 1e-6).shares
+    start = _Point(shares, terms.moment(cap * shares), np.eye(side) / side, traces / side)
+    return start, step_scales
 
 
 def _odds_by_alignment(terms: OuterProducts, eps: float) -> tuple[Array, Array]:
@@ -138,7 +137,7 @@ def _is_uncapped(terms: OuterProducts, eps: float) -> bool:
 def _steps(
     terms: OuterProducts,
     start: _Point,
-    preconditioner: Array,
+    step_scales: Array,
     eps: float,
     tol: float,
     size: StepSize,
@@ -146,9 +145,7 @@ def _steps(
     """The iterates from `start`, without end."""
     cap = weight_cap(terms.count, eps)
     share_tol = tol / _error_gain(terms, eps)
-    weights = CappedWeights.near(
-        start.shares, preconditioner, 1 / cap, max(0.01 * share_tol, 1e-13)
-    )
+    weights = CappedWeights.near(start.shares, step_scales, 1 / cap, max(0.01 * share_tol, 1e-13))
     density = DensityMatrix.near(start.witness)
     applied, moment = weights.shares, terms.moment(cap * weights.shares)
     scores = earlier = terms.scores(density.factor)
@@ -169,9 +166,8 @@ def _steps(
         change = new_weights.shares - applied
         change[np.abs(change) < least_change] = 0
         moment_change = terms.moment(cap * change)
-        new_density = DensityMatrix.from_log(
-            density.log + witness_step / level * (moment + moment_change)
-        )
+        gradient = moment + moment_change
+        new_density = DensityMatrix.from_log(density.log + witness_step / level * gradient)
 
         coupling = abs(np.vdot(moment_change, new_density.matrix - density.matrix)) / level
         curvature = cap * new_weights.divergence(weights) * new_density.divergence(density)

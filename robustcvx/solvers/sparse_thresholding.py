@@ -35,9 +35,8 @@ def offer_high_threshold(best: SparseBracket) -> None:
             v /= v.max()
         return float((diagonal - threshold + np.bincount(i, entries * v[j], d) / v).max())
 
-    threshold = _golden_section(
-        lambda h: top(h) + best.k * h, lowest, max(lowest, float(sizes.max(initial=0)))
-    )
+    highest = float(sizes.max(initial=lowest))
+    threshold = _golden_section(lambda t: top(t) + best.k * t, lowest, highest)
     best.offer_dual(clipped_dual(S, threshold), top(threshold))
 
 
@@ -49,9 +48,8 @@ def offer_best_threshold(best: SparseBracket, highest: float) -> None:
         if len(dual) <= LARGE_SIDE:
             return best.offer_dual(dual)
         left: Array = np.subtract(best.S, dual, out=dual)
-        return float(
-            lanczos(left.dot, len(left), 0, math.inf, width=4).values[0] + best.k * threshold
-        )
+        top = lanczos(left.dot, len(left), 0, math.inf, width=4).values[0]
+        return float(top + best.k * threshold)
 
     threshold = _golden_section(bound, 0.0, min(highest, best.upper / best.k))
     best.offer_dual(clipped_dual(best.S, threshold))

@@ -114,9 +114,8 @@ class Splitting:
         """
         size = self._form.packed_size
         for _ in range(steps):
-            violation = self._dual_projection(
-                A @ np.append(packed(factor @ factor.T), auxiliary) - b, 1
-            )
+            x = np.append(packed(factor @ factor.T), auxiliary)
+            violation = self._dual_projection(A @ x - b, 1)
             slope = A.T @ violation
             gradient = self._form.unpacked(slope) @ factor
             rate = float(2 * np.vdot(gradient, gradient) + slope[size:] @ slope[size:])

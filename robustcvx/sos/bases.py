@@ -119,9 +119,8 @@ def _listed(statement: Statement, plans: Sequence[Plan]) -> list[Block]:
             height = len(plan.weight.entries) if isinstance(plan.weight, Matrix) else 1
             if length := len(statement.vector):  # squares are linear in it, the rest quadratic
                 own = listing((2,) * length, 2 - plan.squared, 2 - plan.squared)
-                basis[:, statement.vector] = np.tile(own, (height, 1)).repeat(
-                    side // plan.copies, 0
-                )
+                repeats = side // plan.copies
+                basis[:, statement.vector] = np.tile(own, (height, 1)).repeat(repeats, 0)
             rows = np.arange(side) // (side // height) if isinstance(plan.weight, Matrix) else None
             blocks.append(Block(plan.weight, basis, plan.squared, rows=rows))
     if statement.sparsity == Sparsity.TERM:

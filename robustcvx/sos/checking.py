@@ -130,14 +130,11 @@ def repair(
     if not (np.abs(residual[coupled]) <= errors[coupled]).all():
         verdict = Verdict.FAILS
 
-    cells = {
-        k: units[k][identity.entries[k].left] * units[k][identity.entries[k].right] for k in plain
-    }
-    capacity = np.zeros_like(sizes)
+    cells, capacity = {}, np.zeros_like(sizes)
     for k in plain:
-        capacity += identity.collect(
-            identity.entries[k].rows, identity.entries[k].values * cells[k]
-        )
+        rows, left, right, counts = identity.entries[k]
+        cells[k] = units[k][left] * units[k][right]
+        capacity += identity.collect(rows, counts * cells[k])
     empty = capacity == 0
     empty[identity.coupled_rows()] = False
     if sizes[empty].any():  # only zero rows of a Gram matrix reach these monomials
@@ -149,9 +146,8 @@ def repair(
         fixed[k] = fixed[k].copy()
         fixed[k][left, right] += residual[rows] / capacity[rows] * cells[k]
         fixed[k][right, left] = fixed[k][left, right]
-        distances[k] = float(
-            np.sqrt(counts @ ((errors[rows] + passed_on[rows]) / capacity[rows]) ** 2)
-        )
+        shares = (errors[rows] + passed_on[rows]) / capacity[rows]
+        distances[k] = float(np.sqrt(counts @ shares**2))
     return Repair(fixed, relative, distances, verdict)
 
 

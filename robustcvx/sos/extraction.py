@@ -22,8 +22,8 @@ _PATIENCE = 3_000  # the search stops when the failed starts have this many coor
 def points_below(statement: Statement, moments: Moments, level: float) -> Array:
     """Distinct feasible points with the target at most `level`, for a unit-scale statement."""
     rules, count = statement.rules, len(statement.names)
-    objective = _Polynomials([statement.target], statement)
-    above, zero = _Inequalities(statement), _Polynomials(statement.equalities, statement)
+    objective = _Map([statement.target], statement)
+    above, zero = _Inequalities(statement), _Map(statement.equalities, statement)
     polished = _by_slsqp if count <= _MAX_DENSE else _by_augmented_lagrangian
 
     def snapped(point: Array) -> Array:
@@ -59,7 +59,7 @@ def points_below(statement: Statement, moments: Moments, level: float) -> Array:
     return np.array(sorted(found, key=lambda point: point.round(4).tolist())).reshape(-1, count)
 
 
-class _Polynomials:
+class _Map:
     """Some polynomials and their derivatives, with each term held as its few factors."""
 
     def __init__(self, polynomials: Sequence[Polynomial], statement: Statement) -> None:
@@ -100,7 +100,7 @@ class _Polynomials:
         return slopes
 
 
-class _Inequalities(_Polynomials):
+class _Inequalities(_Map):
     """The inequalities, and then the eigenvalues of each matrix constraint."""
 
     def __init__(self, statement: Statement) -> None:
@@ -133,9 +133,7 @@ class _Inequalities(_Polynomials):
         return scalars, [np.nan_to_num(own).reshape(side, side) for own, side in pairs]
 
 
-def _by_slsqp(
-    start: Array, objective: _Polynomials, above: _Polynomials, zero: _Polynomials
-) -> Any:
+def _by_slsqp(start: Array, objective: _Map, above: _Map, zero: _Map) -> Any:
     from scipy.optimize import minimize
 
     constraints = [
@@ -153,17 +151,13 @@ def _by_slsqp(
     ).x
 
 
-def _by_augmented_lagrangian(
-    point: Array, objective: _Polynomials, above: _Polynomials, zero: _Polynomials
-) -> Array:
+def _by_augmented_lagrangian(point: Array, objective: _Map, above: _Map, zero: _Map) -> Array:
     """A local minimum by the augmented Lagrangian, whose steps take linear time."""
     from scipy.optimize import minimize
 
     def updated(at: Array) -> list[Array]:
-        return [
-            np.maximum(multipliers[0] - penalty * above(at), 0),
-            multipliers[1] - penalty * zero(at),
-        ]
+        a, b = multipliers
+        return [np.maximum(a - penalty * above(at), 0), b - penalty * zero(at)]
 
     def lagrangian(at: Array) -> tuple[float, Array]:
         a, b = updated(at)
