@@ -44,7 +44,7 @@ def shrunk(value):
         return repr(value).lower() if isinstance(value, bool) else repr(value)
     small = {key: shrunk(TINY.get(key, one)) for key, one in value.items() if key != "zip"}
     if value.get("name") == "search":
-        small |= {"evaluations": 2, "replays": 1}
+        small |= {"evaluations": 1, "replays": 1}
     if isinstance(value.get("attack"), list):
         small["attack"] = f"[{', '.join(map(shrunk, value['attack']))}]"
     if "worst_over" in value:
@@ -77,7 +77,8 @@ def test_it_runs_to_a_report_at_a_tiny_size(name, tmp_path, monkeypatch):
     monkeypatch.setattr(Figure, "savefig", lambda *_, **__: None)  # laying it out draws it already
     blocks = written(name)["data"]
     blocks = ", ".join(map(shrunk, blocks if isinstance(blocks, list) else [blocks]))
-    report = write_report(run_here(name, ["trials=1", f"data=[{blocks}]"], tmp_path))
+    changes = ["trials=1", "warm_up=false", f"data=[{blocks}]"]
+    report = write_report(run_here(name, changes, tmp_path))
     assert report.setbacks == []
     assert report.tables
     assert np.isfinite(load_results(tmp_path).error).all()

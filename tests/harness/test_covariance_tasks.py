@@ -46,11 +46,14 @@ def test_the_skewed_box_has_the_published_sides():
     assert sides == pytest.approx([1 / 6, 1 / 6, 1.28, 10100 / 3], rel=0.06)
 
 
-@pytest.mark.parametrize(("name", "limit"), [("covariance.toml", 0.35), ("pca.toml", 15)])
-def test_the_default_and_the_oracle_do_well_in_each_config(name, limit):
-    for trial in load_experiment(ROOT / "configs" / name, ["trials=1"]).trials:
-        if trial.method.name in ("auto", "oracle"):
-            assert trial.run().metrics["error"] < limit
+@pytest.mark.parametrize(
+    ("name", "n", "d", "limit"), [("covariance", 3600, 6, 0.35), ("pca", 1000, 100, 15)]
+)
+def test_the_default_and_the_oracle_do_well_in_each_config(name, n, d, limit):
+    """At a smaller size, which has the config's sampling error."""
+    changes = ["trials=1", f"data.n={n}", f"data.d={d}", "methods=[auto, oracle]"]
+    for trial in load_experiment(name, changes).trials:
+        assert trial.run().metrics["error"] < limit
 
 
 def test_a_missing_europe_folder_names_the_source(tmp_path):
