@@ -19,9 +19,8 @@ SAMPLED_LINES = 12
 
 def find_delimiter(head: str, decimal: str | None) -> str:
     """The one that most of the last lines of a text's `head` suggest. Later lines win a tie."""
-    marks = PUNCTUATION.replace(decimal or ".", "")
     lines = [line for line in _masked(head).splitlines() if line.strip()][-SAMPLED_LINES:]
-    votes = [_line_delimiter(line, marks) for line in reversed(lines)]
+    votes = [_line_delimiter(line, decimal) for line in reversed(lines)]
     return mode([vote for vote in votes if vote] or ONE_COLUMN)
 
 
@@ -39,7 +38,8 @@ def check_delimiter(delimiter: str, above: str | None, rows: dict[int, str]) -> 
         return []
     line, row = next((line, row.strip()) for line, row in rows.items() if delimiter in row)
     doubt = f"Line {line}, {row[:40]!r}, could hold one number or two around {delimiter!r}."
-    one = "--decimal ," if delimiter == "," else "--delimiter tab"
+    is_decimal = delimiter == "," and not re.search(r",\d+\.", row)  # unlike that of 1,234.5
+    one = "--decimal ," if is_decimal else "--delimiter tab"
     # Two columns would be written alike in each row and in the header, with no zero as in 1,05.
     written = masked if above is None else [_masked(above), *masked]
     shapes = {(len(_cells(row, delimiter)), ", " in row) for row in written}
@@ -63,15 +63,15 @@ def _masked(text: str) -> str:
     return QUOTED.sub('"0"', text)
 
 
-def _line_delimiter(line: str, marks: str) -> str | None:
+def _line_delimiter(line: str, decimal: str | None) -> str | None:
     """The mark that leaves the most digits in numbers. None if the line holds no number."""
-    best = max(marks, key=lambda mark: mark in line and _digits(line, mark))
+    marks = [mark for mark in PUNCTUATION if mark in line and _digits(line, mark)]
+    may_be_decimal = "," in marks and _inside_numbers(line, ",")
     # Cut at its decimal commas, "1,5 2,5" would have the text "5 2" for a cell.
-    has_decimal_commas = (
-        best == "," and _inside_numbers(line, ",") and _words(line, " ") < _words(line, ",")
-    )
-    if best in line and _digits(line, best) and not has_decimal_commas:
-        return best
+    if may_be_decimal and (decimal == "," or _words(line, " ") < _words(line, ",")):
+        marks.remove(",")
+    if marks:
+        return max(marks, key=lambda mark: _digits(line, mark))
     if not _digits(line, " "):  # spaces come last, since text has them too
         return None
     return " " if len(line.split()) > 1 else ONE_COLUMN

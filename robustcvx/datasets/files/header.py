@@ -37,7 +37,7 @@ def find_layout(rows: list[Row], dialect: Dialect, delimiter: str) -> Layout:
     width = mode(len(row.cells) for row in reversed(rows[-SAMPLED_ROWS:]))
     above = _rows_above_data(rows, width)
     below, doubts = rows[len(above) :], []
-    if not (dialect.delimiter or (dialect.decimal and delimiter == ",")):
+    if not dialect.delimiter:
         records = {row.line: row.record for row in below}
         doubts = check_delimiter(delimiter, above[-1].record if above else None, records)
     header = _find_header(above, below, width, dialect.header)
