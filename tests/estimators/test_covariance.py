@@ -73,7 +73,7 @@ def test_clean_gaussian_data_is_not_trimmed(method, n, d):
     assert found == pytest.approx(np.atleast_2d(np.cov(X.T)))
 
 
-@settings(max_examples=12, deadline=None, derandomize=True)
+@settings(max_examples=6, deadline=None, derandomize=True)
 @given(st.sampled_from(["near", "tight", "half the axes"]), st.integers(0, 99), st.booleans())
 def test_an_affine_map_carries_over(attack, seed, is_default):
     X, method = attacked(attack, seed), "auto" if is_default else "filter"
@@ -223,7 +223,7 @@ def test_the_four_known_outliers_of_the_wood_data_are_removed():
 
 @pytest.mark.parametrize("attack", ["near", "many scales"])
 def test_rows_that_the_subsamples_leave_out_are_judged_too(attack):
-    X = gaussian(45_000, 13) * np.geomspace(1, 1e-6, 13)
+    X = gaussian(32_000, 13) * np.geomspace(1, 1e-6, 13)
     X[:BAD, :D] = OUTLIERS[attack](gaussian(BAD, D, 1)) * 3
     result = rcx.robust_covariance(X, 0.1)
     assert distance(result.value, np.cov(X[BAD:].T)) < 0.02

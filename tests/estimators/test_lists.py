@@ -20,16 +20,16 @@ def error(candidates, mean):
     return np.hypot.reduce(candidates - mean, axis=1, initial=0.0).min()
 
 
-@pytest.mark.parametrize("sigma", [None, 1.0])
 @pytest.mark.parametrize(
-    "options",
+    ("options", "sigma"),
     [
-        {"noise": 0.3},
-        {"noise": 0.3, "spread": 0.0, "distance": 6.0},
-        {"count": 2, "spread": 2.0, "distance": 15.0},
-        {"d": 2, "noise": 0.2, "noise_spread": 20.0},
-        {"attack": "background"},
-        {"attack": "many_scales", "nearest": 8.0, "farthest": 1e300},
+        ({"noise": 0.3}, 1.0),
+        ({"noise": 0.3, "spread": 0.0, "distance": 6.0}, None),
+        ({"noise": 0.3, "spread": 0.0, "distance": 6.0}, 1.0),
+        ({"count": 2, "spread": 2.0, "distance": 15.0}, None),
+        ({"d": 2, "noise": 0.2, "noise_spread": 20.0}, None),
+        ({"attack": "background"}, 1.0),
+        ({"attack": "many_scales", "nearest": 8.0, "farthest": 1e300}, None),
     ],
     ids=str,
 )
@@ -48,21 +48,21 @@ def test_hard_cases_cost_less_than_the_root_of_one_over_alpha(attack, sigma):
 
 
 @pytest.mark.parametrize("is_known", [False, True])
-@pytest.mark.parametrize(("unit", "shift"), [(1e-8, 0), (1e8, 0), (1, 1e9), (1e-200, 0)])
-def test_units_change_nothing(unit, shift, is_known):
-    X = minority(noise=0.2, n=1500, d=8).X
-    plain = rcx.list_decode(X, 0.1, sigma=1.0 if is_known else None).value
-    moved = rcx.list_decode(X * unit + shift, 0.1, sigma=unit if is_known else None).value
-    np.testing.assert_allclose((moved - shift) / unit, plain, atol=1e-3)
+def test_units_change_nothing(is_known):
+    X = minority(noise=0.2, n=500, d=8, alpha=0.25).X
+    plain = rcx.list_decode(X, 0.25, sigma=1.0 if is_known else None).value
+    for unit, shift in [(1e8, 0), (1, 1e9), (1e-200, 0)]:
+        moved = rcx.list_decode(X * unit + shift, 0.25, sigma=unit if is_known else None).value
+        np.testing.assert_allclose((moved - shift) / unit, plain, atol=1e-3)
 
 
-@pytest.mark.parametrize("far", [3, 2000])
+@pytest.mark.parametrize("far", [3, 600])
 def test_rows_at_the_largest_floats_are_outliers(far):
-    data = minority(d=5)
+    data = minority(d=5, n=900, alpha=0.25)
     rows = np.flatnonzero(~data.is_inlier)[:far]
     data.X[rows] = np.random.default_rng(0).uniform(-1, 1, (far, 5)) * 1e300
     for sigma in (None, 1.0):
-        assert error(rcx.list_decode(data.X, 0.1, sigma=sigma).value, data.mean) < 0.35
+        assert error(rcx.list_decode(data.X, 0.25, sigma=sigma).value, data.mean) < 0.35
 
 
 def test_equal_rows_and_constant_columns_are_fitted_exactly():

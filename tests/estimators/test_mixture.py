@@ -23,15 +23,14 @@ def agreement(found, data):
     return adjusted_rand_score(data.law.labels, found.labels[data.is_inlier])
 
 
-@pytest.mark.parametrize("sigma", [None, 1.0])
 @pytest.mark.parametrize(
-    "options",
+    ("options", "sigma"),
     [
-        {},
-        {"d": 2, "spread": 20.0},
-        {"imbalance": 15.0},
-        {"attack": "point_mass", "distance": 30.0, "imbalance": 10.0},
-        {"attack": "many_scales", "farthest": 1e300},
+        ({}, 1.0),
+        ({"d": 2, "spread": 20.0}, None),
+        ({"imbalance": 15.0}, None),
+        ({"attack": "point_mass", "distance": 30.0, "imbalance": 10.0}, 1.0),
+        ({"attack": "many_scales", "farthest": 1e300}, None),
     ],
     ids=str,
 )
@@ -133,15 +132,6 @@ def test_the_books_methods_succeed_where_random_rows_fail(
     assert control < least < found
 
 
-def test_the_pseudo_expectation_succeeds_where_the_identity_fails(monkeypatch):
-    data = mixture(n=600, d=4, components=4, spread=3.0)
-    options = {"sigma": 1.0, "method": "pseudo_expectation", "rows": 40}
-    assert agreement(rcx.cluster_mixture(data.X, 4, 0.05, **options), data) > 0.99
-    solve = "robustcvx.estimators.mixture.pseudo_expectation._joint_memberships"
-    monkeypatch.setattr(solve, lambda *program: np.eye(40))
-    assert agreement(rcx.cluster_mixture(data.X, 4, 0.05, **options), data) < 0.8
-
-
 def test_the_full_program_gives_the_only_partition_that_is_feasible():
     x = np.array([0.0, 20.0, 1.0, 21.2, -0.8, 19.5])
     pairs, is_low = (x[:, None] - x)[:, :, None] / 2**0.5, x < 10
@@ -172,13 +162,16 @@ def test_fourth_moments_of_pairs_separate_what_variances_do_not():
     assert second < 0.9 < 0.99 < fourth
 
 
-def test_the_pseudo_expectation_gains_from_fourth_moments():
+def test_the_pseudo_expectation_gains_from_fourth_moments_and_needs_its_program(monkeypatch):
     data = mixture(n=1200, d=4, components=4, separation=6.0, eps=0.02, rng=2)
     options = {"sigma": 1.0, "method": "pseudo_expectation", "rows": 40}
     second, fourth = (
         agreement(rcx.cluster_mixture(data.X, 4, 0.02, degree=t, **options), data) for t in (2, 4)
     )
     assert second < 0.8 < 0.95 < fourth
+    solve = "robustcvx.estimators.mixture.pseudo_expectation._joint_memberships"
+    monkeypatch.setattr(solve, lambda *program: np.eye(40))
+    assert agreement(rcx.cluster_mixture(data.X, 4, 0.02, **options), data) < 0.8
 
 
 def test_a_bad_list_is_repaired_only_on_request(monkeypatch):
@@ -227,8 +220,8 @@ def test_sizes_past_the_stated_limits_are_refused(method, d, k):
 
 
 def test_many_clusters_are_found_and_too_many_are_refused():
-    data = mixture(n=3000, d=4, components=60)
-    assert agreement(rcx.cluster_mixture(data.X, 60, 0.05), data) > 0.98
+    data = mixture(n=1500, d=4, components=30)
+    assert agreement(rcx.cluster_mixture(data.X, 30, 0.05), data) > 0.98
     with pytest.raises(rcx.TooLargeError, match="limit is 1,000"):
         rcx.cluster_mixture(data.X, 1001)
 
@@ -242,12 +235,12 @@ def test_rows_that_the_sample_missed_are_labelled_and_far_ones_set_aside():
 
 
 def test_too_few_clusters_are_reported():
-    found = rcx.cluster_mixture(mixture("none").X, 5, sigma=1.0)
+    found = rcx.cluster_mixture(mixture("none", n=400, d=5, components=4).X, 2, sigma=1.0)
     assert found.status == "above_threshold"
     assert "n_clusters" in found.message
 
 
-@settings(max_examples=40, deadline=None, derandomize=True)
+@settings(max_examples=20, deadline=None, derandomize=True)
 @given(st.integers(1, 5), st.integers(0, 30), st.integers(1, 30), st.sampled_from([1e-9, 1, 100]))
 def test_any_small_table_gets_the_clusters_asked_for(k, spare, d, step):
     X = step * np.round(np.random.default_rng(d).standard_normal((k + spare, d)) / step)

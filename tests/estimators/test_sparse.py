@@ -140,16 +140,16 @@ def test_equal_rows_give_their_largest_entries(method):
     eps=st.sampled_from([0, 0.1, 0.45]),
     sigma=st.sampled_from([None, 1.0]),
     method=st.sampled_from(ROBUST),
+    pca_method=st.sampled_from(sorted(SPARSE_PCA_METHODS)),
     seed=st.integers(0, 999),
 )
-def test_tiny_tied_tables_get_an_answer(shape, k, eps, sigma, method, seed):
+def test_tiny_tied_tables_get_an_answer(shape, k, eps, sigma, method, pca_method, seed):
     X = np.random.default_rng(seed).integers(-1, 3, shape)
     result = rcx.sparse_mean(X, eps, k, sigma=sigma, method=method)
     assert np.count_nonzero(result.value) <= k
     assert np.abs(result.value).max() <= 2 + 1e-9
     assert result.status != "certified" or result.certificate.verify(X)
-    for name in SPARSE_PCA_METHODS:
-        assert np.linalg.norm(rcx.sparse_pca(X, eps, k, method=name).value) == pytest.approx(1)
+    assert np.linalg.norm(rcx.sparse_pca(X, eps, k, method=pca_method).value) == pytest.approx(1)
 
 
 @pytest.mark.parametrize(

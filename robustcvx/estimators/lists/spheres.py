@@ -96,13 +96,14 @@ def round_partition(
         for group in groups:
             labels[group] = count
             if len(group) >= share * len(sample) and (key := group.tobytes()) not in whole:
-                labels[group] += (parts := _split(sample[group], floor, rng))
-                whole |= set() if parts.any() else {key}
+                parts = _split(sample[group], floor, rng)
+                labels[group] += parts
+                if not parts.any():
+                    whole.add(key)
             count = labels[group].max() + 1
-        if count == len(groups) or count <= most:
+        if count == len(groups) or count <= most:  # no split, or EM undid the last ones
             break
-        most = count - 1 if count > most + 1 else count  # one retry at a size
-        fit = fitted(points, labels, floor)
+        fit, most = fitted(points, labels, floor), count
     if sample is X:
         return groups_of(fit.labels)
     labels, lengths = assigned(X, fit.spheres.centers, fit.spheres.log_densities)
