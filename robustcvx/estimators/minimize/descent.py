@@ -27,7 +27,8 @@ from robustcvx.solvers.quasi_newton import BFGS
 MAX_ROUNDS = 100
 _TOLERANCE = 0.1  # standard errors
 _PATIENCE = 8  # rounds; fewer would stop while the weights are still shedding a cluster
-_STEPS, _SHRINKAGE = 5, 0.1  # a round's steps end when the gradient has shrunk by this factor
+_REVERSALS = 2  # one may be only an overshoot
+_STEPS, _SHRINKAGE = 5, 0.1
 _NEED_SIGMA = {"adaptive_filter", "additive", "subtractive"}
 
 
@@ -79,6 +80,7 @@ def _descend(
     x, weights, bfgs, first = objective.start, near / near.sum(), None, None
     history: list[Round] = []
     least, best, waited = math.inf, (x, weights, math.inf), 0
+    previous, reversals = x, 0
     for _ in range(max_rounds):
         rows = objective.gradients(Parameters(x))[near]
         mean = _robust_mean(rows, weights[near], mean_of)
@@ -96,22 +98,30 @@ def _descend(
         waited += 1
         if progress < least or size <= _TOLERANCE:
             least, best, waited = progress, (x, weights, size), 0
-        if size <= _TOLERANCE or waited == _PATIENCE:
+        # Within sampling error, new weights that lead back the way we came only make x oscillate.
+        reversals += bool(size <= 1 and here.gradient @ (x - previous) > 0)
+        if size <= _TOLERANCE or waited == _PATIENCE or reversals == _REVERSALS:
             break
         bfgs = bfgs or BFGS(moment)
-        frozen, step = _frozen(objective, weights, here), here
-        for _ in range(_STEPS):
-            step = bfgs.step(frozen, step)
-            if step.length == 0 or moment.standard_errors(step.gradient) <= _SHRINKAGE * size:
-                break
-        if np.array_equal(step.x, x):
+        previous, x = x, _after_steps(bfgs, _frozen(objective, weights, here), here, moment, size)
+        if np.array_equal(x, previous):
             break
-        x = step.x
     x, weights, size = best
     is_small = size <= 1 + math.sqrt(problem.eps * objective.n / len(x))
     is_stopped = size <= _TOLERANCE or len(history) < max_rounds
     kept = None if mean.weights is None else weights
     return minimum(objective.restore(x), kept, is_small and is_stopped, history)
+
+
+def _after_steps(
+    bfgs: BFGS, gradient: Gradient, here: Step, moment: GradientMoment, size: float
+) -> Array:
+    """The point after a few steps, or once the gradient is a small share of `size`."""
+    for _ in range(_STEPS):
+        here = bfgs.step(gradient, here)
+        if here.length == 0 or moment.standard_errors(here.gradient) <= _SHRINKAGE * size:
+            break
+    return here.x
 
 
 def _robust_mean(rows: Rows, weights: Array, mean_of: Callable[[Rows], Estimate]) -> Estimate:

@@ -69,6 +69,17 @@ def test_an_exact_fit_does_not_wander_in_rounding_error(data, squared):
     assert rcx.robust_minimize(counted, np.zeros(8), 0.1).status == "uncertified"
 
 
+def test_weights_that_oscillate_end_the_descent(data):
+    X, turns = data.X[:400], itertools.cycle([0, 1])
+
+    def alternating(search):
+        search.check(1.0 * (np.arange(400) % 10 != next(turns)))
+
+    found = rcx.robust_minimize(lambda x: x - X, np.ones(8), 0.1, method=alternating)
+    assert found.status == "uncertified" and len(found.history) <= 5
+    assert found.value == pytest.approx(X.mean(axis=0), abs=0.05)
+
+
 def test_many_rounds_of_sever_leave_two_fifths_of_the_rows(data):
     found = rcx.robust_regression(data.X[:100], data.y[:100], 0.1, method="trim_l2", rounds=90)
     assert np.count_nonzero(found.weights) == 40
