@@ -17,7 +17,7 @@ from robustcvx.harness.config.grid import grid_size, require_few_enough
 from robustcvx.harness.config.schema import Config, read_config
 from robustcvx.harness.garbage import without_collection
 from robustcvx.harness.reports.checks import check_report
-from robustcvx.harness.reports.spreadsheet import FIXED_COLUMNS
+from robustcvx.harness.reports.columns import FIXED_COLUMNS
 from robustcvx.harness.storage.environment import versions
 from robustcvx.harness.storage.records import Manifest, Slot
 from robustcvx.harness.tasks import TASKS, Task

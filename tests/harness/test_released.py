@@ -5,6 +5,7 @@ has its table.md for each config, from the outcomes of `made_up_run` and the sta
 """
 
 import random
+import re
 import shutil
 from pathlib import Path
 
@@ -42,10 +43,14 @@ def without_titles(markdown):
     return [table[table.index("\n|") :] for table in tables]
 
 
-@pytest.mark.usefixtures("use_stand_ins")
+def typeset(source):
+    """The lines, without the spaces at the ends of cells."""
+    return [re.sub(" +", " ", line).strip() for line in source.splitlines()]
+
+
+@pytest.mark.usefixtures("use_stand_ins", "no_figures")
 @pytest.mark.parametrize("config", CONFIGS, ids=lambda path: path.stem)
-def test_a_released_config_gives_the_same_tables(config, tmp_path, monkeypatch):
-    monkeypatch.setattr("robustcvx.harness.reports.report._write_figures", lambda *_: [])  # slow
+def test_a_released_config_gives_the_same_tables(config, tmp_path):
     report = write_report(made_up_run(config, tmp_path))
     assert report.notices == []
     now, then = tmp_path / "table.md", RELEASED / "tables" / f"{config.stem}.md"
@@ -60,7 +65,11 @@ def test_a_released_folder_gives_the_same_files(tmp_path):
     assert report.notices == []
     assert (tmp_path / "figures" / "error.pdf").exists()
     for then in folder.glob("tables/*"):
-        assert (tmp_path / "tables" / then.name).read_text("utf-8") == then.read_text("utf-8")
+        now = tmp_path / "tables" / then.name
+        if then.suffix == ".csv":  # the last digit of a mean depends on the order of its sum
+            pd.testing.assert_frame_equal(pd.read_csv(now), pd.read_csv(then), rtol=1e-12, atol=0)
+        else:
+            assert typeset(now.read_text("utf-8")) == typeset(then.read_text("utf-8"))
     now, then = (pd.read_csv(one / "results.csv", dtype=str) for one in (tmp_path, folder))
     pd.testing.assert_frame_equal(now[then.columns], then)  # it has gained columns
     assert list(load_results(folder).status) == list(then.status)

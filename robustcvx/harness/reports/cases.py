@@ -1,23 +1,18 @@
-"""A run as cases: one method at one data setting, with the outcomes of its trials."""
+"""A run as one DataFrame of trials. A case is one method at one data setting."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, Self
+
+import pandas as pd
 
 from robustcvx.harness.config.grid import merged, varying
+from robustcvx.harness.reports.columns import OUTCOME_METRICS
+from robustcvx.harness.reports.frames import as_frame, firsts, groups_of
 from robustcvx.harness.storage.records import Outcome, Record, Slot
 from robustcvx.harness.tasks import ORACLE, TASKS, Task
-
-Item = TypeVar("Item")
-
-
-class Result(NamedTuple):
-    """A record, in its place in the report."""
-
-    slot: Slot
-    record: Record
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,23 +47,14 @@ class Method:
 
     label: str
     family: str
-    is_oracle: bool = False
-    options: dict[str, Any] = field(default_factory=dict)
-    details: list[str] = field(default_factory=list)
+    is_oracle: bool
+    options: dict[str, Any]
+    details: list[str]
 
     @property
     def names(self) -> list[str]:
         """What a table or a figure may call it."""
         return [self.label, self.family]
-
-
-@dataclass(frozen=True, eq=False)
-class Case:
-    """`outcomes` are by trial, and lack those that have no record."""
-
-    setting: Setting
-    method: Method
-    outcomes: dict[int, Outcome]
 
 
 @dataclass(frozen=True)
@@ -78,50 +64,78 @@ class Run:
     Attributes:
         config: As the manifest has it.
         blocks: Each data block's name: its label, or else its number in words.
-        cases: In the order of the grid.
+        records: The `record_frame`, in the order of the slots.
+        cases: A row a case, in the order of the grid: its `block`, its `setting` and that one's
+            number, `point`, and its `method` and that one's `label`.
+        trials: A row for each trial of each case: `case`, `trial`, and the columns of
+            `record_frame`. One that has no record has the status "missing".
         unplaced: By block, the trials at settings that have no record at all.
     """
 
     config: dict[str, Any]
     blocks: list[str]
-    cases: list[Case]
-    unplaced: Counter[int]
+    records: pd.DataFrame
+    cases: pd.DataFrame
+    trials: pd.DataFrame
+    unplaced: "pd.Series[int]"
 
     @classmethod
     def of(cls, config: dict[str, Any], slots: list[Slot], records: Mapping[str, Record]) -> Self:
         """The cases of the slots, as far as the records tell their settings."""
-        results = results_of(slots, records)
-        blocks = _block_names(config["data"])
-        points = grouped(results, lambda r: repr((r.slot.block, r.slot.given, r.record.data)))
-        settings = [_setting(point[0], blocks) for point in points]
-        methods = _methods(slots, results, {key for s in settings for key in s.axes})
-        labels: dict[int, dict[str, None]] = defaultdict(dict)
-        for slot in slots:
-            labels[slot.block][slot.method] = None
-        cases, unplaced = [], Counter(slot.block for slot in slots)
-        for setting, point in zip(settings, points, strict=True):
-            outcomes: dict[str, dict[int, Outcome]] = {one: {} for one in labels[setting.block]}
-            for slot, record in point:
-                outcomes[slot.method][record.trial] = record.outcome
-            cases += [Case(setting, methods[label], found) for label, found in outcomes.items()]
-            unplaced[setting.block] -= len(outcomes) * config["trials"]
-        return cls(config, blocks, cases, +unplaced)
+        blocks, found = _block_names(config["data"]), record_frame(slots, records)
+        written = [
+            repr((one.given, data)) for one, data in zip(found.slot, found.data, strict=True)
+        ]
+        found["point"] = groups_of(found.assign(written=written), ["block", "written"])
+        points = found.iloc[firsts(found.point.to_numpy())]
+        settings = [_setting(*one, blocks) for one in zip(points.slot, points.data, strict=True)]
+        planned = pd.DataFrame([(s.block, s.method) for s in slots], columns=["block", "label"])
+        methods = _methods(planned, found, {key for one in settings for key in one.axes})
+
+        cases = points[["point", "block"]].assign(setting=pd.Series(settings, points.index))
+        cases = cases.merge(planned.drop_duplicates(), how="left")
+        cases["method"] = cases.label.map(methods)
+        numbers = pd.DataFrame({"trial": range(config["trials"])})
+        trials = cases[["point", "label"]].reset_index(names="case").merge(numbers, how="cross")
+        keys = ["point", "label", "trial"]
+        trials = trials.merge(found.drop_duplicates(keys), how="left", on=keys)
+        trials["status"] = trials.status.where(trials.status.notna(), "missing")
+        placed = config["trials"] * cases.block.value_counts()
+        unplaced = planned.block.value_counts().sub(placed, fill_value=0).clip(lower=0)
+        return cls(config, blocks, found, cases, trials, unplaced.astype(int))
 
     @property
     def task(self) -> Task:
         return TASKS[self.config["task"]]
 
-    @property
-    def trials(self) -> int:
-        return int(self.config["trials"])
-
-    def peers(self, case: Case) -> list[Case]:
-        """Every method's case on the same data sets."""
-        return self._by_setting[case.setting]
+    @cached_property
+    def settings(self) -> pd.DataFrame:
+        """Each case's value on each axis of the data."""
+        return as_frame(setting.axes for setting in self.cases.setting)
 
     @cached_property
-    def _by_setting(self) -> dict[Setting, list[Case]]:
-        return {cases[0].setting: cases for cases in grouped(self.cases, lambda one: one.setting)}
+    def options(self) -> pd.DataFrame:
+        """Each case's value of each method option."""
+        return as_frame(method.options for method in self.cases.method)
+
+    @property
+    def axes(self) -> list[str]:
+        """Every name that a table or a figure can use as an axis."""
+        return ["method", "metric", *self.settings.columns, *self.options.columns]
+
+    @cached_property
+    def metrics(self) -> pd.DataFrame:
+        """A row a trial and a column a metric, with NaN unless the trial ended well."""
+        ended = self.trials[self.trials.status == "ok"]
+        measured = pd.DataFrame(list(ended.metrics), ended.index)
+        return (
+            measured.assign(**ended[list(OUTCOME_METRICS)]).astype(float).reindex(self.trials.index)
+        )
+
+    @cached_property
+    def first_trials(self) -> pd.DataFrame:
+        """By case, the trial that stores a history and a picture."""
+        return self.trials[self.trials.trial == 0].set_index("case")
 
     def is_labelled(self, block: str | None) -> bool:
         return block is not None and bool(
@@ -129,17 +143,18 @@ class Run:
         )
 
 
-def results_of(slots: list[Slot], records: Mapping[str, Record]) -> list[Result]:
-    """The slots that have a record."""
-    return [Result(slot, records[slot.key]) for slot in slots if slot.key in records]
+def record_frame(slots: list[Slot], records: Mapping[str, Record]) -> pd.DataFrame:
+    """A row for each slot that has a record.
 
-
-def grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list[Item]]:
-    """The items that share a key, in order of first appearance."""
-    groups = defaultdict(list)
-    for item in items:
-        groups[key(item)].append(item)
-    return list(groups.values())
+    The columns are the `slot`, its `block` and `label`, and the record's and the outcome's fields.
+    """
+    rows = [
+        (slot, slot.block, slot.method, *vars(record).values(), *vars(record.outcome).values())
+        for slot in slots
+        if (record := records.get(slot.key))
+    ]
+    columns = ["slot", "block", "label", *Record.model_fields, *Outcome.model_fields]
+    return pd.DataFrame(rows, columns=columns, dtype=object).astype({"block": int, "trial": int})
 
 
 def hashable(value: Any) -> Any:
@@ -155,9 +170,8 @@ def _block_names(blocks: list[dict[str, Any]]) -> list[str]:
     ]
 
 
-def _setting(result: Result, blocks: list[str]) -> Setting:
-    slot, keys = result.slot, list(result.record.data)
-    written = merged(result.record.data, "given", slot.given)
+def _setting(slot: Slot, data: dict[str, Any], blocks: list[str]) -> Setting:
+    keys, written = list(data), merged(data, "given", slot.given)
     axes = merged(dict.fromkeys(("block", "method", "metric")), "data", written)
     axes = {key: hashable(value) for key, value in axes.items() if value is not None}
     options = keys[keys.index("attack") + 1 :] if "attack" in keys else []
@@ -166,29 +180,27 @@ def _setting(result: Result, blocks: list[str]) -> Setting:
     )
 
 
-def _methods(slots: list[Slot], results: list[Result], taken: set[str]) -> dict[str, Method]:
-    names: dict[str, str] = {}
+def _methods(planned: pd.DataFrame, found: pd.DataFrame, taken: set[str]) -> dict[str, Method]:
+    """By label. A method with no record has no options that we know of."""
     own: dict[str, dict[str, Any]] = defaultdict(dict)
-    for slot, record in results:
-        names[slot.method] = record.method
-        for key, value in (record.options | slot.option_formulas).items():
+    for slot, name, written in zip(found.slot, found.method, found.options, strict=True):
+        own[slot.method]["name"] = name
+        for key, value in (written | slot.option_formulas).items():
             if slot.given.get(key) != value:
                 own[slot.method][key] = hashable(value)
 
-    def family(label: str) -> str:
+    def family_of(label: str) -> str:
         return min((label.partition(f" ({key}=")[0] for key in ["name", *own[label]]), key=len)
 
     methods, axes = {}, taken | {"method", "metric"}
-    for labels in grouped(dict.fromkeys(slot.method for slot in slots), family):
-        known = {label: {"name": names[label], **own[label]} for label in labels if label in names}
+    labels = planned.label.drop_duplicates()
+    for family, members in labels.groupby(labels.map(family_of)):
         options = {
-            label: {f"method.{key}" if key in axes else key: one[key] for key in one}
-            for label, one in known.items()
+            label: {f"method.{key}" if key in axes else key: one for key, one in own[label].items()}
+            for label in members
         }
-        details = varying(list(options.values()))
-        for label in labels:
-            is_oracle = names.get(label, label) == ORACLE
-            methods[label] = Method(
-                label, family(label), is_oracle, options.get(label, {}), details
-            )
+        details = varying([one for one in options.values() if one])
+        for label in members:
+            is_oracle = own[label].get("name", label) == ORACLE
+            methods[label] = Method(label, str(family), is_oracle, options[label], details)
     return methods

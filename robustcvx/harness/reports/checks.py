@@ -6,14 +6,9 @@ from typing import Any
 from robustcvx.core.checks import require_known
 from robustcvx.core.errors import InputError
 from robustcvx.datasets.located import located
-from robustcvx.harness.reports.cases import Run
-from robustcvx.harness.reports.figures import make_chart
+from robustcvx.harness.reports.columns import OUTCOME_METRICS
 from robustcvx.harness.reports.maths import require_valid
-from robustcvx.harness.reports.panels import cells_of
-from robustcvx.harness.reports.selection import axes_of
 from robustcvx.harness.reports.specs import FigureSpec, TableSpec, read_specs
-from robustcvx.harness.reports.summary import OUTCOME_METRICS
-from robustcvx.harness.reports.tables import make_table
 from robustcvx.harness.storage.records import Manifest, Outcome
 from robustcvx.harness.trials.trial import Trial
 
@@ -38,15 +33,20 @@ def check_report(
             require_known("metric", spec.metric, [*metrics, *OUTCOME_METRICS])
     if is_reshaped or not specs:
         return
+    # These import pandas, which a config with no tables or figures needn't wait for.
+    from robustcvx.harness.reports.cases import Run
+    from robustcvx.harness.reports.figures import make_chart
+    from robustcvx.harness.reports.tables import make_table
+
     records = {trial.key: trial.record(_NOT_RUN) for trial in trials if trial.number == 0}
     slots = [slot for slot in manifest.slots if slot.key in records]
     run = Run.of(config | {"trials": 1}, slots, records)
     for place, spec in specs.items():
         with located(place):
-            require_known("key of labels", spec.labels, [*axes_of(run), *metrics, *OUTCOME_METRICS])
+            require_known("key of labels", spec.labels, [*run.axes, *metrics, *OUTCOME_METRICS])
             made = make_table(run, spec) if isinstance(spec, TableSpec) else make_chart(run, spec)
             if made.unmatched:
                 raise InputError(made.unmatched[0])
-            cells = cells_of(made.panels) * spec.maths
-            for label in {cell.at.get(key, "") for cell in cells for key in ("method", "block")}:
-                require_valid(label)
+            for panel in made.panels * spec.maths:
+                for label in {*panel.at.method, *panel.at.block} - {None}:
+                    require_valid(label)

@@ -11,7 +11,7 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from robustcvx.harness.reports.grids import Column, Grid, TextTable
+from robustcvx.harness.reports.grids import Grid, Heading, TextTable
 from robustcvx.harness.reports.maths import as_plain, typeset
 from robustcvx.harness.reports.numbers import Entry
 
@@ -28,18 +28,21 @@ def one_line(text: str) -> str:
 
 def for_terminal(table: TextTable, width: int) -> Iterator[RenderableType]:
     """The table between its title and its note, in as many parts as the width needs."""
-    plain = partial(as_plain, has_maths=table.spec.maths)
+
+    def plain(text: str) -> str:
+        return as_plain(one_line(text), table.spec.maths)
+
     for title in filter(None, [table.spec.title, table.spec.caption, table.setting]):
-        yield Text(one_line(plain(title)), style="bold")
-    entries = sum(len(grid.rows) * len(grid.columns) for grid in table.grids)
+        yield Text(plain(title), style="bold")
+    entries = sum(grid.entries.size for grid in table.grids)
     if entries > MOST_ENTRIES_ON_SCREEN:
         yield Text(f"Its {entries:,} cells are in tables/{table.name}.md and report.html.\n")
         return
     for grid in (grid.reworded(plain) for grid in table.grids):
         if grid.title:
-            yield Text(one_line(grid.title))
-        yield from map(_rich_table, grid.split(width - grid.label_width - 1, _width))
-    yield Text(one_line(plain(table.note)) + "\n", style="dim")
+            yield Text(grid.title)
+        yield from map(_rich_table, grid.split(width - 1, _width))
+    yield Text(plain(table.note) + "\n", style="dim")
 
 
 def as_markdown(table: TextTable) -> str:
@@ -66,11 +69,9 @@ def _markdown_grid(grid: Grid) -> str:
     def write(entry: Entry) -> str:
         return (f"**{entry.value}**" if entry.best else entry.value) + entry.rest
 
-    rows = [
-        [*grid.corner, *(" ".join(one.heading) for one in grid.columns)],
-        [":--"] * len(grid.corner) + ["--:"] * len(grid.columns),
-    ]
-    rows += [[*row.labels, *map(write, entries)] for row, entries in grid.body()]
+    headings = [" ".join(heading) for heading in grid.entries.columns]
+    rows = [[*grid.corner, *headings], [":--"] * len(grid.corner) + ["--:"] * len(headings)]
+    rows += [[*labels, *map(write, entries)] for _, labels, entries in grid.body()]
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
@@ -80,20 +81,18 @@ def _styled(entry: Entry) -> Text:
     return Text.assemble(value, (rest, "red" if entry.remark else "dim"))
 
 
-def _width(column: Column) -> int:
-    return 2 + max(map(cell_len, [*column.heading, *(_styled(e).plain for e in column.entries)]))
+def _width(heading: Heading, entries: list[Entry]) -> int:
+    return 2 + max(map(cell_len, [*heading, *(_styled(entry).plain for entry in entries)]))
 
 
 def _rich_table(grid: Grid) -> Table:
     drawn = Table(box=box.HORIZONTALS, padding=(0, 0, 0, 1), pad_edge=False)
     for name in grid.corner:
         drawn.add_column(Text(name), overflow="fold")
-    for column in grid.columns:
-        heading = Text("\n".join(map(one_line, column.heading)))
-        drawn.add_column(heading, justify="right", overflow="fold")
-    for row, entries in grid.body():
-        if row.is_ruled:
+    for heading in grid.entries.columns:
+        drawn.add_column(Text("\n".join(heading)), justify="right", overflow="fold")
+    for is_ruled, labels, entries in grid.body():
+        if is_ruled:
             drawn.add_section()
-        labels = (Text(one_line(label)) for label in row.labels)
-        drawn.add_row(*labels, *map(_styled, entries))
+        drawn.add_row(*map(Text, labels), *map(_styled, entries))
     return drawn

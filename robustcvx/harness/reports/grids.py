@@ -3,88 +3,90 @@
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from itertools import groupby
-from typing import NamedTuple, Self
+from itertools import groupby, pairwise
+from typing import Any, Self
+
+import pandas as pd
 
 from robustcvx.harness.reports.numbers import Entry
 from robustcvx.harness.reports.specs import TableSpec
 
-
-class Row(NamedTuple):
-    """`is_ruled` puts a rule above the row."""
-
-    labels: list[str]
-    is_ruled: bool
-
-
-class Column(NamedTuple):
-    """`heading` goes from the outermost axis to the innermost."""
-
-    heading: list[str]
-    entries: list[Entry]
+Heading = tuple[str, ...]  # from the outermost axis to the innermost
 
 
 @dataclass(frozen=True)
 class Grid:
-    """One part of a table. `corner` heads the rows' labels."""
+    """One part of a table.
+
+    Attributes:
+        entries: An Entry a cell. Each column's name is a Heading. The index has the row's section,
+            which a rule parts from the next, and then its labels, under their axes' names.
+    """
 
     title: str
-    corner: list[str]
-    rows: list[Row]
-    columns: list[Column]
+    entries: pd.DataFrame
 
-    def body(self) -> Iterator[tuple[Row, list[Entry]]]:
-        """Each row with its entries. Outer labels that repeat those above them are blank."""
-        above: list[str] = []
-        for index, (labels, is_ruled) in enumerate(self.rows):
+    @property
+    def corner(self) -> list[Any]:
+        return list(self.entries.index.names[1:])
+
+    @property
+    def headings(self) -> list[Any]:
+        return list(self.entries.columns)
+
+    def columns(self) -> Iterator[tuple[Heading, list[Entry]]]:
+        return zip(self.headings, self.entries.to_numpy().T.tolist(), strict=True)
+
+    def body(self) -> Iterator[tuple[bool, list[str], list[Entry]]]:
+        """For each row: whether a rule is above it, its labels, and its entries.
+
+        Outer labels that repeat those above them are blank.
+        """
+        section, above = self.entries.index[0][0], list[str]()
+        for (own, *labels), entries in zip(
+            self.entries.index, self.entries.to_numpy(), strict=True
+        ):
             same = next((at for at, text in enumerate(above) if text != labels[at]), 0)
-            entries = [column.entries[index] for column in self.columns]
-            yield Row([""] * same + labels[same:], is_ruled), entries
-            above = labels
+            yield bool(own != section), [""] * same + labels[same:], list(entries)
+            section, above = own, labels
+
+    def stacks(self) -> list[Heading]:
+        """The headings at one length, with blanks above the last line of the shorter ones."""
+        depth = max(map(len, self.entries.columns))
+        return [(*one[:-1], *[""] * (depth - len(one)), one[-1]) for one in self.entries.columns]
 
     def heading_rows(self) -> list[list[tuple[str, int]]]:
         """Each line of the headings, as texts with the number of columns that they span."""
-        depth = max(len(column.heading) for column in self.columns)
-        stacks = [[*h[:-1], *[""] * (depth - len(h)), h[-1]] for h, _ in self.columns]
+        stacks = self.stacks()
         spanning = [
             [(start[-1], len(list(run))) for start, run in groupby(s[:level] for s in stacks)]
-            for level in range(1, depth)
+            for level in range(1, len(stacks[0]))
         ]
         return [*spanning, [(stack[-1], 1) for stack in stacks]]
 
-    def split(self, room: int, width: Callable[[Column], int]) -> list[Self]:
-        """As few grids as keep their columns within the room, evenly filled.
+    def reworded(self, write: Callable[[str], str]) -> Self:
+        """With its title, headings and labels written another way."""
+        rows = [(section, *map(write, labels)) for section, *labels in self.entries.index]
+        index = pd.MultiIndex.from_tuples(rows, names=[None, *map(write, self.corner)])
+        headings = [tuple(map(write, heading)) for heading in self.entries.columns]
+        columns = pd.Index(headings, tupleize_cols=False)
+        return type(self)(write(self.title), pd.DataFrame(self.entries.to_numpy(), index, columns))
+
+    def split(self, room: int, width: Callable[[Heading, list[Entry]], int]) -> list[Self]:
+        """As few grids as keep their labels and columns within the room, evenly filled.
 
         Columns under one heading stay together if they fit.
         """
-        units: list[tuple[int, list[Column]]] = []
-        for _, run in groupby(self.columns, lambda column: column.heading[0]):
-            columns = list(run)
-            widths = list(map(width, columns))
-            apart = [(one, [column]) for one, column in zip(widths, columns, strict=True)]
-            units += [(sum(widths), columns)] if sum(widths) <= room else apart
-        count = len(_packed(units, room))
-        least = bisect_left(range(room), True, key=lambda less: len(_packed(units, less)) <= count)
-        return [replace(self, columns=columns) for columns in _packed(units, least)]
-
-    def reworded(self, write: Callable[[str], str]) -> Self:
-        """With its title, headings and labels written another way."""
-        rows = [Row(list(map(write, labels)), is_ruled) for labels, is_ruled in self.rows]
-        columns = [Column(list(map(write, heading)), entries) for heading, entries in self.columns]
-        return type(self)(write(self.title), list(map(write, self.corner)), rows, columns)
-
-    def pages(self, most: int) -> Iterator[Self]:
-        """With at most this many rows each."""
-        for start in range(0, len(self.rows), most):
-            page = slice(start, start + most)
-            columns = [Column(heading, entries[page]) for heading, entries in self.columns]
-            yield replace(self, rows=self.rows[page], columns=columns)
-
-    @property
-    def label_width(self) -> int:
-        """In characters, with two between labels."""
-        lines = [self.corner, *(row.labels for row in self.rows)]
-        return sum(max(map(len, labels)) + 2 for labels in zip(*lines, strict=True))
+        labels = zip(self.corner, *(row[1:] for row in self.entries.index), strict=True)
+        room -= sum(max(map(len, texts)) + 2 for texts in labels)
+        units: list[list[int]] = []  # the widths of columns that stay together
+        for _, run in groupby(self.columns(), lambda column: column[0][0]):
+            widths = [width(*column) for column in run]
+            units += [widths] if sum(widths) <= room else [[one] for one in widths]
+        count = len(_starts(units, room))
+        least = bisect_left(range(room), True, key=lambda less: len(_starts(units, less)) <= count)
+        bounds = pairwise([*_starts(units, least), None])
+        return [replace(self, entries=self.entries.iloc[:, start:end]) for start, end in bounds]
 
 
 @dataclass(frozen=True)
@@ -107,13 +109,12 @@ class TextTable:
         return [text.strip() for text in texts if text.strip()] or [self.setting or self.name]
 
 
-def _packed(units: list[tuple[int, list[Column]]], room: int) -> list[list[Column]]:
-    parts: list[list[Column]] = []
-    left = 0
-    for width, columns in units:
-        if width > left:
-            parts.append([])
+def _starts(units: list[list[int]], room: int) -> list[int]:
+    """The first column of each part, if each takes as many units as it has room for."""
+    starts, column, left = [], 0, 0
+    for widths in units:
+        if sum(widths) > left:
+            starts.append(column)
             left = room
-        parts[-1] += columns
-        left -= width
-    return parts
+        column, left = column + len(widths), left - sum(widths)
+    return starts

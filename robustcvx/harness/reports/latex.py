@@ -3,16 +3,21 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
+from itertools import chain
 
-from robustcvx.harness.reports.grids import Column, Grid, TextTable
-from robustcvx.harness.reports.latex_text import escape
+import pandas as pd
+
+from robustcvx.harness.reports.grids import Grid, Heading, TextTable
+from robustcvx.harness.reports.latex_text import escape, finished, prepared
 from robustcvx.harness.reports.maths import as_plain
 from robustcvx.harness.reports.numbers import Entry
 
 CHARACTERS_AN_INCH = 16.6
 LINES_A_PAGE = 46
 MOST_WAITING_FLOATS = 12
+SPANNED = "\1"  # a cell that its left neighbour covers; a Styler spans only headings
 
 
 def as_latex(table: TextTable) -> str:
@@ -24,7 +29,7 @@ def as_latex(table: TextTable) -> str:
     pages = [[rf"\caption{short}{{{write(caption)}}}\label{{tab:{table.name}}}"]]
     lines = (len(caption) + len(table.note)) // room + 2
     for index, grid in enumerate(piece for whole in table.grids for piece in _pieces(whole, room)):
-        tabular = _tabular(grid.reworded(write))
+        tabular = _tabular(grid, table.spec.maths)
         height = tabular.count(r"\\") + 3
         if index and lines + height > LINES_A_PAGE:
             pages.append([r"\tablename~\thetable, continued."])
@@ -52,21 +57,18 @@ def _float(blocks: list[str]) -> str:
 def _pieces(grid: Grid, room: int) -> Iterator[Grid]:
     """The grid in pieces that each fit a page."""
 
-    def width(column: Column) -> int:
-        figures = max(_length(one.value) for one in column.entries) + 1
-        figures += max(_length(one.spread) for one in column.entries)
-        heading = (_length(text) / spans[start] for text, start in _starts(column))
-        return round(2 + max(figures, *heading, *(_length(one.aside) for one in column.entries)))
+    def width(heading: Heading, entries: list[Entry]) -> int:
+        figures = max(_length(one.value) for one in entries) + 1
+        figures += max(_length(one.spread) for one in entries)
+        lines = (_length(text) / spans[heading[: at + 1]] for at, text in enumerate(heading))
+        return round(2 + max(figures, *lines, *(_length(one.aside) for one in entries)))
 
-    spans = Counter(start for column in grid.columns for _, start in _starts(column))
-    has_asides = any(entry.aside for column in grid.columns for entry in column.entries)
-    for part in grid.split(room - grid.label_width, width):
-        yield from part.pages((LINES_A_PAGE - 12) // (1 + has_asides))
-
-
-def _starts(column: Column) -> list[tuple[str, tuple[str, ...]]]:
-    """Each line of the heading, with those down to it, which its span shares."""
-    return [(text, (*column.heading[: level + 1],)) for level, text in enumerate(column.heading)]
+    spans = Counter(one[: at + 1] for one in grid.headings for at in range(len(one)))
+    has_asides = any(entry.aside for entry in grid.entries.to_numpy().flat)
+    most = (LINES_A_PAGE - 12) // (1 + has_asides)
+    for part in grid.split(room, width):
+        for start in range(0, len(part.entries), most):
+            yield replace(part, entries=part.entries.iloc[start : start + most])
 
 
 def _length(text: str) -> float:
@@ -75,27 +77,44 @@ def _length(text: str) -> float:
     return len(text) - 0.4 * sum(map(text.count, " .,[]()il")) + 0.5 * sum(map(text.count, "±=-mw"))
 
 
-def _tabular(grid: Grid) -> str:
-    """A column is two of LaTeX's, so that values line up whatever follows them.
-
-    The grid's title, headings and labels are LaTeX already.
-    """
-    blank = [""] * len(grid.corner)
-    lines = [rf"{grid.title}\par\smallskip"] * bool(grid.title)
-    lines += [rf"\begin{{tabular}}{{{'l' * len(blank)}{' r@{}l' * len(grid.columns)}}}"]
-    lines += [r"\toprule"]
-    have_spreads = [any(entry.spread for entry in column.entries) for column in grid.columns]
-    *spanning, last = grid.heading_rows()
-    for spans in spanning:
-        lines.append(_line(blank + [_across(text, count) for text, count in spans]))
-        lines += _underlines(spans, len(blank))
-    lines.append(_line([*grid.corner, *(_across(text) for text, _ in last)]))
-    for index, (row, entries) in enumerate(grid.body()):
-        lines += [r"\midrule"] * (index == 0 or row.is_ruled)
-        lines.append(_line([*row.labels, *map(_entry, entries, have_spreads)]))
-        if any(asides := [entry.aside for entry in entries]):
-            lines.append(_line(blank + [_across(rf"\scriptsize {_signed(t)}") for t in asides]))
-    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}"])
+def _tabular(grid: Grid, has_maths: bool) -> str:
+    """A column is two of LaTeX's, so that values line up whatever follows them."""
+    stacks, corner = grid.stacks(), [escape(name, has_maths) for name in grid.corner]
+    have_spreads = [any(entry.spread for entry in entries) for _, entries in grid.columns()]
+    rows: list[list[str]] = []
+    labels, rules = [], {}
+    for is_ruled, own, entries in grid.body():
+        rules[len(rows)] = [r"\midrule"] * is_ruled
+        rows.append([half for cell in map(_entry, entries, have_spreads) for half in cell])
+        labels.append(tuple(prepared(text, has_maths) for text in own))
+        if any(entry.aside for entry in entries):
+            asides = (_across(rf"\scriptsize {_signed(entry.aside)}") for entry in entries)
+            rows.append([half for cell in asides for half in cell])
+            labels.append(("",) * len(own))
+    halves = [(*(prepared(t, has_maths) for t in one), half) for one in stacks for half in "lr"]
+    depth, levels = len(stacks[0]), pd.MultiIndex.from_tuples
+    latex = (
+        pd.DataFrame(rows, levels(labels), levels(halves), dtype=object)
+        .style.format_index(finished, escape="latex")
+        .format_index(finished, axis="columns", escape="latex")
+        .hide(axis="columns", level=depth)
+        .to_latex(
+            column_format="l" * len(corner) + " r@{}l" * len(stacks),
+            hrules=True,
+            multicol_align="c",
+            sparse_index=False,
+            sparse_columns=True,
+        )
+    )
+    # A Styler has no rules under headings or between rows, and gives the corner a line of its own.
+    lines = [[line] for line in latex.replace(f" & {SPANNED}", "").splitlines()]
+    for index, spans in enumerate(grid.heading_rows()):
+        lines[2 + index] += _underlines(spans, len(corner))
+    lines[1 + depth] = [" & ".join([*corner, lines[1 + depth][0].split(" & ", len(corner))[-1]])]
+    for index, rule in rules.items():
+        lines[3 + depth + index][:0] = rule
+    title = [rf"{escape(grid.title, has_maths)}\par\smallskip"] * bool(grid.title)
+    return "\n".join(chain(title, *lines))
 
 
 def _underlines(spans: list[tuple[str, int]], end: int) -> list[str]:
@@ -106,22 +125,18 @@ def _underlines(spans: list[tuple[str, int]], end: int) -> list[str]:
     return rules
 
 
-def _entry(entry: Entry, has_spreads: bool) -> str:
+def _entry(entry: Entry, has_spreads: bool) -> tuple[str, str]:
     if not entry.value:
-        return _across(escape(entry.remark))
+        return _across(entry.remark)
     value = rf"\textbf{{{_signed(entry.value)}}}" if entry.best else _signed(entry.value)
     if not has_spreads:
-        return rf"\multicolumn{{2}}{{r}}{{{value}}}"
-    return f"{value} & " + f"~{_signed(entry.spread)}" * bool(entry.spread)
+        return _across(value, "r")
+    return value, f"~{_signed(entry.spread)}" * bool(entry.spread)
 
 
 def _signed(numbers: str) -> str:
-    return escape(numbers.replace("-", "−"))
+    return finished(numbers.replace("-", "−"))
 
 
-def _across(text: str, columns: int = 1) -> str:
-    return rf"\multicolumn{{{2 * columns}}}{{c}}{{{text}}}"
-
-
-def _line(cells: list[str]) -> str:
-    return " & ".join(cells) + r" \\"
+def _across(text: str, side: str = "c") -> tuple[str, str]:
+    return rf"\multicolumn{{2}}{{{side}}}{{{text}}}", SPANNED

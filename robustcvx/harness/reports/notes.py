@@ -1,9 +1,19 @@
 """The sentences that say how to read a table or a figure."""
 
-from robustcvx.harness.reports.cases import Run, grouped
+import pandas as pd
+
+from robustcvx.harness.reports.cases import Run
 from robustcvx.harness.reports.figures import Chart
-from robustcvx.harness.reports.panels import ORACLE_MARK, Panel, cells_of, metric_name
-from robustcvx.harness.reports.selection import metrics_of
+from robustcvx.harness.reports.panels import (
+    ORACLE_MARK,
+    PUBLISHED,
+    Panel,
+    cases_of,
+    joined,
+    metric_name,
+    unplaced,
+)
+from robustcvx.harness.reports.selection import metrics_of, settings_of
 from robustcvx.harness.reports.specs import Spec
 from robustcvx.harness.reports.tables import Table
 
@@ -12,30 +22,31 @@ KINDS = {"stored": "Stored: the saved results of", "rerun": "Rerun: from running
 
 def table_note(run: Run, table: Table) -> str:
     """What the numbers are, and what the marks mean."""
-    spec, panels = table.spec, table.panels
-    names = _quantities(run, spec, panels)
+    spec, whole, count = table.spec, joined(table.panels), run.config["trials"]
+    names = _quantities(run, spec, whole)
     if spec.exponent:
-        over = f"the {_centre(spec)} of {run.trials} trials" if run.trials > 1 else "one trial"
+        over = f"the {_centre(spec)} of {count} trials" if count > 1 else "one trial"
         lead = f"{names}: log-log slope ± standard error, through {over} at each point."
-        lead = " ".join([lead, *_derived(panels)])
+        lead = " ".join([lead, *_derived(run, whole.cells)])
     else:
         best = "lowest" if spec.needed or spec.sign > 0 else "highest"
         bold = "bold if the interval excludes zero" if spec.minus else f"the {best} is bold"
         ranking = f"; {bold}" * (spec.best != "none")
-        lead = f"{names}: {statistic_in_words(run, spec)}{ranking}."
+        lead = f"{names}: {_statistic(run, spec)}{ranking}."
     times = ["Time is the median."] * spec.time
-    return " ".join([lead, *times, *_on_targets(spec, panels), *remarks(run, panels)])
+    return " ".join([lead, *times, *_on_targets(spec, whole.cells), *_remarks(run, whole.cells)])
 
 
-def statistic_in_words(run: Run, spec: Spec) -> str:
-    if run.trials == 1 and spec.target is None:
+def _statistic(run: Run, spec: Spec) -> str:
+    count = run.config["trials"]
+    if count == 1 and spec.target is None:
         return "one trial"
     spread = "± standard error" if spec.statistic == "mean" else "[quartiles]"
     if spec.level:
         of_chance = "Newcombe" if spec.minus else "Wilson"
         kind = {"mean": "t", "median": "sign-test", "success": of_chance}[spec.statistic]
         spread = f"[{100 * spec.level:g}% {kind} interval]"
-    trials = f"{run.trials} {'paired ' * bool(spec.minus)}trial{'s' * (run.trials > 1)}"
+    trials = f"{count} {'paired ' * bool(spec.minus)}trial{'s' * (count > 1)}"
     return "interpolated from the " * bool(spec.needed) + f"{_centre(spec)} {spread} of {trials}"
 
 
@@ -43,58 +54,53 @@ def _centre(spec: Spec) -> str:
     return "share" if spec.statistic == "success" else spec.statistic
 
 
-def _on_targets(spec: Spec, panels: list[Panel]) -> list[str]:
+def _on_targets(spec: Spec, cells: pd.DataFrame) -> list[str]:
     failures = "A trial that failed or timed out misses the target."
     meanings = {
         "≤": "≤ marks a target that is met already at the start of the grid.",
         ">": "> marks a target that is still missed at the end of the grid.",
     }
-    shown = {cell.summary.relation for cell in cells_of(panels)}
-    marks = [meaning for mark, meaning in meanings.items() if mark in shown]
+    marks = [meaning for mark, meaning in meanings.items() if mark in set(cells.relation)]
     return [failures] * (spec.statistic == "success") + marks
 
 
-def _quantities(run: Run, spec: Spec, panels: list[Panel]) -> str:
-    hidden = dict.fromkeys(key for panel in panels for key in panel.hidden)
-    return "; ".join(metric_name(run, spec, metric, hidden) for metric in metrics_of(run, spec))
+def _quantities(run: Run, spec: Spec, whole: Panel) -> str:
+    return "; ".join(metric_name(run, spec, one, whole.hidden) for one in metrics_of(run, spec))
 
 
-def _derived(panels: list[Panel]) -> list[str]:
-    settings = {case.setting: None for c in cells_of(panels) for case in c.cases}
+def _derived(run: Run, cells: pd.DataFrame) -> list[str]:
+    settings = settings_of(run, cases_of(cells))
     formulas = {f"{key} = {one}": None for s in settings for key, one in s.derived.items()}
     return [f"Derived sizes move along: {', '.join(formulas)}."] * bool(formulas)
 
 
-def remarks(run: Run, panels: list[Panel]) -> list[str]:
+def _remarks(run: Run, cells: pd.DataFrame) -> list[str]:
     """On the oracle, the floor, reference figures and trials that can't be shown."""
-    cells, found = cells_of(panels), []
-    if any(cell.role == "oracle" for cell in cells):
+    found = []
+    if (cells.role == "oracle").any():
         found.append(f"{ORACLE_MARK} Knows which rows are inliers.")
-    if scopes := dict.fromkeys(cell.source for cell in cells if cell.role == "floor"):
+    if scopes := list(cells.source[cells.role == "floor"].unique()):
         found.append(f"‡ No method's worst case is lower, for {' or '.join(scopes)}.")
-    published = [cell for cell in cells if cell.is_published]
-    groups = grouped(published, lambda cell: (cell.role, cell.source))
-    for group in groups:
-        role, names = group[0].role, dict.fromkeys(str(cell.at["method"]) for cell in group)
-        is_ambiguous = sum(other[0].role == role for other in groups) > 1
-        whose = f" ({', '.join(names)})" * is_ambiguous
-        found.append(f"{KINDS[role]} {group[0].source}{whose}".removesuffix(".") + ".")
-    blocks = {case.setting.block for cell in cells for case in cell.cases}
-    if absent := sum(run.unplaced[block] for block in blocks):
+    published = cells[cells.role.isin(PUBLISHED)]
+    for (role, source), group in published.groupby(["role", "source"], sort=False):
+        is_ambiguous = published.source[published.role == role].nunique() > 1
+        whose = f" ({', '.join(group.method.unique())})" * is_ambiguous
+        found.append(f"{KINDS[str(role)]} {source}{whose}".removesuffix(".") + ".")
+    if absent := unplaced(run, cells):
         found.append(f"Unfinished: {absent} more trials are at settings that have no result yet.")
     return found
 
 
-def figure_note(run: Run, chart: Chart) -> str:
+def figure_note(chart: Chart) -> str:
     """What is drawn, and what the marks mean."""
-    spec = chart.spec
-    shown = f"{_quantities(run, spec, chart.panels)}: {statistic_in_words(run, spec)}"
+    run, spec, cells = chart.run, chart.spec, chart.whole.cells
+    shown = f"{_quantities(run, spec, chart.whole)}: {_statistic(run, spec)}"
     differences = ["Blue is better. Bold, or a dot, marks an interval that excludes zero."] * bool(
         spec.minus
     )
     lead = {
-        "curves": " ".join([f"{shown}.", *_derived(chart.panels)]),
-        "heatmap": " ".join([f"{shown}.", *differences, *_derived(chart.panels)]),
+        "curves": " ".join([f"{shown}.", *_derived(run, cells)]),
+        "heatmap": " ".join([f"{shown}.", *differences, *_derived(run, cells)]),
         "tradeoff": f"{shown}, at the median time. "
         "No method is both faster and better than one on the grey line.",
         "convergence": "The relaxation's value in each round of the first trial. "
@@ -104,13 +110,12 @@ def figure_note(run: Run, chart: Chart) -> str:
     }[spec.kind]
     fits = ["The legends give each log-log slope ± its standard error."] * spec.exponents
     more = [f"{chart.left_out} more panels are left out; choose some with `where`."]
-    marks = [*_on_targets(spec, chart.panels), *_gaps(chart), *remarks(run, chart.panels)]
+    marks = [*_on_targets(spec, cells), *_gaps(cells), *_remarks(run, cells)]
     return " ".join([lead, *fits, *marks, *more * bool(chart.left_out)])
 
 
-def _gaps(chart: Chart) -> list[str]:
+def _gaps(cells: pd.DataFrame) -> list[str]:
     """On the points that a figure lacks, because none of their trials ended well."""
-    cells = cells_of(chart.panels)
-    gaps = [cell for cell in cells if cell.summary.setbacks and not cell.summary.count]
-    causes = {f"{c.at['method']} ({', '.join(c.summary.setbacks)})": None for c in gaps}
+    gaps = cells[cells.setbacks.astype(bool) & (cells["count"] == 0)]
+    causes = dict.fromkeys(map("{} ({})".format, gaps.method, map(", ".join, gaps.setbacks)))
     return [f"Some points have no result: {', '.join(causes)}."] * bool(causes)

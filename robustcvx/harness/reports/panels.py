@@ -1,125 +1,182 @@
 """Points summed up into cells, and cells gathered into the parts of a table or a figure."""
 
-import statistics
-from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
-from typing import Any, Literal, TypeAlias, get_args
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
 
 from robustcvx.datasets import DEFAULT_MODEL
-from robustcvx.harness.reports.cases import Case, Run, grouped
-from robustcvx.harness.reports.needed import size_needed
-from robustcvx.harness.reports.samples import summed_up
-from robustcvx.harness.reports.selection import Point, by_axes, common, hidden_axes, split
+from robustcvx.harness.reports.cases import Run
+from robustcvx.harness.reports.columns import OUTCOME_METRICS
+from robustcvx.harness.reports.fits import sizes_needed
+from robustcvx.harness.reports.frames import (
+    Groups,
+    common,
+    constant,
+    firsts,
+    groups_of,
+)
+from robustcvx.harness.reports.selection import SIZE, hidden_axes, split
 from robustcvx.harness.reports.specs import Spec
-from robustcvx.harness.reports.summary import OUTCOME_METRICS, Summary
+from robustcvx.harness.reports.summary import BLANK, summed_up
 
 ORACLE_MARK = "†"
 FLOOR_LABEL = "floor‡"
-Role: TypeAlias = Literal["method", "oracle", "floor", "stored", "rerun"]
-ROLES = get_args(Role)  # in the order that they are listed
-
-
-@dataclass(frozen=True, eq=False)
-class Cell:
-    """One number of a table, or one point of a figure.
-
-    Attributes:
-        at: Its value on each axis that has only one in it.
-        role: Only a "method" is ranked.
-        cases: What it sums up: several if it is a worst case or a fit, none if it isn't ours.
-        source: What a floor holds for, or whose a reference figure is.
-        is_beside: Whether it is a reference figure that goes in the cell of one of our methods.
-    """
-
-    at: dict[str, Any]
-    summary: Summary
-    role: Role = "method"
-    cases: list[Case] = field(default_factory=list)
-    source: str = ""
-    is_beside: bool = False
-
-    @property
-    def is_published(self) -> bool:
-        return self.role in ("stored", "rerun")
-
-    def place(self, axes: Iterable[str]) -> tuple[Any, ...]:
-        return tuple(map(self.at.get, axes))
-
-    @property
-    def seconds(self) -> list[float]:
-        outcomes = (outcome for case in self.cases for outcome in case.outcomes.values())
-        return [one.seconds for one in outcomes if one.status == "ok" and one.seconds is not None]
+OURS, PUBLISHED = ["method", "oracle"], ["stored", "rerun"]
+ROLES = [*OURS, "floor", *PUBLISHED]  # in the order that they are listed
 
 
 @dataclass(frozen=True)
 class Panel:
-    """Cells that the `shown` axes tell apart. Each is the worst case over the `hidden` axes."""
+    """Cells that the `shown` axes tell apart. Each is the worst case over the `hidden` axes.
 
-    cells: list[Cell]
+    A cell is one number of a table, or one point of a figure. It is a row of both frames.
+
+    Attributes:
+        at: Its value on each axis that has only one in it.
+        cells: The columns of a summary, and these:
+            part: Which part of the table, or which panel of the figure, it is in.
+            method, label: The method's name, alone and as a row or a curve shows it.
+            role: One of ROLES. Only a "method" is ranked.
+            cases: What it sums up: several if it is a worst case or a fit.
+            source: What a floor holds for, or whose a reference figure is.
+            is_beside: Whether it is a reference figure that goes in one of our cells.
+    """
+
+    at: pd.DataFrame
+    cells: pd.DataFrame
     shown: list[str]
     hidden: list[str]
+
+    def __getitem__(self, rows: Any) -> Self:
+        """The cells at these positions, or where this mask is true."""
+        rows = np.asarray(rows)
+        return replace(self, at=self.at.iloc[rows], cells=self.cells.iloc[rows])
+
+    def by(self, groups: Any) -> list[Self]:
+        """A panel a group, in the order of their numbers."""
+        return [self[rows] for rows in self.cells.groupby(np.asarray(groups)).indices.values()]
+
+    def parts(self) -> list[Self]:
+        return self.by(self.cells.part) if self.cells.part.any() else [self]
 
     @property
     def others(self) -> list[str]:
         """The shown axes but the method."""
         return [key for key in self.shown if key != "method"]
 
-    @property
+    @cached_property
+    def ours(self) -> Self:
+        """Without floors and reference figures."""
+        are_ours = self.cells.role.isin(OURS)
+        return self if are_ours.all() else self[are_ours]
+
+    @cached_property
+    def settings(self) -> list[dict[str, Any]]:
+        """The rows of `at`."""
+        axes = list(self.at.columns)
+        return [dict(zip(axes, row, strict=True)) for row in self.at.to_numpy()]
+
+    @cached_property
     def shared(self) -> dict[str, Any]:
         """The settings that don't vary."""
-        return common([cell.at for cell in self.cells if cell.cases])
+        return {key: one for key, one in common(self.ours.settings).items() if one is not None}
+
+    def with_figures(self, rows: Sequence[int], method: Any, **columns: Any) -> "Panel":
+        """With more cells, which have no trials, at the settings of those in these positions."""
+        added = self[rows]
+        blank: dict[str, Any] = BLANK | {
+            "setbacks": [Counter()] * len(rows),
+            "cases": [[]] * len(rows),
+        }
+        cells = added.cells.assign(**blank | columns, method=method)
+        return joined([self, replace(added, at=added.at.assign(method=method), cells=cells)])
 
 
-def make_panels(
-    run: Run, spec: Spec, points: list[Point], shown: list[str], along: Iterable[str] = ()
-) -> list[Panel]:
-    """The points summed up, in as many panels as it takes to average over nothing but trials."""
+def joined(panels: Sequence[Panel]) -> Panel:
+    """The cells of all the panels, and all their hidden axes."""
+    at = pd.concat([panel.at for panel in panels], ignore_index=True).astype(object)
+    cells = pd.concat([panel.cells for panel in panels], ignore_index=True)
+    hidden = dict.fromkeys(key for panel in panels for key in panel.hidden)
+    return Panel(at, cells, panels[0].shown, list(hidden))
+
+
+def summarise(
+    run: Run, spec: Spec, points: pd.DataFrame, shown: list[str], parts: Groups | None = None
+) -> Panel:
+    """The points summed up, by default in as many parts as it takes to average only trials."""
     hidden = hidden_axes(run, spec, points, shown)
-
-    def summary(group: list[Point]) -> Summary:
-        return summed_up(run, spec, group[0].at["metric"], [point.case for point in group])
-
-    def cell(group: list[Point]) -> Cell:
-        at, cases = common([point.at for point in group]), [point.case for point in group]
-        role: Role = "oracle" if cases[0].method.is_oracle else "method"
-        if not spec.needed:
-            return Cell(at, summary(group), role, cases)
-        curve = [(alike[0].size, summary(alike)) for alike in grouped(group, lambda p: p.size)]
-        return Cell(at, size_needed(spec, curve), role, cases)
-
-    parts, _ = split(points, shown, hidden, along)
-    return [Panel([cell(group) for group in by_axes(part, shown)], shown, hidden) for part in parts]
+    if parts is None:
+        parts, _ = split(run, points, shown, hidden)
+    groups = groups_of(points, shown, parts)
+    if spec.needed:
+        sizes = groups_of(points, [SIZE], groups)
+        starts, curves = firsts(sizes), summed_up(run, spec, points, sizes)
+        curves = curves.assign(curve=groups[starts], x=points[SIZE].to_numpy(float)[starts])
+        cells, points = sizes_needed(spec, curves), points.drop(columns=SIZE)
+    else:
+        cells = summed_up(run, spec, points, groups)
+    at, cases = constant(points, groups), pd.Series(points.index).groupby(groups)
+    is_oracle = run.cases.method[cases.first()].map(lambda method: method.is_oracle).to_numpy()
+    cells = cells.reset_index(drop=True).assign(
+        part=parts[firsts(groups)],
+        method=at.method,
+        label=at.method + np.where(is_oracle, ORACLE_MARK, ""),
+        role=np.where(is_oracle, "oracle", "method"),
+        cases=cases.agg(list),
+        source="",
+        is_beside=False,
+    )
+    return Panel(at, cells, shown, hidden)
 
 
 def with_floors(run: Run, spec: Spec, panel: Panel) -> Panel:
-    """The panel with the information-theoretic floor, as one more method, where one applies."""
+    """With the information-theoretic floor, as one more method, where one applies."""
     is_plain = not (spec.excess or spec.minus) and spec.target is None
     if run.task.floor is None or not is_plain or "method" not in panel.shown:
         return panel
-    floors = []
-    errors = [cell for cell in panel.cells if cell.at["metric"] == "error"]
-    for cell, *_ in grouped(errors, lambda cell: cell.place(panel.others)):
-        settings = [case.setting.written for case in cell.cases]
-        if floor := run.task.floor(settings, "attack" in panel.hidden):
-            at = cell.at | {"method": FLOOR_LABEL}
-            floors.append(Cell(at, Summary(floor.value), "floor", source=floor.scope))
-    return replace(panel, cells=panel.cells + floors)
+    places = firsts(groups_of(panel.at, panel.others, panel.cells.part.to_numpy()))
+    cases, settings = panel.cells.cases.to_numpy(), run.cases.setting.to_numpy()
+    floors = {
+        row: floor
+        for row in places[panel.at.metric.to_numpy()[places] == "error"]
+        if (
+            floor := run.task.floor(
+                [s.written for s in settings[cases[row]]], "attack" in panel.hidden
+            )
+        )
+    }
+    if not floors:
+        return panel
+    values, scopes = zip(*((floor.value, floor.scope) for floor in floors.values()), strict=True)
+    return panel.with_figures(
+        list(floors), FLOOR_LABEL, label=FLOOR_LABEL, role="floor", value=values, source=scopes
+    )
 
 
-def cells_of(panels: Iterable[Panel]) -> list[Cell]:
-    return [cell for panel in panels for cell in panel.cells]
+def cases_of(cells: pd.DataFrame) -> list[int]:
+    return [case for cases in cells.cases for case in cases]
 
 
-def median_seconds(cells: list[Cell]) -> Summary:
-    """The median time of all the trials that ended well."""
-    times = [seconds for cell in cells for seconds in cell.seconds]
-    return Summary(statistics.median(times), count=len(times)) if times else Summary()
+def unplaced(run: Run, cells: pd.DataFrame) -> int:
+    """How many trials of the cells' blocks are at settings that have no record yet."""
+    return int(run.unplaced[np.unique(run.cases.block.to_numpy()[cases_of(cells)])].sum())
 
 
-def method_name(cell: Cell) -> str:
-    """What a row or a curve is called."""
-    mark = ORACLE_MARK * (cell.role == "oracle")
-    return str(cell.at["method"]) + mark + f" ({cell.role})" * cell.is_published
+def median_seconds(run: Run, cells: pd.DataFrame, groups: Groups) -> "pd.Series[float]":
+    """By group of cells, the median time of all the trials that ended well."""
+    cases = pd.Series(cells.cases.to_numpy(), groups).explode().dropna().astype(int)
+    times = cases.to_frame("case").join(run.metrics.seconds.set_axis(run.trials.case), on="case")
+    return times.seconds.groupby(level=0).median().reindex(np.unique(groups))
+
+
+def differs(cells: pd.DataFrame) -> "pd.Series[bool]":
+    """Whether a difference's interval excludes zero, with no trial left out."""
+    return ~cells.setbacks.astype(bool) & ((cells.lower > 0) | (cells.upper < 0))
 
 
 def metric_name(run: Run, spec: Spec, metric: str, hidden: Iterable[str] = ()) -> str:

@@ -1,43 +1,41 @@
-"""Which cases a table or a figure shows, and where each lies on its axes."""
+"""Which cases a table or a figure shows, and where each lies on its axes.
 
-import math
-from collections.abc import Container, Iterable
-from itertools import product
-from typing import Any, NamedTuple
+A point is one metric of one case. A frame of points is a frame of settings whose index is the case.
+"""
+
+from collections.abc import Collection, Iterable
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
 
 from robustcvx.core.checks import require_known
 from robustcvx.core.errors import InputError, unknown_name
-from robustcvx.harness.config.grid import listed, spell, varying
+from robustcvx.harness.config.grid import listed, spell
 from robustcvx.harness.config.schema import worst_over
-from robustcvx.harness.reports.cases import Case, Method, Run, grouped, hashable
+from robustcvx.harness.reports.cases import Method, Run, Setting, hashable
+from robustcvx.harness.reports.frames import (
+    Groups,
+    firsts,
+    groups_of,
+    is_text,
+    nested,
+    varies,
+    varying_axes,
+)
 from robustcvx.harness.reports.specs import Spec
 
-
-class Point(NamedTuple):
-    """One metric of one case. `at` has its value on each axis but the `needed`, which is `size`."""
-
-    at: dict[str, Any]
-    case: Case
-    size: float = math.nan
-
-
-def axes_of(run: Run) -> list[str]:
-    """Every name that a table or a figure can use as an axis."""
-    return ["method", "metric", *data_axes(run), *option_axes(run)]
-
-
-def data_axes(run: Run) -> list[str]:
-    settings = dict.fromkeys(case.setting for case in run.cases)
-    return list(dict.fromkeys(key for setting in settings for key in setting.axes))
-
-
-def option_axes(run: Run) -> list[str]:
-    methods = dict.fromkeys(case.method for case in run.cases)
-    return list(dict.fromkeys(key for method in methods for key in method.options))
+SIZE = "the size needed"  # the column to which the `needed` axis moves; no axis has this name
 
 
 def metrics_of(run: Run, spec: Spec) -> list[str]:
     return list(dict.fromkeys(spec.metric)) or [run.config.get("figure", "error")]
+
+
+def settings_of(run: Run, cases: Iterable[int]) -> list[Setting]:
+    """Each of the cases' settings, once."""
+    return list(pd.unique(run.cases.setting.to_numpy()[list(cases)]))
 
 
 def on_axis(run: Run, key: str, value: Any) -> Any:
@@ -46,194 +44,158 @@ def on_axis(run: Run, key: str, value: Any) -> Any:
     return run.blocks[value] if is_number else hashable(value)
 
 
-def select(run: Run, spec: Spec, used: list[str]) -> list[Point]:
+def select(run: Run, spec: Spec, used: list[str]) -> pd.DataFrame:
     """The points that pass the spec's `where`. `used` has the axes that are to be shown.
 
     Raises:
         InputError: An axis or a value is unknown, or nothing is left.
     """
     used = [*used, *(spec.worst_over or []), *filter(None, [spec.needed])]
-    require_known("axis", used, axes_of(run))
-    require_known("axis in where", spec.where, [key for key in axes_of(run) if key != "metric"])
+    require_known("axis", used, run.axes)
+    require_known("axis in where", spec.where, [key for key in run.axes if key != "metric"])
     if twice := [key for key in used if used.count(key) > 1]:
         raise InputError(f"The axis {twice[0]!r} is used twice.")
     if banned := {"method", "metric"} & set(spec.worst_over or []):
         raise InputError(f"There is no worst case over {banned.pop()!r}.")
-    cases, known = run.cases, option_axes(run)
+    methods = run.cases.method
     for key, wanted in reversed(spec.where.items()):
-        values = [on_axis(run, key, value) for value in listed(wanted)]
-        _require_values(run, key, values)
-        cases = _filtered(cases, key, values, is_option=key in known)
-    cases = [case for case in cases if not (spec.excess and case.method.is_oracle)]
+        ranks = _ranks(run, key, [on_axis(run, key, value) for value in listed(wanted)])
+        methods = methods[ranks[methods.index].dropna().sort_values(kind="stable").index]
     if spec.minus:
-        names = (name for case in run.cases for name in case.method.names)
+        names = (name for method in run.cases.method.unique() for name in method.names)
         require_known("method in minus", [spec.minus], dict.fromkeys(names))
-        cases = [case for case in cases if spec.minus not in case.method.names]
-    if not cases:
+    is_subtracted = [(spec.excess and m.is_oracle) or spec.minus in m.names for m in methods]
+    methods = methods[~np.array(is_subtracted, bool)]
+    if methods.empty:
         raise InputError("No trial is left to show. Loosen `where`.")
-    options = [key for key in used if key in known]
-    methods = list(dict.fromkeys(case.method for case in cases))
-    places = {method: _places(method, options, methods) for method in methods}
-    points = [
-        Point(case.setting.axes | place | {"metric": metric}, case)
-        for metric, case in product(metrics_of(run, spec), cases)
-        for place in places[case.method]
-    ]
+
+    options, distinct = [key for key in used if key in run.options], list(methods.unique())
+    labels = methods.map({method: _label(method, options, distinct) for method in distinct})
+    points = run.settings.loc[methods.index].assign(method=labels).join(run.options[options])
+    for key in options:  # a method that lacks an option is at each of its values
+        values = list(points[key].dropna().unique()) or [None]
+        points[key] = [values if one is None else [one] for one in points[key]]
+        points = points.explode(key)
+    points = pd.concat([points.assign(metric=metric) for metric in metrics_of(run, spec)])
+    written = _as_written(settings_of(run, methods.index), list(run.settings.columns))
+    points = points[[*written, "method", *options, "metric"]].astype(object)
     return _along(points, spec.needed) if spec.needed else points
 
 
-def hidden_axes(run: Run, spec: Spec, points: list[Point], shown: list[str]) -> list[str]:
+def hidden_axes(run: Run, spec: Spec, points: pd.DataFrame, shown: list[str]) -> list[str]:
     """The axes that the worst case is over: the spec's, or else those of the points' blocks."""
     if spec.worst_over is not None:
         return spec.worst_over
-    blocks = dict.fromkeys(point.case.setting.block for point in points)
+    blocks = pd.unique(run.cases.block.to_numpy()[points.index])
     names = (name for block in blocks for name in worst_over(run.config["data"][block]))
     pinned = [key for key, values in spec.where.items() if len(listed(values)) == 1]
     return [name for name in dict.fromkeys(names) if name not in [*shown, *pinned, spec.needed]]
 
 
 def split(
-    points: list[Point], shown: list[str], hidden: list[str], along: Iterable[str] = ()
-) -> tuple[list[list[Point]], set[str]]:
+    run: Run, points: pd.DataFrame, shown: list[str], hidden: list[str], along: Collection[str] = ()
+) -> tuple[Groups, set[str]]:
     """Parts in each of which the shown and hidden axes tell all points apart.
 
+    Each step splits every part by one more axis. An axis that is a function of the others splits
+    nothing, unless it is text, such as the attack, and would change `along` a curve or within a
+    worst case. Text goes first, then axes that aren't derived, then those with the fewest values.
+
     Returns:
-        The parts, and the axes that it took to split them. An axis that is a function of the
-        others splits nothing, unless it is text, such as the attack, and would change `along` a
-        curve or within a worst case.
+        Each point's part, and the axes that it took to split them.
     """
-    fixed = [key for key in shown if key not in along]
-    if len(by_axes(points, fixed)) == len(points):
-        return [points], set()
     taken = {*shown, *hidden}
     if "attack" in hidden:
-        settings = dict.fromkeys(point.case.setting for point in points)
-        taken |= {key for setting in settings for key in setting.attack_options}
-    if "block" in taken:  # a block is all of its settings
-        fixed.append("block")
-    kinds = [key for key in _free_axes(points, fixed, taken) if is_text(points, key)]
-    free = kinds or _free_axes(points, list(taken), taken)
-    if not free:
-        return [points], set()
-    derived = points[0].case.setting.derived
-    axis = min(free, key=lambda key: (key in derived, len({p.at.get(key) for p in points})))
-    parts, axes = [], {axis}
-    for group in by_axes(points, [axis]):
-        more, further = split(group, shown, hidden, along)
-        parts += more
-        axes |= further
-    return parts, axes
+        taken |= {key for one in settings_of(run, points.index) for key in one.attack_options}
+    parts, used = np.zeros(len(points), np.intp), set[str]()
+    free = points[[key for key in varying_axes(points) if key not in {*taken, SIZE}]]
+    if free.empty:
+        return parts, used
+    fixed = [key for key in shown if key not in along] + ["block"] * ("block" in taken)
+    by_fixed, by_taken = groups_of(points, fixed), groups_of(points, taken & set(points.columns))
+    codes = np.column_stack([pd.factorize(free[key])[0] for key in free])  # -1 for None
+    rows, has_text = np.arange(len(points)), free.map(lambda value: isinstance(value, str))
+    settings = run.cases.setting.to_numpy()[points.index]
+
+    def varies_among(alike: Groups) -> Any:
+        groups = nested([parts, alike])
+        return pd.DataFrame(varies(free, groups)).groupby(parts[firsts(groups)]).any().to_numpy()
+
+    while True:
+        is_kind = varies_among(by_fixed) & has_text.groupby(parts).any().to_numpy()
+        is_free = is_kind | varies_among(by_taken)
+        if not is_free.any():
+            return parts, used
+        is_derived = [[key in one.derived for key in free] for one in settings[firsts(parts)]]
+        counts = pd.DataFrame(codes).groupby(parts).nunique()
+        starts = pd.DataFrame(np.where(codes < 0, len(rows), rows[:, None])).groupby(parts).min()
+        choice = np.lexsort(np.array([starts, counts, is_derived, ~is_free, ~is_kind]))[:, 0]
+        is_split = is_free.any(axis=1)
+        used.update(free.columns[choice[is_split]])
+        values = pd.DataFrame({"code": codes[rows, choice[parts]] * is_split[parts]})
+        parts = nested([parts, groups_of(values, ["code"], parts)])
 
 
-def require_numeric(points: list[Point], axis: str, purpose: str = "An exponent") -> None:
-    if is_text(points, axis):
+def require_numeric(points: pd.DataFrame, axis: str, purpose: str = "An exponent") -> None:
+    if is_text(points[axis]):
         raise InputError(f"{purpose} needs an axis of numbers, and {axis} is not one.")
 
 
-def by_axes(points: list[Point], axes: list[str]) -> list[list[Point]]:
-    return grouped(points, lambda point: tuple(map(point.at.get, axes)))
-
-
-def sweeps(points: list[Point], axis: str) -> bool:
-    """Whether the points have two or more values on the axis."""
-    return len(by_axes(points, [axis])) > 1
-
-
-def in_order(axes: Container[str], points: list[Point]) -> list[str]:
-    """The axes in the order that the points have them."""
-    return list(dict.fromkeys(key for point in points for key in point.at if key in axes))
-
-
-def common(places: list[dict[str, Any]]) -> dict[str, Any]:
-    """The settings that all the places share."""
-    if len(places) == 1:
-        return dict(places[0])
-    shared = set(places[0].items()).intersection(*(at.items() for at in places[1:]))
-    return {key: value for key, value in places[0].items() if (key, value) in shared}
-
-
-def changing(places: list[dict[str, Any]]) -> list[str]:
+def changing(at: pd.DataFrame) -> list[str]:
     """The axes that vary, but for those that only tell methods a setting, as `given.k` does."""
-    return [
-        key
-        for key in varying(places)
-        if not (
-            key.startswith("given.")
-            and all(at.get(key) == at.get(key.removeprefix("given.")) for at in places)
-        )
-    ]
+    own = {f"given.{key}": key for key in at.columns}
+    return [key for key in varying_axes(at) if not (key in own and at[key].equals(at[own[key]]))]
 
 
-def _along(points: list[Point], axis: str) -> list[Point]:
-    """The points of the blocks that sweep the axis, without it: a cell then has all its sizes."""
+def moved(points: pd.DataFrame, axis: str, column: str) -> pd.DataFrame:
+    """The points that have the axis, with its values in this column instead."""
+    having = points[points[axis].notna()]
+    return having.assign(**{column: having[axis], axis: None})
+
+
+def _along(points: pd.DataFrame, axis: str) -> pd.DataFrame:
+    """The points of the blocks that sweep the axis. A cell then has all its sizes."""
     require_numeric(points, axis, "The key needed")
-    moved = [
-        Point({key: at[key] for key in at if key != axis}, case, at[axis])
-        for at, case, _ in points
-        if at.get(axis) is not None
-    ]
-    curves = grouped(moved, lambda point: tuple(point.at.items()))
-    blocks = {curve[0].at["block"] for curve in curves if len(curve) > 1}
-    if not blocks:
+    points = moved(points, axis, SIZE)
+    blocks = points.block[points.drop(columns=SIZE).duplicated()]
+    if blocks.empty:
         raise InputError(
             f"The key needed takes two or more values of {axis} in a block, "
             "with no other setting that changes along with it."
         )
-    return [point for point in moved if point.at["block"] in blocks]
+    return points[points.block.isin(blocks)]
 
 
-def _free_axes(points: list[Point], axes: list[str], taken: set[str]) -> list[str]:
-    """The keys that differ between points which agree on the axes."""
-    free: set[str] = set()
-    for first, *others in by_axes(points, axes):
-        for other in others:
-            free.update(key for key, _ in first.at.items() ^ other.at.items())
-    return in_order(free - taken, points)
-
-
-def is_text(points: list[Point], key: str) -> bool:
-    return any(isinstance(point.at.get(key), str) for point in points)
-
-
-def _values(case: Case, key: str) -> list[Any]:
+def _ranks(run: Run, key: str, values: list[Any]) -> "pd.Series[float]":
+    """Each case's place among the values, or NaN. One that lacks the option `key` comes last."""
     if key == "method":
-        return case.method.names
-    return [one[key] for one in (case.setting.axes, case.method.options) if key in one]
-
-
-def _require_values(run: Run, key: str, values: list[Any]) -> None:
-    valid = dict.fromkeys(value for case in run.cases for value in _values(case, key))
+        own = pd.DataFrame([method.names for method in run.cases.method], dtype=object)
+    else:
+        own = (run.options if key in run.options else run.settings)[[key]]
+    valid = [one for one in dict.fromkeys(own.to_numpy().flat) if one is not None]
     for value in values:
-        if value not in valid and not run.unplaced:  # an unfinished run may not have got to it
+        if value not in valid and not run.unplaced.any():  # a run may not have got to it yet
             raise unknown_name(f"{key} in where", value, map(str, valid))
+    order = values + [None] * (key in run.options)
+    return own.map(lambda one: order.index(one) if one in order else np.nan).min(axis=1)
 
 
-def _filtered(cases: list[Case], key: str, values: list[Any], is_option: bool) -> list[Case]:
-    """In the order of the values. A method that lacks an option passes any filter on it."""
-
-    def rank(case: Case) -> int | None:
-        own = _values(case, key)
-        ranks = [values.index(value) for value in own if value in values]
-        return min(ranks, default=len(values) if is_option and not own else None)
-
-    ranked = [(place, case) for case in cases if (place := rank(case)) is not None]
-    return [case for _, case in sorted(ranked, key=lambda pair: pair[0])]
+def _as_written(settings: list[Setting], others: list[str]) -> list[str]:
+    """The settings' axes, each after the one that it follows in its setting, then the others."""
+    axes = ["block"]
+    for keys in dict.fromkeys(tuple(setting.axes) for setting in settings):
+        for before, key in pairwise(keys):
+            if key not in axes:
+                axes.insert(axes.index(before) + 1, key)
+    return list(dict.fromkeys(axes + others))
 
 
-def _places(method: Method, axes: list[str], methods: list[Method]) -> list[dict[str, Any]]:
-    """A method's values on the option axes. It is at each value of an option that it lacks."""
-    label = method.label
-    if set(axes) & set(method.details):
-        family = [one.options for one in methods if one.family == method.family]
-        alike = grouped(family, lambda options: tuple(map(options.get, axes)))
-        left = [key for key in method.details if key in method.options and key not in axes]
-        details = ", ".join(spell(key.removeprefix("method."), method.options[key]) for key in left)
-        is_needed = details and any(len(group) > 1 for group in alike)
-        label = f"{method.family} ({details})" if is_needed else method.family
-    choices = [
-        [method.options[key]]
-        if key in method.options
-        else dict.fromkeys(one.options[key] for one in methods if key in one.options) or [None]
-        for key in axes
-    ]
-    return [{"method": label, **dict(zip(axes, one, strict=True))} for one in product(*choices)]
+def _label(method: Method, axes: list[str], methods: list[Method]) -> str:
+    """Without the options that are shown as axes, and the rest too if those tell it apart."""
+    if not set(axes) & set(method.details):
+        return method.label
+    places = [tuple(map(one.options.get, axes)) for one in methods if one.family == method.family]
+    left = [key for key in method.details if key in method.options and key not in axes]
+    details = ", ".join(spell(key.removeprefix("method."), method.options[key]) for key in left)
+    is_needed = details and len(set(places)) < len(places)
+    return f"{method.family} ({details})" if is_needed else method.family

@@ -1,45 +1,24 @@
 """The CSV files: results.csv, which has a row a trial, and each table's, which has a row a cell."""
 
-import csv
-import io
-import math
+from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import pandas as pd
 
 from robustcvx.core.checks import require_known
 from robustcvx.datasets.files.cells import inert
-from robustcvx.harness.config.grid import merged
-from robustcvx.harness.reports.cases import Result, Run, hashable, results_of
-from robustcvx.harness.reports.panels import Cell
+from robustcvx.harness.reports.cases import Run, hashable, record_frame
+from robustcvx.harness.reports.columns import OUTCOME_METRICS, OUTCOME_TYPES
+from robustcvx.harness.reports.frames import as_frame, in_order
+from robustcvx.harness.reports.numbers import in_counts
+from robustcvx.harness.reports.panels import OURS, joined
 from robustcvx.harness.reports.specs import TableSpec, read_specs
-from robustcvx.harness.reports.summary import OUTCOME_METRICS
 from robustcvx.harness.reports.tables import Table, automatic_tables, make_table
 from robustcvx.harness.storage.folder import ResultFolder
 
-if TYPE_CHECKING:
-    import pandas as pd
 
-OUTCOME_TYPES = {
-    "compile_seconds": "float64",
-    "solve_seconds": "float64",
-    "calibration_seconds": "float64",
-    "peak_megabytes": "float64",
-    "estimate_status": None,
-    "rounds": "Int64",
-    "threshold": "float64",
-    "told_eps": "float64",
-    "error_bound": "float64",
-    "reason": None,
-    "found_attack": None,
-}
-FIXED_COLUMNS = (
-    *("method", "method_name", "trial", "block", "n", "d", "status", "seconds", "data_seed"),
-    *OUTCOME_TYPES,
-)
-Columns = dict[str, list[Any]]
-
-
-def load_results(folder: str | Path, table: str | dict[str, Any] | None = None) -> "pd.DataFrame":
+def load_results(folder: str | Path, table: str | dict[str, Any] | None = None) -> pd.DataFrame:
     """A result folder's trials, with the columns of results.csv and labels as they were written.
 
     It reads the records, so it works on a run that is unfinished.
@@ -52,54 +31,56 @@ def load_results(folder: str | Path, table: str | dict[str, Any] | None = None) 
     Raises:
         InputError: The folder doesn't hold a run, or the table doesn't fit it.
     """
-    import pandas as pd
-
     manifest, records = ResultFolder(Path(folder)).present_run()
     if table is None:
-        columns = result_columns(results_of(manifest.slots, records))
+        frame = result_frame(record_frame(manifest.slots, records))
     else:
         run = Run.of(manifest.config, manifest.slots, records)
-        columns = table_columns(make_table(run, _table_spec(run, table)))
-    return pd.DataFrame(
-        {name: pd.Series(values, dtype=_dtype(name, values)) for name, values in columns.items()}
+        frame = table_frame(make_table(run, _table_spec(run, table)))
+    return pd.DataFrame({name: _typed(str(name), values) for name, values in frame.items()})
+
+
+def result_frame(records: pd.DataFrame) -> pd.DataFrame:
+    """From a `record_frame`: the settings, then the outcome, then the method's options."""
+    data = as_frame(map(_data_columns, records.data, records["shape"]))
+    metrics = {str(name): column for name, column in as_frame(records.metrics).items()}
+    frame = records[["label", "trial", "block"]].rename(columns={"label": "method"})
+    frame = frame.assign(**data, status=records.status, error=None)
+    frame = frame.assign(**{"seconds": records.seconds} | metrics).assign(
+        **records[list(OUTCOME_TYPES)]
     )
+    if not records.found_attack.any():
+        del frame["found_attack"]
+    frame = frame.assign(data_seed=records.data_seed, method_name=records.method)
+    return _beside(frame, "method", as_frame(map(_flat, records.options)))
 
 
-def result_columns(results: list[Result]) -> Columns:
-    """The settings, then the outcome, then the method's options."""
-    columns = _as_columns([{"method": slot.method, "trial": one.trial} for slot, one in results])
-    columns |= _as_columns(list(map(_data_columns, results)))
-    columns["status"] = [record.outcome.status for _, record in results]
-    columns["error"] = [None] * len(results)  # its place, even if no trial has one
-    columns["seconds"] = [record.outcome.seconds for _, record in results]
-    columns |= _as_columns([record.outcome.metrics for _, record in results])
-    columns |= {name: [getattr(r.outcome, name) for _, r in results] for name in OUTCOME_TYPES}
-    if not any(columns["found_attack"]):
-        del columns["found_attack"]
-    columns["data_seed"] = [record.data_seed for _, record in results]
-    columns["method_name"] = [record.method for _, record in results]
-    return merged(columns, "method", _as_columns([record.options for _, record in results]))
-
-
-def table_columns(table: Table) -> Columns:
+def table_frame(table: Table) -> pd.DataFrame:
     """Each cell's settings, and then its unrounded numbers."""
-    cells = [cell for panel in table.panels for cell in panel.cells]
-    settings = _as_columns([{"method": cell.at["method"]} | cell.at for cell in cells])
-    numbers = _as_columns([_numbers(cell, table.spec) for cell in cells])
-    return merged(settings, "cell", numbers)
+    spec, whole = table.spec, joined(table.panels)
+    cells = whole.cells
+    numbers = pd.DataFrame({"value": cells.value.where(cells.relation == "")})
+    if spec.level and not spec.exponent:
+        numbers[["lower", "upper"]] = cells[["lower", "upper"]]
+    elif spec.statistic == "median" and not spec.exponent:
+        numbers[["lower_quartile", "upper_quartile"]] = cells[["lower", "upper"]]
+    else:
+        numbers["standard_error"] = cells.error
+    if spec.needed and not spec.exponent:
+        bounds = cells.relation + cells.value.map(" {:.12g}".format)
+        numbers["beyond_grid"] = bounds.where(cells.relation != "", "")
+    numbers["count"] = cells["count"].astype(object).where(cells.role.isin(OURS), None)
+    numbers = numbers.assign(setbacks=cells.setbacks.map(in_counts), **cells[["role", "source"]])
+    return _beside(whole.at[list(dict.fromkeys(["method", *in_order(whole.at)]))], "cell", numbers)
 
 
-def as_csv(columns: Columns) -> str:
+def as_csv(frame: pd.DataFrame) -> str:
     """Text that a spreadsheet would run as a formula is written after an apostrophe."""
-
-    def cell(value: Any) -> Any:
-        return inert(value) if isinstance(value, str) else value
-
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(map(inert, columns))
-    writer.writerows(zip(*(map(cell, values) for values in columns.values()), strict=True))
-    return text.getvalue()
+    values = frame.to_numpy(object)
+    as_text = cache(inert)  # a column has few distinct texts
+    rows = [[as_text(one) if isinstance(one, str) else one for one in row] for row in values]
+    safe = pd.DataFrame(rows, columns=list(map(inert, frame.columns)), dtype=object)
+    return safe.to_csv(index=False, lineterminator="\n")
 
 
 def _table_spec(run: Run, table: str | dict[str, Any]) -> TableSpec:
@@ -109,46 +90,28 @@ def _table_spec(run: Run, table: str | dict[str, Any]) -> TableSpec:
         require_known("table", [table], named)
         return named[table]
     spec = TableSpec.read({"name": "table"} | table if isinstance(table, dict) else table)
-    measured = {key: None for c in run.cases for one in c.outcomes.values() for key in one.metrics}
-    require_known("metric", spec.metric, {"error": None} | measured | OUTCOME_METRICS)
+    require_known("metric", spec.metric, {"error": None, **run.metrics, **OUTCOME_METRICS})
     return spec
 
 
-def _as_columns(rows: list[dict[str, Any]]) -> Columns:
-    names = dict.fromkeys(name for row in rows for name in row)
-    return {name: [hashable(row.get(name)) for row in rows] for name in names}
+def _beside(frame: pd.DataFrame, owner: str, more: pd.DataFrame) -> pd.DataFrame:
+    """A column of `more` whose name is taken becomes "owner.name"."""
+    return frame.join(more.rename(columns={name: f"{owner}.{name}" for name in frame.columns}))
 
 
-def _data_columns(result: Result) -> dict[str, Any]:
-    data, shape = result.record.data, result.record.outcome.shape
+def _data_columns(data: dict[str, Any], shape: tuple[int, int] | None) -> dict[str, Any]:
     sizes = {} if shape is None else {"n": shape[0], "d": shape[1]}  # real data brings its own
-    return {"block": result.slot.block, "inliers": data["inliers"]} | sizes | data
+    return _flat({"inliers": data["inliers"]} | sizes | data)
 
 
-def _numbers(cell: Cell, spec: TableSpec) -> dict[str, Any]:
-    summary = cell.summary
-    spread = {"standard_error": summary.standard_error}
-    if spec.level and not spec.exponent:
-        spread = dict(zip(("lower", "upper"), summary.band, strict=True))
-    elif spec.statistic == "median" and not spec.exponent:
-        spread = dict(zip(("lower_quartile", "upper_quartile"), summary.band, strict=True))
-    numbers = {"value": math.nan if summary.relation else summary.value, **spread}
-    beyond = f"{summary.relation} {summary.value:.12g}" * bool(summary.relation)
-    return {name: None if math.isnan(one) else one for name, one in numbers.items()} | {
-        **({"beyond_grid": beyond} if spec.needed and not spec.exponent else {}),
-        "count": summary.count if cell.cases else None,
-        "setbacks": summary.remark,
-        "role": cell.role,
-        "source": cell.source,
-    }
+def _flat(settings: dict[str, Any]) -> dict[str, Any]:
+    return {key: hashable(value) for key, value in settings.items()}
 
 
-def _dtype(name: str, values: list[Any]) -> Any:
-    """None leaves the choice to pandas."""
-    if name in OUTCOME_TYPES:
-        return OUTCOME_TYPES[name]
+def _typed(name: str, column: "pd.Series[Any]") -> "pd.Series[Any]":
+    """As pandas would choose, but whole numbers and truth values with gaps stay so."""
+    values = column.tolist()
     kinds = set(map(type, values))
-    for kind, dtype in ((type(None), "float64"), (int, "Int64"), (bool, "boolean")):
-        if kinds == {kind, type(None)}:
-            return dtype
-    return None
+    with_gaps = {type(None): "float64", int: "Int64", bool: "boolean"}
+    chosen = next((dtype for kind, dtype in with_gaps.items() if kinds == {kind, type(None)}), None)
+    return pd.Series(values, dtype=OUTCOME_TYPES.get(name, chosen))

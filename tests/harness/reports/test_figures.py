@@ -15,7 +15,7 @@ from scipy.stats import sem
 import robustcvx as rcx
 from robustcvx.datasets import contaminated
 from robustcvx.harness import TASKS, ResultFolder, load_experiment, write_report
-from robustcvx.harness.reports.drawing.canvas import compose, render
+from robustcvx.harness.reports.drawing.canvas import compose
 from robustcvx.harness.reports.drawing.colours import next_colour
 from robustcvx.harness.reports.figures import automatic_charts, make_chart
 from robustcvx.harness.reports.specs import FigureSpec
@@ -28,7 +28,7 @@ needs_europe = pytest.mark.skipif(
 
 
 def drawn(run, **keys):
-    return compose(run, make_chart(run, FigureSpec(**keys)))
+    return compose(make_chart(run, FigureSpec(**keys)))
 
 
 def names(legend):
@@ -94,8 +94,11 @@ def test_any_labels_and_errors_can_be_drawn(folder, run_of, errors):
         return Outcome(status="failed") if error is None else error
 
     run = run_of(folder(grid=grid, outcome=outcome))
-    assert all(render(run, chart).pdf.startswith(b"%PDF") for chart in automatic_charts(run))
-    assert names(drawn(run).legends[0]) == [r"$\oops{$ [U+4E2D]", "_hidden"]
+    figures = [compose(chart) for chart in automatic_charts(run)]
+    for figure in figures:
+        figure.set_layout_engine(None)
+        figure.draw_without_rendering()
+    assert names(figures[0].legends[0]) == [r"$\oops{$ [U+4E2D]", "_hidden"]
 
 
 def test_a_heatmap_has_each_cell_in_its_place_on_one_scale(folder, run_of):
@@ -126,19 +129,36 @@ def test_no_line_runs_through_a_size_that_the_grid_does_not_bracket(folder, run_
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("error", [0.0, np.inf, None])
 @pytest.mark.parametrize(
     "keys",
     [{}, {"minus": "oracle"}, {"needed": "eps", "target": 1, "statistic": "success"}],
     ids=["plain", "minus", "needed"],
 )
-def test_any_errors_make_a_heatmap(folder, run_of, error, keys):
-    run = run_of(
-        folder(outcome=lambda method, **_: Outcome(status="failed") if error is None else error)
-    )
-    where = {"attack": "shell"} | ({} if "needed" in keys else {"eps": 0.1})
+def test_any_errors_make_a_heatmap(folder, run_of, keys):
+    """Each metric has its own scale of colours: one is zero, one infinite, and one has no value."""
+
+    def outcome(method, trial, **_):
+        if trial:
+            return Outcome(status="failed")
+        return Outcome(status="ok", metrics={"error": np.inf}, seconds=0)
+
+    grid = """
+    trials = 2
+    data = { n = 50, d = [2, 4], eps = [0.1, 0.2], attack = "shell" }
+    methods = { name = ["sample_mean", "oracle"] }
+    """
+    keys = keys | {"metric": ["seconds", "error", "rounds"]}
+    where = {} if "needed" in keys else {"eps": 0.1}
     spec = FigureSpec(kind="heatmap", x="d", y="method", where=where, **keys)
-    assert render(run, make_chart(run, spec)).pdf.startswith(b"%PDF")
+    figure = compose(make_chart(run_of(folder(grid=grid, outcome=outcome)), spec))
+    figure.set_layout_engine(None)
+    figure.draw_without_rendering()
+    assert len(figure.axes) == 6
+
+
+def test_the_size_needed_is_drawn_against_another_axis_by_default(folder, run_of):
+    [axes] = drawn(run_of(folder()), needed="d", target=1.5, where={"attack": "shell"}).axes
+    assert axes.get_xlabel() == "eps"
 
 
 def test_a_figure_has_its_own_words_and_the_settings_only_if_asked(folder, run_of):

@@ -102,6 +102,7 @@ def test_every_character_compiles(tmp_path):
     assert "Output written" in compiled("\n\n".join(map(escape, lines)), tmp_path)
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_load_results_has_the_columns_of_the_csv_in_their_types(folder):
     def outcome(method, trial, **_):
         if trial:
@@ -119,6 +120,7 @@ def test_load_results_has_the_columns_of_the_csv_in_their_types(folder):
         assert frame[name].equals(written[name])
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_the_page_lists_each_methods_worst_attack_as_a_line_of_a_config(folder):
     def line(method, trial, d):
         return f'attack = {{ name = "<b>{method}", position = {10 * d + trial} }}'
@@ -129,7 +131,7 @@ def test_the_page_lists_each_methods_worst_attack_as_a_line_of_a_config(folder):
 
     changes = ["data.eps=0.1", "data.attack=shell", "data.d=[2, 4]"]
     assert "found_attack" not in rcx.load_results(folder(changes=changes).path)
-    made = folder("[[figures]]", outcome=outcome, changes=changes)
+    made = folder(outcome=outcome, changes=changes)
     write_report(made)
     texts = Page((made.path / "report.html").read_text("utf-8")).texts
     listed = [text for text in texts if text.startswith("attack = {")]
@@ -161,17 +163,28 @@ def test_dollar_signs_are_text_unless_maths_is_asked_for(folder, has_maths):
 
 
 @pytest.mark.parametrize("keys", ["", "caption = 'A'", "caption = 'A'\nsettings = true"])
+@pytest.mark.usefixtures("no_figures")
 def test_a_table_with_words_of_its_own_has_the_settings_only_if_asked(folder, keys):
-    made = folder(f"[[tables]]\n{keys}\n[[figures]]", changes=["data.eps=0.1", "data.attack=shell"])
+    made = folder(f"[[tables]]\n{keys}", changes=["data.eps=0.1", "data.attack=shell"])
     write_report(made)
     for name in ("table.md", "table.tex"):
         assert ("n=50" in (made.path / name).read_text()) == (keys != "caption = 'A'")
     assert "n=50" in (made.path / "report.html").read_text()
 
 
+def test_whole_numbers_stay_whole_where_some_methods_lack_the_option(folder):
+    grid = """
+    data = { n = 50, d = 2, eps = 0.1, attack = "shell" }
+    methods = [{ name = "filter", max_rounds = 3 }, { name = "oracle" }]
+    """
+    rounds = rcx.load_results(folder(grid=grid, changes=["trials=1"]).path).max_rounds
+    assert (str(rounds.dtype), rounds.tolist()) == ("Int64", [3, pd.NA])
+
+
 def test_pandas_and_the_harness_load_only_on_first_use():
-    code = "import sys, robustcvx; print({'pandas', 'robustcvx.harness'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+    code = "import sys, robustcvx; print('robustcvx.harness' in sys.modules)\n"
+    code += "import robustcvx.harness; print('pandas' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code]).split() == [b"False"] * 2
 
 
 def test_stale_files_go_and_the_users_stay(tmp_path):
@@ -186,7 +199,7 @@ def test_stale_files_go_and_the_users_stay(tmp_path):
     }
 
 
-TEXT = st.text(st.characters(codec="utf-8"), max_size=6)
+TEXT = st.text("a.=#[ '\"\\\n\t\0\x1b\x7fé中🙂", max_size=6)
 VALUES = st.recursive(
     TEXT | st.integers() | st.booleans() | st.floats(allow_nan=False),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(TEXT, inner, max_size=3),

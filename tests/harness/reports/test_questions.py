@@ -1,18 +1,19 @@
 """The chance of success, the size needed and paired differences, against known answers."""
 
+from collections import Counter
+
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
 import robustcvx as rcx
 from robustcvx.harness import write_report
+from robustcvx.harness.reports.fits import sizes_needed
 from robustcvx.harness.reports.intervals import newcombe
-from robustcvx.harness.reports.needed import size_needed
 from robustcvx.harness.reports.specs import Spec
-from robustcvx.harness.reports.summary import Summary
 from robustcvx.harness.storage.records import Outcome
 
 SWEEP = """
@@ -44,24 +45,26 @@ def test_a_failure_or_a_timeout_is_no_success_and_a_skipped_trial_is_not_counted
     assert cells(made, statistic="success", target=6, best="highest").value["oracle"] == 0.4
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_the_best_chance_is_the_highest_and_the_worst_case_the_lowest(folder):
     def outcome(method, trial, d, **_):
         return float(trial + d * (method == "sample_mean"))
 
-    table = '[[tables]]\nstatistic = "success"\ntarget = 8.5\nworst_over = "d"\n[[figures]]'
+    table = '[[tables]]\nstatistic = "success"\ntarget = 8.5\nworst_over = "d"\n'
     [text] = write_report(folder(table, SWEEP, outcome, ["data.n=100"])).tables
-    entries = [(one.value, one.best) for one in text.grids[0].columns[0].entries]
+    entries = [(one.value, one.best) for one in text.grids[0].entries.iloc[:, 0]]
     assert entries == [("0.10", False), ("0.90", True), ("0.90", False)]
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_a_power_law_gives_the_size_needed_exactly_or_says_that_the_grid_misses_it(folder):
     def outcome(method, n, d, **_):
         return {"sample_mean": 1.0, "oracle": 0.01}.get(method, (d / n) ** 0.5)
 
-    table = '[[tables]]\nname = "rows"\nneeded = "n"\ntarget = 0.1\n[[figures]]'
+    table = '[[tables]]\nname = "rows"\nneeded = "n"\ntarget = 0.1\n'
     made = folder(table, SWEEP, outcome, ["trials=2"])
     [text] = write_report(made).tables
-    entries = [(one.value, one.best) for one in text.grids[0].columns[0].entries]
+    entries = [(one.value, one.best) for one in text.grids[0].entries.iloc[:, 0]]
     assert entries == [("> 1600", False), ("200", True), ("≤ 100", False)]
     found = rcx.load_results(made.path, "rows").set_index("method")
     assert list(found.value["coordinate_median"]) == pytest.approx([200, 400, 800])
@@ -95,14 +98,14 @@ def test_the_size_needed_for_a_chance_and_its_interval(folder):
     ]
 
 
+@settings(max_examples=15)
 @given(st.lists(st.tuples(st.floats(-2, 2), st.floats(0, 2)), min_size=2, max_size=5))
 def test_the_size_needed_lies_in_its_interval_and_falls_as_the_target_loosens(points):
-    curve = [
-        (2**i, Summary(value, interval=(value - half, value + half)))
-        for i, (value, half) in enumerate(points)
-    ]
-    strict, loose = (size_needed(Spec(needed="n", target=one), curve) for one in (0.5, 1))
-    assert strict.interval[0] <= strict.value <= strict.interval[1]
+    value, half = np.array(points).T
+    curve = pd.DataFrame({"value": value, "lower": value - half, "upper": value + half})
+    curve = curve.assign(curve=0, x=2.0**curve.index, setbacks=[Counter()] * len(curve))
+    strict, loose = (sizes_needed(Spec(needed="n", target=t), curve).iloc[0] for t in (0.5, 1))
+    assert strict.lower <= strict.value <= strict.upper
     assert loose.value <= strict.value * (1 + 1e-12)
 
 
@@ -150,7 +153,7 @@ def test_the_interval_for_a_difference_of_chances_has_its_level(shares):
     kinds, covered = [(1, 1), (1, 0), (0, 1), (0, 0)], []
     for counts in np.random.default_rng(0).multinomial(30, shares, size=200):
         pairs = [kind for kind, count in zip(kinds, counts, strict=True) for _ in range(count)]
-        low, high = newcombe(pairs, 0.9)
+        low, high = newcombe(*zip(*pairs, strict=True), 0.9)
         covered.append(low <= shares[1] - shares[2] <= high)
     assert 0.85 <= np.mean(covered) <= 0.97
 

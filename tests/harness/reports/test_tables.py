@@ -2,7 +2,6 @@
 
 import io
 import math
-from collections import Counter
 
 import numpy as np
 import pandas as pd
@@ -14,8 +13,8 @@ from scipy.stats import linregress, sem
 import robustcvx as rcx
 from robustcvx.harness.reports.layout import lay_out
 from robustcvx.harness.reports.specs import TableSpec, read_specs
-from robustcvx.harness.reports.spreadsheet import as_csv, table_columns
-from robustcvx.harness.reports.summary import Summary
+from robustcvx.harness.reports.spreadsheet import as_csv, table_frame
+from robustcvx.harness.reports.summary import statistic_of
 from robustcvx.harness.reports.tables import make_table
 from robustcvx.harness.storage.records import Outcome
 
@@ -32,7 +31,7 @@ def table(folder, run_of):
         made = folder("[[tables]]\n" + keys, **options)
         run = run_of(made)
         built = make_table(run, read_specs(TableSpec, "tables", run.config["tables"])[0])
-        cells = pd.read_csv(io.StringIO(as_csv(table_columns(built)))).fillna({"distance": 0})
+        cells = pd.read_csv(io.StringIO(as_csv(table_frame(built)))).fillna({"distance": 0})
         return cells, lay_out(run, built), rcx.load_results(made.path).fillna({"distance": 0})
 
     return make
@@ -41,20 +40,24 @@ def table(folder, run_of):
 def shown(grid):
     """Each row's entries as text, with a star on the best."""
     return {
-        " ".join(row.labels): [
-            "*" * (e := c.entries[i]).best + e.value + e.rest for c in grid.columns
-        ]
-        for i, row in enumerate(grid.rows)
+        " ".join(labels): ["*" * entry.best + entry.value + entry.rest for entry in entries]
+        for (_, *labels), entries in zip(grid.entries.index, grid.entries.to_numpy(), strict=True)
     }
 
 
 @given(st.lists(st.floats(-1e6, 1e6), min_size=2, max_size=12))
 def test_summaries_match_numpy(values):
-    mean, median = (Summary.of(values, kind, Counter()) for kind in ("mean", "median"))
+    groups = pd.Series(0, range(len(values)))
+    mean, median = (statistic_of(pd.Series(values), groups, k).iloc[0] for k in ("mean", "median"))
     expected = [np.mean(values), np.std(values, ddof=1) / math.sqrt(len(values))]
-    assert [mean.value, mean.standard_error] == pytest.approx(expected, abs=1e-6)
+    assert [mean.value, mean.error] == pytest.approx(expected, abs=1e-6)
     quartiles = np.quantile(values, [0.5, 0.25, 0.75])
-    assert [median.value, *median.quartiles] == pytest.approx(quartiles, abs=1e-6)
+    assert [median.value, median.lower, median.upper] == pytest.approx(quartiles, abs=1e-6)
+
+
+def test_errors_whose_squares_overflow_have_a_standard_error():
+    found = statistic_of(pd.Series([1e300, 3e300]), pd.Series([0, 0]), "mean").iloc[0]
+    assert [found.value, found.error] == pytest.approx([2e300, 1e300])
 
 
 @pytest.mark.parametrize(
@@ -73,7 +76,7 @@ def test_nothing_but_trials_is_averaged_whatever_the_axes(table, keys, parts):
     found = cells.set_index(AXES).sort_index()[["value", "standard_error"]]
     assert found.to_numpy() == pytest.approx(expected.to_numpy())
     assert len(text.grids) == parts
-    entries = [e for grid in text.grids for column in grid.columns for e in column.entries]
+    entries = [e for grid in text.grids for e in grid.entries.to_numpy().flat]
     assert sum(bool(entry.spread) for entry in entries) == len(expected)
 
 
@@ -129,10 +132,7 @@ attack = "shell"
 def test_a_derived_size_is_in_the_headings_and_is_not_fitted(table):
     _, text, _ = table('columns = "d"\nwhere = { block = "wider", d = [4, 2] }', grid=SWEEPS)
     assert [grid.title for grid in text.grids] == ["eps=0.1", "eps=0.2"]
-    assert [column.heading for column in text.grids[1].columns] == [
-        ["d=4", "n=100"],
-        ["d=2", "n=50"],
-    ]
+    assert text.grids[1].headings == [("d=4", "n=100"), ("d=2", "n=50")]
 
     def outcome(method, n, d, **_):
         return Outcome(status="timeout") if (method, d) == ("oracle", 16) else d**2 / n**0.5
@@ -199,7 +199,7 @@ def test_settings_that_a_stopped_run_never_reached_are_reported(table):
     keys = 'worst_over = "attack"'
     _, text, _ = table(keys, outcome=lambda m, attack, **_: FIXED[m] if attack == "shell" else None)
     assert "108 more trials" in text.note
-    assert not any(entry.best for column in text.grids[0].columns for entry in column.entries)
+    assert not any(entry.best for entry in text.grids[0].entries.to_numpy().flat)
 
 
 def test_reference_figures_are_marked_and_never_ranked(table):

@@ -1,9 +1,11 @@
 """A metric over two axes, as colours."""
 
 import math
+from itertools import islice
 
 import matplotlib
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LogNorm, Normalize
@@ -14,8 +16,9 @@ from robustcvx.harness.reports.drawing import styles
 from robustcvx.harness.reports.drawing.colours import LUMA
 from robustcvx.harness.reports.drawing.scales import is_logarithmic, log_ticks, number, plottable
 from robustcvx.harness.reports.drawing.styles import Legend, Style, drawable, letters_wide
+from robustcvx.harness.reports.frames import Groups, is_numeric
 from robustcvx.harness.reports.numbers import enough_decimals, entry
-from robustcvx.harness.reports.panels import Cell, Panel, cells_of, method_name
+from robustcvx.harness.reports.panels import Panel, differs
 from robustcvx.harness.reports.specs import FigureSpec
 
 INCHES = (2.3, 2.1)
@@ -25,9 +28,9 @@ LETTERS_ACROSS = 30  # of tick labels that fit side by side in a panel
 DIGITS_ACROSS, LINES_DOWN = 38, 14
 
 
-def colour_scale(spec: FigureSpec, cells: list[Cell]) -> ScalarMappable:
+def colour_scale(spec: FigureSpec, cells: pd.DataFrame) -> ScalarMappable:
     """Lighter is better. A difference is blue where it is better, and red where it is worse."""
-    values = plottable(cell.summary.value for cell in cells)
+    values = plottable(cells.value)
     values = values[np.isfinite(values)]
     is_lower_better = spec.sign > 0 or spec.needed
     if spec.minus:
@@ -54,31 +57,27 @@ def add_colour_bar(figure: Figure, beside: list[Axes], scale: ScalarMappable, na
 
 
 def draw_heatmap(
-    axes: Axes, spec: FigureSpec, panel: Panel, scale: ScalarMappable, texts: dict[Cell, list[str]]
+    axes: Axes, spec: FigureSpec, panel: Panel, scale: ScalarMappable, texts: list[list[str]]
 ) -> Legend:
     """A cell for each pair of values, evenly spaced, with its lines of text."""
     y, x = panel.shown
-    columns, rows = _ticks(panel, x), _ticks(panel, y)
-    places = [(list(columns).index(c.at[x]), list(rows).index(c.at[y])) for c in panel.cells]
-    across, up = np.array(places).T
-    grid = np.full((len(rows), len(columns)), np.nan)
-    grid[up, across] = plottable(cell.summary.value for cell in panel.cells)
+    (across, columns), (up, rows) = _positions(panel, x), _positions(panel, y)
+    grid = pd.Series(plottable(panel.cells.value), [up, across]).unstack()
     colours = scale.to_rgba(np.ma.masked_invalid(grid))
     axes.pcolormesh(colours, edgecolors="face", linewidth=0.1)
     for side, key, names in ((axes.xaxis, x, columns), (axes.yaxis, y, rows)):
         step = math.ceil(len(names) / MOST_TICKS)
-        labels = list(names.values())[::step]
+        labels = names[::step]
         is_crowded = key == x and len(labels) * max(map(letters_wide, labels)) > LETTERS_ACROSS
         slant = styles.SLANTED if is_crowded else {}
         side.set_ticks(np.arange(len(names))[::step] + 0.5, list(map(drawable, labels)), **slant)
         side.set_label_text(drawable(spec.name_of(key), 30))
-    axes.yaxis.set_inverted(isinstance(next(iter(rows)), str))  # names read from the top
+    axes.yaxis.set_inverted(isinstance(panel.settings[0][y], str))  # names read from the top
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
     is_dark = colours[..., :3] @ LUMA < 0.5
-    for cell, (i, j) in zip(panel.cells, places, strict=True):
-        lines = texts[cell]
-        is_bold = spec.minus and cell.summary.differs
+    are_bold = differs(panel.cells) & bool(spec.minus)
+    for i, j, lines, is_bold in zip(across, up, texts, are_bold, strict=True):
         ink: Style = {
             "ha": "center",
             "va": "center",
@@ -94,38 +93,32 @@ def draw_heatmap(
                 fontweight="bold" if is_bold and not index else "normal",
                 **ink,
             ).set_in_layout(False)
-    crossed = np.array([bool(cell.summary.setbacks) for cell in panel.cells])
+    crossed = panel.cells.setbacks.to_numpy(bool)
     cross: Style = styles.INCOMPLETE | {"markersize": 4}
     axes.plot(across[crossed] + 0.85, up[crossed] + 0.8, **cross)
     return {styles.INCOMPLETE_NAME: styles.INCOMPLETE} if crossed.any() else {}
 
 
-def _ticks(panel: Panel, key: str) -> dict[object, str]:
-    """The axis's values with their names: numbers in order, and names as they come."""
-    cells = {cell.at[key]: cell for cell in panel.cells}
-    if all(type(value) in (int, float) for value in cells):
-        return {value: number(value) for value in sorted(cells)}
-    return {one: method_name(c) if key == "method" else str(one) for one, c in cells.items()}
+def _positions(panel: Panel, key: str) -> tuple[Groups, list[str]]:
+    """Each cell's place on the axis, and the places' names. Only numbers are sorted."""
+    values = panel.cells.label if key == "method" else panel.at[key]
+    are_numbers = is_numeric(values)
+    places, names = pd.factorize(values, sort=are_numbers)
+    return places, [number(name) if are_numbers else str(name) for name in names]
 
 
-def cell_texts(spec: FigureSpec, panels: list[Panel]) -> dict[Cell, list[str]]:
-    """As room allows in all the panels: value and interval, the value, or only a mark."""
-    cells = cells_of(panels)
-    rows, columns = (max(len(_ticks(one, one.shown[side])) for one in panels) for side in (0, 1))
-    digits, lines, decimals = (
-        DIGITS_ACROSS / columns,
-        LINES_DOWN / rows,
-        enough_decimals(cells, spec),
-    )
-    entries = [entry(cell.summary, decimals) for cell in cells]
+def cell_texts(spec: FigureSpec, panels: list[Panel]) -> list[list[list[str]]]:
+    """By panel and cell, as room allows in all: value and interval, the value, or only a mark."""
+    cells = pd.concat([panel.cells for panel in panels])
+    rows, columns = np.max([panel.at[panel.shown].nunique() for panel in panels], axis=0)
+    digits, lines = DIGITS_ACROSS / columns, LINES_DOWN / rows
+    decimals = enough_decimals(cells.value, spec)
+    entries = [entry(cell, decimals) for cell in cells.itertuples()]
     values = [one.value.replace("-", "−") for one in entries]
     spreads = [one.spread.replace("-", "−") for one in entries]
     if lines < 1 or max(map(len, values)) + 0.5 > digits:
-        values = [
-            "•" if spec.minus and cell.summary.differs else cell.summary.relation for cell in cells
-        ]
+        values = list(cells.relation.mask(differs(cells) & bool(spec.minus), "•"))
     if not spec.level or lines < 2 or max(map(len, spreads)) > 1.3 * digits:
         spreads = [""] * len(cells)
-    return {
-        cell: list(filter(None, two)) for cell, *two in zip(cells, values, spreads, strict=True)
-    }
+    texts = (list(filter(None, two)) for two in zip(values, spreads, strict=True))
+    return [list(islice(texts, len(panel.cells))) for panel in panels]

@@ -9,17 +9,16 @@ from matplotlib.axes import Axes
 
 from robustcvx.core.arrays import Array
 from robustcvx.harness.reports.drawing.styles import drawable
-from robustcvx.harness.reports.figures import Chart, first_trial
-from robustcvx.harness.reports.panels import Cell, cells_of
+from robustcvx.harness.reports.figures import Chart
 
 LABEL_ROOM = 0.046  # of the map's longer side
 # Where a label may go, in its own widths from its country's median, nearest first.
 NUDGES = [0j, *(size * 1j ** (turn / 3) for size in (0.3, 0.6, 0.9) for turn in range(12))]
 
 
-def draw_map(axes: Axes, chart: Chart, cell: Cell) -> None:
+def draw_map(axes: Axes, chart: Chart, picture: dict[str, Any]) -> None:
     """A dot a person. Countries are named at their medians where there's room, larger first."""
-    picture, colours = _picture(cell), _colours(chart)
+    colours = _colours(chart)
     points, countries = np.array(picture["points"]), np.array(picture["countries"])
     dots = [colours[name] for name in countries]
     axes.scatter(points[:, 0], points[:, 1], s=4, c=dots, linewidths=0, alpha=0.75)
@@ -56,8 +55,4 @@ def _colours(chart: Chart) -> dict[str, Array]:
 
 
 def _pictures(chart: Chart) -> list[dict[str, Any]]:
-    return [_picture(cell) for cell in cells_of(chart.panels)]
-
-
-def _picture(cell: Cell) -> dict[str, Any]:
-    return first_trial(cell).picture or {}
+    return [outcome.picture or {} for outcome in chart.first_outcomes(chart.whole)]

@@ -10,7 +10,7 @@ from robustcvx.harness.reports.drawing.curves import lines_of
 from robustcvx.harness.reports.drawing.marks import MOST_MARKERS
 from robustcvx.harness.reports.drawing.scales import fit_scale, plottable
 from robustcvx.harness.reports.drawing.styles import Legend, Palette, Style, drawable
-from robustcvx.harness.reports.figures import Chart, first_trial
+from robustcvx.harness.reports.figures import Chart
 from robustcvx.harness.reports.panels import Panel
 
 THRESHOLD: Style = {"color": "0.35", "ls": (0, (6, 3)), "linewidth": 0.7, "zorder": 1}
@@ -19,8 +19,9 @@ THRESHOLD: Style = {"color": "0.35", "ls": (0, (6, 3)), "linewidth": 0.7, "zorde
 def draw_rounds(axes: Axes, chart: Chart, panel: Panel, palette: Palette) -> Legend:
     """Thresholds take their methods' colours, unless all are the same."""
     legend, heights, thresholds, longest = {}, [], [], 2
-    for name, [cell] in lines_of(chart, panel).items():
-        outcome, style = first_trial(cell), palette.style(cell)
+    cells = panel.cells.assign(x=0, outcome=chart.first_outcomes(panel))
+    for name, curve in lines_of(chart.spec, panel, cells).items():
+        outcome, style = curve.outcome.iloc[0], palette.style(curve.iloc[0])
         values = plottable(value for value, _ in outcome.history)
         rounds, longest = np.arange(1, len(values) + 1), max(longest, len(values))
         axes.plot(rounds, values, markevery=math.ceil(len(values) / MOST_MARKERS), **style)

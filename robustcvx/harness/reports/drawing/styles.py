@@ -15,7 +15,7 @@ from robustcvx.harness.reports.cases import Run
 from robustcvx.harness.reports.drawing.colours import next_colour
 from robustcvx.harness.reports.formats import one_line
 from robustcvx.harness.reports.maths import Formula, as_plain, typeset
-from robustcvx.harness.reports.panels import Cell, method_name
+from robustcvx.harness.reports.panels import PUBLISHED
 
 Style: TypeAlias = dict[str, Any]
 Legend: TypeAlias = dict[str, Style]
@@ -40,7 +40,7 @@ PAGE: dict[Any, Any] = {
 }
 ORACLE: Style = {"color": "black", "marker": "*", "markersize": 4, "ls": "--", "linewidth": 0.8}
 FLOOR: Style = {"color": "0.72", "linewidth": 3, "zorder": 1, "solid_capstyle": "butt"}
-PUBLISHED: Style = {"ls": "none", "markeredgecolor": "black", "markersize": 5.5, "zorder": 3}
+REFERENCE: Style = {"ls": "none", "markeredgecolor": "black", "markersize": 5.5, "zorder": 3}
 INCOMPLETE: Style = {"color": "red", "marker": "x", "markersize": 7, "ls": "none", "zorder": 4}
 INCOMPLETE_NAME = "leaves out unfinished trials"
 # An arrow from a point at an end of the grid, towards the answer.
@@ -64,22 +64,22 @@ class Palette:
 
     @classmethod
     def of(cls, run: Run) -> Self:
-        return cls(case.method.label for case in run.cases if not case.method.is_oracle)
+        return cls(method.label for method in run.cases.method.unique() if not method.is_oracle)
 
-    def style(self, cell: Cell, name: str = "", variant: int | None = None) -> Style:
+    def style(self, cell: Any, name: str = "", variant: int | None = None) -> Style:
         """Markers are hollow and lines broken, so that a curve shows through one that covers it.
 
         Curves that share a name, by default their method's, share its colour. Each `variant` of
-        them has its own marker and dashes.
+        them has its own marker and dashes. `cell` is a row of a panel's cells.
         """
         if cell.role == "floor":
             return FLOOR
+        is_published = cell.role in PUBLISHED
         if not name:
-            is_apart = cell.is_published and not cell.is_beside
-            name = method_name(cell) if is_apart else cell.at["method"]
+            name = cell.label if is_published and not cell.is_beside else cell.method
             self._oracle = self._oracle or name * (cell.role == "oracle")
         is_black = name == self._oracle
-        if is_black and variant is None and not cell.is_published:
+        if is_black and variant is None and not is_published:
             return ORACLE
         place = 0 if is_black else self._place(name)
         index = place if variant is None else variant
@@ -93,7 +93,7 @@ class Palette:
             "ls": (0, DASHES[index % len(DASHES)]),
             "linewidth": 1,
         }
-        return style | PUBLISHED | {"markerfacecolor": colour} if cell.is_published else style
+        return style | REFERENCE | {"markerfacecolor": colour} if is_published else style
 
     def _place(self, name: str) -> int:
         if name not in self._colours:
