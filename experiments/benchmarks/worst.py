@@ -28,11 +28,12 @@ VARIANTS: dict[str, dict[str, Any]] = {
 
 @dataclass(frozen=True)
 class Setting:
-    """A row of a table: the data, and what every method is told."""
+    """A row of a table: the data, what every method is told, and attacks to try unsearched."""
 
     task: str
     data: dict[str, Any]
     given: dict[str, Any] = field(default_factory=dict)
+    listed: tuple[dict[str, Any], ...] = ()
 
     def options(self, name: str) -> dict[str, Any]:
         return self.given | VARIANTS.get(name, {"method": name})
@@ -69,6 +70,7 @@ def data_of(inliers: str, n: int, d: int, **more: Any) -> dict[str, Any]:
 
 MAJORITY = data_of("gaussian", 4000, 20, eps=0.9, contamination="majority")
 RELABELLED = data_of("halfspace", 6000, 20, eps=0.05, contamination="strong")  # allows flips
+TAIL_FLIPS = ({"name": "chosen_flips", "where": "tail"},)  # the search can miss these
 TABLES: dict[str, tuple[list[str], dict[str, Setting]]] = {
     "mean": (
         ["auto", "filter", "cutting_plane", "primal_dual", "dimension_halving", "pruning"],
@@ -100,7 +102,10 @@ TABLES: dict[str, tuple[list[str], dict[str, Setting]]] = {
     ),
     "halfspace": (
         ["auto", "localization", "chow", "logistic"],
-        {"eps=0.05": Setting("halfspace", RELABELLED)},
+        {
+            f"threshold {at}": Setting("halfspace", RELABELLED | {"threshold": at}, {}, TAIL_FLIPS)
+            for at in (0, 1)
+        },
     ),
 }
 
@@ -112,6 +117,7 @@ def worst_errors(
     attacks = [
         setting.search(name, seed, evaluations) for name in methods for seed in range(searches)
     ]
+    attacks += setting.listed
     errors = []
     for name in methods:
         worst = attacks[np.argmax([setting.error(name, one, CHOOSING_SEEDS) for one in attacks])]
