@@ -43,7 +43,7 @@ def certifiably_subgaussian(
         for low, high in zip(range(degree // 2 + 1), moments[::-1], strict=False)
     ]
     gaussian = math.prod(range(1, degree, 2)) * (2 * u @ u) ** (degree // 2)
-    return sos.SumOfSquares(gaussian * bound - E.partial(sum(terms))).constraints
+    return sos.SumOfSquares(gaussian * sos.constant(bound) - E.partial(sum(terms))).constraints
 
 
 def certifiably_hypercontractive(
