@@ -106,7 +106,7 @@ def _as_table(array: Any, subject: str, copy_rows: Callable[[Path, Mask], None])
             f"that can run code: save it again after .astype(float), or .astype(str) for labels."
         )
     fields = list(array.dtype.names or ())
-    is_flat = all(array[name].ndim == 1 for name in fields)
+    is_flat = all(array[name].ndim == 1 for name in fields) if fields else array.dtype.kind != "V"
     if array.ndim not in (1, 2) or array.dtype.kind == "c" or array.dtype.hasobject or not is_flat:
         raise InputError(
             f"{subject} must be a matrix of real numbers, with one row a sample; it has shape "

@@ -1,11 +1,13 @@
 """Finding the delimiter of a table of numbers.
 
-A comma or a space may separate cells, or stand inside a number such as 1 234,5. Libraries that find
-a dialect know nothing of decimal commas, so we split the rows at each candidate and count numbers.
+The standard library's sniffer finds the mark that lines have equally often. It knows nothing of
+numbers such as 1 234,5, so it is offered only the marks at which a line splits into numbers.
 """
 
+import csv
 import re
 import shlex
+from itertools import pairwise
 from statistics import mode
 
 from robustcvx.core.errors import InputError
@@ -18,10 +20,12 @@ SAMPLED_LINES = 12
 
 
 def find_delimiter(head: str, decimal: str | None) -> str:
-    """The one that most of the last lines of a text's `head` suggest. Later lines win a tie."""
-    lines = [line for line in _masked(head).splitlines() if line.strip()][-SAMPLED_LINES:]
-    votes = [_line_delimiter(line, decimal) for line in reversed(lines)]
-    return mode([vote for vote in votes if vote] or ONE_COLUMN)
+    """The one that most pairs of the last lines of a text's `head` share."""
+    outline = re.sub(" +", " ", QUOTED.sub("0", head).replace("'", ""))
+    lines = [line.strip(" ") for line in outline.splitlines() if line.strip()][-SAMPLED_LINES:]
+    # The sniffer gives up on a sample with a title or a ragged row, so it gets many small ones.
+    votes = [_sniffed(above, line, decimal) for above, line in pairwise(lines + lines[-1:])]
+    return mode([vote for vote in reversed(votes) if vote] or ONE_COLUMN)
 
 
 def check_delimiter(delimiter: str, above: str | None, rows: dict[int, str]) -> list[str]:
@@ -63,18 +67,26 @@ def _masked(text: str) -> str:
     return QUOTED.sub('"0"', text)
 
 
-def _line_delimiter(line: str, decimal: str | None) -> str | None:
-    """The mark that leaves the most digits in numbers. None if the line holds no number."""
+def _sniffed(above: str, line: str, decimal: str | None) -> str | None:
+    if not (marks := _candidates(line, decimal)):
+        return ONE_COLUMN if is_number(line) else None
+    sniffer = csv.Sniffer()
+    sniffer.preferred = marks
+    try:
+        return sniffer.sniff(f"{above}\n{line}", "".join(marks)).delimiter
+    except csv.Error:
+        return None
+
+
+def _candidates(line: str, decimal: str | None) -> list[str]:
+    """The marks that leave digits in numbers, the most first. Text has spaces, so they are last."""
     marks = [mark for mark in PUNCTUATION if mark in line and _digits(line, mark)]
     may_be_decimal = "," in marks and _inside_numbers(line, ",")
     # Cut at its decimal commas, "1,5 2,5" would have the text "5 2" for a cell.
     if may_be_decimal and (decimal == "," or _words(line, " ") < _words(line, ",")):
         marks.remove(",")
-    if marks:
-        return max(marks, key=lambda mark: _digits(line, mark))
-    if not _digits(line, " "):  # spaces come last, since text has them too
-        return None
-    return " " if len(line.split()) > 1 else ONE_COLUMN
+    marks.sort(key=lambda mark: -_digits(line, mark))
+    return marks + [" "] * bool(" " in line and _digits(line, " "))
 
 
 def _cells(line: str, mark: str) -> list[str]:
