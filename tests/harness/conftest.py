@@ -48,9 +48,3 @@ def without_figures(monkeypatch):
 @pytest.fixture
 def use_stand_ins(stand_ins, monkeypatch):
     monkeypatch.setenv(DATA_VARIABLE, str(stand_ins))
-
-
-@pytest.fixture
-def no_figures(monkeypatch):
-    """Drawing takes most of a report's time."""
-    monkeypatch.setattr("robustcvx.harness.reports.report._write_figures", lambda *_: [])

@@ -79,7 +79,7 @@ def test_it_runs_to_a_report_at_a_tiny_size(name, tmp_path, monkeypatch):
     blocks = ", ".join(map(shrunk, blocks if isinstance(blocks, list) else [blocks]))
     changes = ["trials=1", "warm_up=false", f"data=[{blocks}]"]
     report = write_report(run_here(name, changes, tmp_path))
-    assert report.setbacks == []
+    assert report.setbacks.to_dict("records") == []
     assert report.tables
     assert np.isfinite(load_results(tmp_path).error).all()
 

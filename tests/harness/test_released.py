@@ -48,7 +48,7 @@ def typeset(source):
     return [re.sub(" +", " ", line).strip() for line in source.splitlines()]
 
 
-@pytest.mark.usefixtures("use_stand_ins", "no_figures")
+@pytest.mark.usefixtures("use_stand_ins", "without_figures")
 @pytest.mark.parametrize("config", CONFIGS, ids=lambda path: path.stem)
 def test_a_released_config_gives_the_same_tables(config, tmp_path):
     report = write_report(made_up_run(config, tmp_path))

@@ -64,7 +64,7 @@ def test_an_excess_needs_the_oracle(config):
         load_experiment(config("[[tables]]\nexcess = true", grid))
 
 
-@pytest.mark.usefixtures("no_figures")
+@pytest.mark.usefixtures("without_figures")
 def test_a_table_that_a_change_of_size_leaves_empty_is_reported_and_the_run_goes_on(folder):
     made = folder(
         '[[tables]]\nname = "wide"\nwhere = { d = 8 }', changes=["data.d=3", "data.eps=0"]

@@ -102,7 +102,7 @@ def test_every_character_compiles(tmp_path):
     assert "Output written" in compiled("\n\n".join(map(escape, lines)), tmp_path)
 
 
-@pytest.mark.usefixtures("no_figures")
+@pytest.mark.usefixtures("without_figures")
 def test_load_results_has_the_columns_of_the_csv_in_their_types(folder):
     def outcome(method, trial, **_):
         if trial:
@@ -120,7 +120,7 @@ def test_load_results_has_the_columns_of_the_csv_in_their_types(folder):
         assert frame[name].equals(written[name])
 
 
-@pytest.mark.usefixtures("no_figures")
+@pytest.mark.usefixtures("without_figures")
 def test_the_page_lists_each_methods_worst_attack_as_a_line_of_a_config(folder):
     def line(method, trial, d):
         return f'attack = {{ name = "<b>{method}", position = {10 * d + trial} }}'
@@ -163,7 +163,7 @@ def test_dollar_signs_are_text_unless_maths_is_asked_for(folder, has_maths):
 
 
 @pytest.mark.parametrize("keys", ["", "caption = 'A'", "caption = 'A'\nsettings = true"])
-@pytest.mark.usefixtures("no_figures")
+@pytest.mark.usefixtures("without_figures")
 def test_a_table_with_words_of_its_own_has_the_settings_only_if_asked(folder, keys):
     made = folder(f"[[tables]]\n{keys}", changes=["data.eps=0.1", "data.attack=shell"])
     write_report(made)

@@ -45,7 +45,7 @@ def test_a_failure_or_a_timeout_is_no_success_and_a_skipped_trial_is_not_counted
     assert cells(made, statistic="success", target=6, best="highest").value["oracle"] == 0.4
 
 
-@pytest.mark.usefixtures("no_figures")
+@pytest.mark.usefixtures("without_figures")
 def test_the_best_chance_is_the_highest_and_the_worst_case_the_lowest(folder):
     def outcome(method, trial, d, **_):
         return float(trial + d * (method == "sample_mean"))
@@ -56,7 +56,7 @@ def test_the_best_chance_is_the_highest_and_the_worst_case_the_lowest(folder):
     assert entries == [("0.10", False), ("0.90", True), ("0.90", False)]
 
 
-@pytest.mark.usefixtures("no_figures")
+@pytest.mark.usefixtures("without_figures")
 def test_a_power_law_gives_the_size_needed_exactly_or_says_that_the_grid_misses_it(folder):
     def outcome(method, n, d, **_):
         return {"sample_mean": 1.0, "oracle": 0.01}.get(method, (d / n) ** 0.5)
