@@ -21,7 +21,7 @@ SAMPLED_LINES = 12
 
 def find_delimiter(head: str, decimal: str | None) -> str:
     """The one that most pairs of the last lines of a text's `head` share."""
-    outline = re.sub(" +", " ", QUOTED.sub("0", head).replace("'", ""))
+    outline = re.sub(" +", " ", _masked(head).replace("'", ""))
     lines = [line.strip(" ") for line in outline.splitlines() if line.strip()][-SAMPLED_LINES:]
     # The sniffer gives up on a sample with a title or a ragged row, so it gets many small ones.
     votes = [_sniffed(above, line, decimal) for above, line in pairwise(lines + lines[-1:])]
@@ -73,7 +73,7 @@ def _sniffed(above: str, line: str, decimal: str | None) -> str | None:
     sniffer = csv.Sniffer()
     sniffer.preferred = marks
     try:
-        return sniffer.sniff(f"{above}\n{line}", "".join(marks)).delimiter
+        return sniffer.sniff(f"{above}\n{line}".replace('"', ""), "".join(marks)).delimiter
     except csv.Error:
         return None
 
