@@ -20,7 +20,7 @@ from robustcvx.core.arrays import Array
 from robustcvx.datasets import contaminated
 from robustcvx.solvers import conic
 from robustcvx.solvers.bracket import Bracket
-from robustcvx.solvers.outer_products import OuterProducts
+from robustcvx.solvers.outer_products import PSDTerms
 
 Shape = tuple[int, int]
 
@@ -67,7 +67,7 @@ def scs_seconds(X: Array, gap: float) -> float:
             spent = seconds(run)
             weights = sdp.cap * problem.var_dict["share"].value
             witness = problem.constraints[0].dual_value
-            if Bracket.of(OuterProducts(X), EPS, weights, witness).gap <= gap:
+            if Bracket.of(PSDTerms(X), EPS, weights, witness).gap <= gap:
                 return spent
     return math.inf
 

@@ -123,17 +123,17 @@ class Estimate:
         is_unbounded = self.certificate is not None and self.certificate.error_bound == math.inf
         is_vacuous = self.status == Status.CERTIFIED and is_unbounded
         verdict = _NO_FINITE_BOUND if is_vacuous else self.status.message
-        return f"{verdict} {self.reason}".strip() + self._spending
+        return f"{verdict} {self.reason}".strip() + self._budget_note
 
     @property
-    def _spending(self) -> str:
+    def _budget_note(self) -> str:
         evidence = self.certificate
         if not isinstance(evidence, MeanCertificate) or self.status == Status.ABOVE_THRESHOLD:
             return ""
-        return spending(evidence.weights, evidence.assumption.eps)
+        return budget_note(evidence.weights, evidence.assumption.eps)
 
 
-def spending(weights: Array, eps: float) -> str:
+def budget_note(weights: Array, eps: float) -> str:
     """A further sentence for a message, if the weights leave out all of eps to within one row."""
     removed, n = removed_share(weights), len(weights)
     if removed * n < max(eps * n - 1, 0.5):

@@ -11,6 +11,9 @@ from robustcvx.core.errors import InputError
 from robustcvx.core.moments import row_blocks, squared_norms
 from robustcvx.core.univariate import lower_quantile
 
+# A row this many times farther out than all but an eps share of the rows must be an outlier.
+FAR = 10
+
 
 def column_medians(X: Array) -> Array:
     """The median of each column."""

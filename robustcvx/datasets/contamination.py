@@ -1,11 +1,11 @@
 """The contamination models of book 1.2: how many rows an attack gets, and what it may do."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from robustcvx.core.errors import InputError
+from robustcvx.core.univariate import count_at_most
 from robustcvx.datasets.attacks import Corruption
 
 DEFAULT_MODEL = "strong"
@@ -33,7 +33,7 @@ class Model:
 
     def budget(self, n: int, eps: float, rng: np.random.Generator) -> int:
         """How many of n rows the attack gets."""
-        return int(rng.binomial(n, eps)) if self.is_random else math.floor(eps * n + 1e-9)
+        return int(rng.binomial(n, eps)) if self.is_random else count_at_most(eps, n)
 
     def share_bound(self, n: int, eps: float) -> float:
         """What methods are told. A binomial count would exceed eps·n about half the time."""

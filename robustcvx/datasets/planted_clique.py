@@ -1,12 +1,11 @@
 """The reduction from bipartite planted clique to robust sparse mean estimation (book 8.3.1)."""
 
-import math
-
 import numpy as np
 
 from robustcvx.core.arrays import Array, Mask, Seed
 from robustcvx.core.checks import as_count, as_eps, as_generator, as_positive
 from robustcvx.core.errors import InputError
+from robustcvx.core.univariate import count_at_most
 from robustcvx.datasets.dataset import Dataset
 from robustcvx.datasets.laws import Inliers
 from robustcvx.datasets.laws.sparse import random_indicator
@@ -46,7 +45,7 @@ def planted_clique(
     n, d, k, parts = map(as_count, (n, d, k, parts), ("n", "d", "k", "parts"))
     eps, eta, generator = as_eps(eps), as_positive(eta, "eta"), as_generator(rng)
     size = n // parts
-    outliers = math.floor(eps * size + 1e-9)
+    outliers = count_at_most(eps, size)
     if n % parts or outliers == 0:
         raise InputError(
             f"parts must divide n, and leave at least 1/eps rows in each; got n={n}, "

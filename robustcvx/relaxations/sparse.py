@@ -72,7 +72,7 @@ class Sparse(Relaxation):
         self.require_small(len(matrix))
         unit = float(np.abs(matrix).max()) or 1.0
         found = solve_sparse(matrix / unit, self.k, tol, None if level is None else level / unit)
-        upper, bound = max(found.lower, found.upper), DualBound(self.k, unit * found.dual)
+        upper, bound = max(found.lower, found.upper), SparseDualBound(self.k, unit * found.dual)
         return Maximum(found.witness(), unit * found.lower, unit * upper, bound)
 
     def separate(self, centered: Array, weights: Array, level: float | None) -> Separation:
@@ -100,7 +100,7 @@ class Sparse(Relaxation):
             return [worst, *others()[:, :, None]]
 
         found.dual *= unit
-        proof = MomentProof(DualBound(self.k, found.dual))
+        proof = MomentProof(SparseDualBound(self.k, found.dual))
         return Separation(unit * found.upper, cuts, proof, factors)
 
     def _cut_oracle(self, centered: Array, level: float | None) -> Oracle:
@@ -143,7 +143,7 @@ class Sparse(Relaxation):
 
 
 @dataclass(frozen=True, eq=False)
-class DualBound:
+class SparseDualBound:
     """A matrix U, which bounds any S's value by λmax(S - U) + k·max|Uᵢⱼ| with one eigenvalue."""
 
     k: int

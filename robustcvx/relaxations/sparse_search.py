@@ -61,6 +61,6 @@ def column_variances(centered: Array, weights: Array) -> Array:
     return total
 
 
-def projected(rows: Array, axes: Array) -> Array:
+def along_axes(rows: Array, axes: Array) -> Array:
     """axes @ rows.T, multiplied in the rows' own precision so that they aren't copied."""
     return np.asarray(axes.astype(rows.dtype) @ rows.T, float)

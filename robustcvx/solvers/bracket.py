@@ -6,7 +6,7 @@ import numpy as np
 
 from robustcvx.core.arrays import Array, Mask
 from robustcvx.core.capped_simplex import make_feasible, trimmed_score
-from robustcvx.solvers.outer_products import OuterProducts
+from robustcvx.solvers.outer_products import PSDTerms
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +26,7 @@ class Bracket:
     failure_probability: float = 0.0
 
     @classmethod
-    def of(cls, terms: OuterProducts, eps: float, weights: Array, witness: Array) -> "Bracket":
+    def of(cls, terms: PSDTerms, eps: float, weights: Array, witness: Array) -> "Bracket":
         """Repair nearly feasible points, and compute their values."""
         factor = density_factor(witness)
         scores = terms.scores(factor)

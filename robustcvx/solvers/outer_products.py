@@ -28,7 +28,7 @@ class RowGroups:
 
 
 @dataclass(frozen=True, eq=False)
-class OuterProducts(RowGroups):
+class PSDTerms(RowGroups):
     """The PSD matrices Aᵢ = Σ r rᵀ over the i-th group of rows, which are never formed.
 
     Attributes:

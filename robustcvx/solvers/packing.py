@@ -15,7 +15,7 @@ from robustcvx.core.streamed import StreamedRows
 from robustcvx.solvers import conic
 from robustcvx.solvers.bracket import density_factor, relative_gap
 from robustcvx.solvers.low_rank import minimize_by_low_rank, suits_low_rank
-from robustcvx.solvers.outer_products import OuterProducts
+from robustcvx.solvers.outer_products import PSDTerms
 from robustcvx.solvers.saddle import minimize_top_eigenvalue
 from robustcvx.solvers.streamed_products import StreamedProducts
 
@@ -93,7 +93,7 @@ class PackingSDP:
         self._prices = self.traces.min() / self.traces
 
     @cached_property
-    def _terms(self) -> OuterProducts:
+    def _terms(self) -> PSDTerms:
         return self._streamed.dense()
 
     def primal(self) -> "cp.Problem":

@@ -25,7 +25,7 @@ from robustcvx.core.streamed import StreamedRows
 from robustcvx.solvers import conic
 from robustcvx.solvers.bracket import Bracket, density_factor
 from robustcvx.solvers.low_rank import minimize_by_low_rank, suits_low_rank
-from robustcvx.solvers.outer_products import OuterProducts
+from robustcvx.solvers.outer_products import PSDTerms
 from robustcvx.solvers.saddle import minimize_top_eigenvalue
 from robustcvx.solvers.streamed_products import StreamedProducts
 
@@ -100,7 +100,7 @@ class ReweightingSDP:
         self._unit, self._scale = frame.unit, frame.unit * frame.unit
 
     @cached_property
-    def _terms(self) -> OuterProducts:
+    def _terms(self) -> PSDTerms:
         return self._streamed.dense()
 
     def primal(self) -> "cp.Problem":

@@ -17,7 +17,7 @@ from robustcvx.core.arrays import Array
 from robustcvx.core.capped_simplex import lightest_weights, trimmed_score, weight_cap
 from robustcvx.solvers.bracket import Bracket, density_factor, relative_gap
 from robustcvx.solvers.entropic_points import CappedWeights, DensityMatrix
-from robustcvx.solvers.outer_products import OuterProducts
+from robustcvx.solvers.outer_products import PSDTerms
 from robustcvx.solvers.step_size import StepSize
 
 MAX_STEPS = 20_000
@@ -28,7 +28,7 @@ _UNCAPPED_BALANCE = 3.0  # with no cap, the weights have much farther to travel
 _EXTRAPOLATION = 1.5  # of the scores, in steps; more than the usual 1 damps oscillations
 
 
-def minimize_top_eigenvalue(terms: OuterProducts, eps: float, tol: float) -> Bracket:
+def minimize_top_eigenvalue(terms: PSDTerms, eps: float, tol: float) -> Bracket:
     """Bracket the optimum to a relative gap of `tol`, or as closely as `MAX_STEPS` allow."""
     eps = min(eps, 1 - 1 / terms.count)  # a cap above 1 binds nothing
     if terms.side > len(terms.rows):  # the rows' span is all that matters
@@ -42,7 +42,7 @@ def minimize_top_eigenvalue(terms: OuterProducts, eps: float, tol: float) -> Bra
     return _restarted_steps(terms, eps, tol)
 
 
-def _restarted_steps(terms: OuterProducts, eps: float, tol: float) -> Bracket:
+def _restarted_steps(terms: PSDTerms, eps: float, tol: float) -> Bracket:
     fast = terms.in_single_precision() if tol >= _SINGLE_PRECISION_TOL else terms
     cap = weight_cap(terms.count, eps)
     (start, step_scales), size = _first_point(fast, eps), StepSize()
@@ -104,7 +104,7 @@ class _Best:
         return relative_gap(self.lower, self.upper)
 
 
-def _first_point(terms: OuterProducts, eps: float) -> tuple[_Point, Array]:
+def _first_point(terms: PSDTerms, eps: float) -> tuple[_Point, Array]:
     """A uniform start, with less weight on far or aligned rows; and the rows' step lengths."""
     traces, side = terms.traces, terms.side
     cap = weight_cap(terms.count, eps)
@@ -118,7 +118,7 @@ def _first_point(terms: OuterProducts, eps: float) -> tuple[_Point, Array]:
     return start, step_scales
 
 
-def _odds_by_alignment(terms: OuterProducts, eps: float) -> tuple[Array, Array]:
+def _odds_by_alignment(terms: PSDTerms, eps: float) -> tuple[Array, Array]:
     """Initial odds and step lengths. Both are low for rows that align and act as one heavy row."""
     traces, side = terms.traces, terms.side
     bulk = max(float(np.quantile(traces, 1 - eps, method="lower")), float(traces.max()) * 1e-12)
@@ -129,13 +129,13 @@ def _odds_by_alignment(terms: OuterProducts, eps: float) -> tuple[Array, Array]:
     return odds, np.maximum(crowding**-1.5, 0.02)
 
 
-def _is_uncapped(terms: OuterProducts, eps: float) -> bool:
+def _is_uncapped(terms: PSDTerms, eps: float) -> bool:
     """Whether the weights range over the whole simplex, as in a general packing SDP."""
     return weight_cap(terms.count, eps) > 0.999
 
 
 def _steps(
-    terms: OuterProducts,
+    terms: PSDTerms,
     start: _Point,
     step_scales: Array,
     eps: float,
@@ -181,7 +181,7 @@ def _steps(
         yield _Point(applied, moment, density.matrix, scores)
 
 
-def _error_gain(terms: OuterProducts, eps: float) -> float:
+def _error_gain(terms: PSDTerms, eps: float) -> float:
     """How much an error in the weights' sum is magnified, if far rows must make up the weight."""
     shortest = lightest_weights(terms.traces, eps)
     marginal = terms.traces[shortest > 0].max()

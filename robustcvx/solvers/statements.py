@@ -16,7 +16,7 @@ from robustcvx.core.capped_simplex import lightest_weights, weight_cap
 from robustcvx.core.errors import InputError
 from robustcvx.solvers import conic
 from robustcvx.solvers.bracket import Bracket
-from robustcvx.solvers.outer_products import OuterProducts
+from robustcvx.solvers.outer_products import PSDTerms
 
 _MAX_SEARCH_STEPS = 30
 _FAR_TRACE = 4
@@ -43,7 +43,7 @@ class ProblemInUnits(cp.Problem):  # type: ignore[misc]
         return data, chain, inverse
 
 
-def primal(terms: OuterProducts, eps: float, scale: float = 1.0) -> cp.Problem:
+def primal(terms: PSDTerms, eps: float, scale: float = 1.0) -> cp.Problem:
     """min scale·t with Σ wᵢ Aᵢ ⪯ t I, over the capped simplex."""
     cap = weight_cap(terms.count, eps)
     share, t = cp.Variable(terms.count, name="share"), cp.Variable(name="t")
@@ -58,7 +58,7 @@ def primal(terms: OuterProducts, eps: float, scale: float = 1.0) -> cp.Problem:
     return ProblemInUnits(cp.Minimize(scale * t), [spectral, *feasible]).in_units(scale)
 
 
-def dual(terms: OuterProducts, eps: float, scale: float = 1.0) -> cp.Problem:
+def dual(terms: PSDTerms, eps: float, scale: float = 1.0) -> cp.Problem:
     """max scale·(level - cap Σ sᵢ) with ⟨Aᵢ, M⟩ + sᵢ ≥ level, s ≥ 0, M ⪰ 0 and tr M ≤ 1."""
     M = cp.Variable((terms.side, terms.side), symmetric=True, name="M")
     level, s = cp.Variable(name="level"), cp.Variable(terms.count, name="s")
@@ -67,7 +67,7 @@ def dual(terms: OuterProducts, eps: float, scale: float = 1.0) -> cp.Problem:
     return ProblemInUnits(cp.Maximize(scale * trimmed_mean), constraints).in_units(scale)
 
 
-def packing(terms: OuterProducts, eps: float, rho: float) -> cp.Problem:
+def packing(terms: PSDTerms, eps: float, rho: float) -> cp.Problem:
     """max Σ wᵢ with ρ Σ wᵢ Aᵢ ⪯ I and 0 ≤ wᵢ ≤ cap."""
     cap = weight_cap(terms.count, eps)
     share = cp.Variable(terms.count, name="share")
@@ -77,7 +77,7 @@ def packing(terms: OuterProducts, eps: float, rho: float) -> cp.Problem:
     return cp.Problem(cp.Maximize(cap * cp.sum(share)), [spectral, *feasible])
 
 
-def covering(terms: OuterProducts, eps: float, rho: float) -> cp.Problem:
+def covering(terms: PSDTerms, eps: float, rho: float) -> cp.Problem:
     """min tr M + cap Σ sᵢ with ρ ⟨Aᵢ, M⟩ + sᵢ ≥ 1, s ≥ 0 and M ⪰ 0."""
     M = cp.Variable((terms.side, terms.side), symmetric=True, name="M")
     s = cp.Variable(terms.count, name="s")
@@ -85,31 +85,31 @@ def covering(terms: OuterProducts, eps: float, rho: float) -> cp.Problem:
     return cp.Problem(cp.Minimize(cost), [rho * scores(terms, M) + s >= 1, s >= 0, M >> 0])
 
 
-def general_packing(terms: OuterProducts, prices: Array, scale: float = 1.0) -> cp.Problem:
+def general_packing(terms: PSDTerms, prices: Array, scale: float = 1.0) -> cp.Problem:
     """max scale·Σ priceᵢ loadᵢ with Σ loadᵢ Aᵢ ⪯ I and load ≥ 0."""
     load = cp.Variable(terms.count, name="load")
     constraints = [np.eye(terms.side) - moment(terms, load) >> 0, load >= 0]
     return ProblemInUnits(cp.Maximize(scale * (prices @ load)), constraints).in_units(scale)
 
 
-def general_covering(terms: OuterProducts, prices: Array, scale: float) -> cp.Problem:
+def general_covering(terms: PSDTerms, prices: Array, scale: float) -> cp.Problem:
     """min scale·tr M with ⟨Aᵢ, M⟩ ≥ priceᵢ and M ⪰ 0."""
     M = cp.Variable((terms.side, terms.side), symmetric=True, name="M")
     constraints = [scores(terms, M) >= prices, M >> 0]
     return ProblemInUnits(cp.Minimize(scale * cp.trace(M)), constraints).in_units(scale)
 
 
-def moment(terms: OuterProducts, w: cp.Expression) -> cp.Expression:
+def moment(terms: PSDTerms, w: cp.Expression) -> cp.Expression:
     """Σ wᵢ Aᵢ as one linear map of w."""
     return cp.reshape(_flattened(terms).T @ w, (terms.side, terms.side), order="C")
 
 
-def scores(terms: OuterProducts, M: cp.Expression) -> cp.Expression:
+def scores(terms: PSDTerms, M: cp.Expression) -> cp.Expression:
     """⟨Aᵢ, M⟩ for each i, as one linear map of M."""
     return _flattened(terms) @ cp.vec(M, order="C")
 
 
-def solve_form(terms: OuterProducts, eps: float, form: str, solver: str, tol: float) -> Bracket:
+def solve_form(terms: PSDTerms, eps: float, form: str, solver: str, tol: float) -> Bracket:
     """Bracket the optimum from the primal and dual points that a conic solver returns."""
     _require_compilable(terms)
     if form in ("packing", "covering"):
@@ -127,9 +127,7 @@ def accuracies(tol: float) -> list[float]:
     return [max(margin * tol, 1e-10) for margin in (1e-2, 1e-3, 1e-4)]
 
 
-def _search_over_rho(
-    terms: OuterProducts, eps: float, form: str, solver: str, tol: float
-) -> Bracket:
+def _search_over_rho(terms: PSDTerms, eps: float, form: str, solver: str, tol: float) -> Bracket:
     """Find the largest ρ at which the packing value is 1.
 
     Bisection would gain one bit a solve. Here each ρ is 1 over the best lower bound, and the
@@ -148,13 +146,13 @@ def _search_over_rho(
     return best
 
 
-def _first_bracket(terms: OuterProducts, eps: float) -> Bracket:
+def _first_bracket(terms: PSDTerms, eps: float) -> Bracket:
     """From the shortest rows and the uniform witness. Its ends are within a factor d."""
     return Bracket.of(terms, eps, lightest_weights(terms.traces, eps), np.eye(terms.side))
 
 
 def _bracket(
-    problem: cp.Problem, terms: OuterProducts, eps: float, solver: str, accuracy: float
+    problem: cp.Problem, terms: PSDTerms, eps: float, solver: str, accuracy: float
 ) -> Bracket:
     conic.solve_feasible(problem, solver=solver, tol=accuracy)
     # Each form has one side as its variable, and the other as its first constraint's multiplier.
@@ -165,7 +163,7 @@ def _bracket(
     return Bracket.of(terms, eps, np.atleast_1d(multiplier), variables["M"].value)
 
 
-def _sizes(terms: OuterProducts, eps: float) -> Array:
+def _sizes(terms: PSDTerms, eps: float) -> Array:
     """How many times the bulk's trace each row has, at least 1; all 1 if no row is far.
 
     A share a hair below 0 on a far row would cancel the bulk's spread. Unless the solver's
@@ -176,10 +174,10 @@ def _sizes(terms: OuterProducts, eps: float) -> Array:
     return np.maximum(sizes, 1) if sizes.max() > _FAR_TRACE else np.ones(terms.count)
 
 
-def _flattened(terms: OuterProducts) -> Array:
+def _flattened(terms: PSDTerms) -> Array:
     _require_compilable(terms)
     return terms.flattened()
 
 
-def _require_compilable(terms: OuterProducts) -> None:
+def _require_compilable(terms: PSDTerms) -> None:
     conic.require_compilable(terms.count * terms.side**2, "Use the structured solver: solve().")

@@ -12,14 +12,14 @@ from robustcvx.core.checks import is_sparse
 from robustcvx.core.moments import squared_norms
 from robustcvx.core.streamed import StreamedRows
 from robustcvx.solvers import conic
-from robustcvx.solvers.outer_products import OuterProducts, RowGroups
+from robustcvx.solvers.outer_products import PSDTerms, RowGroups
 
 _LARGEST = np.finfo(float).max
 
 
 @dataclass(frozen=True, eq=False)
 class StreamedProducts(RowGroups):
-    """`OuterProducts` of the rows (rᵢ - shift) / divisorᵢ, where the rᵢ stay as they are stored.
+    """`PSDTerms` of the rows (rᵢ - shift) / divisorᵢ, where the rᵢ stay as they are stored.
 
     Attributes:
         rows: The rᵢ.
@@ -61,7 +61,7 @@ class StreamedProducts(RowGroups):
         ranks = None if self.ranks is None else self.ranks[chosen]
         return type(self)(rows, self.divisors[kept], self.shift, ranks=ranks)
 
-    def dense(self) -> OuterProducts:
+    def dense(self) -> PSDTerms:
         """The same matrices, with all their rows in one array."""
         if is_sparse(self.rows.X):
             conic.require_compilable(
@@ -72,7 +72,7 @@ class StreamedProducts(RowGroups):
             rows[span] = block.toarray() if is_sparse(block) else block
         if self.shift is not None:
             rows -= np.outer(*self._offsets)
-        return OuterProducts(rows, self.excluded, self.ranks)
+        return PSDTerms(rows, self.excluded, self.ranks)
 
     def project(self, vectors: Array) -> Array:
         """The rows times `vectors`, of shape (side, k)."""

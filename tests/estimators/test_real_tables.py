@@ -13,7 +13,7 @@ import robustcvx as rcx
 from robustcvx.datasets import contaminated
 from robustcvx.datasets.sources import DATA_VARIABLE
 from robustcvx.drivers.density.models import refutes_gaussian
-from robustcvx.drivers.density.table import Table
+from robustcvx.drivers.density.table import ColumnSummary
 
 
 def table(n=1500, seed=0):
@@ -136,7 +136,7 @@ def test_a_tables_other_columns_refute_the_gaussian(column):
 
 def test_a_heavy_tail_is_no_gross_error():
     X = np.random.default_rng(0).pareto(3, (20_000, 5))
-    assert Table.of(X, 0.1).is_gross.sum() <= 10
+    assert ColumnSummary.of(X, 0.1).is_gross.sum() <= 10
 
 
 @pytest.mark.skipif(not Path(os.environ[DATA_VARIABLE]).exists(), reason="needs the real tables")

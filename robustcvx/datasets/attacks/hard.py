@@ -11,7 +11,7 @@ from pydantic import Field
 from robustcvx.core.arrays import Array, Indices
 from robustcvx.core.errors import InputError
 from robustcvx.datasets.attacks.base import NO_ROWS, Corruption, Direction, Target
-from robustcvx.datasets.attacks.marginal import Marginal
+from robustcvx.datasets.attacks.marginal import Projection
 from robustcvx.estimators.diagnostics import error_floor
 
 GRID = np.linspace(-12, 12, 12_001)  # positions, in standard deviations from the true mean
@@ -92,7 +92,7 @@ def hidden_slope(target: Target, *, moments: Annotated[int, Field(ge=1, le=10)] 
     changes, share = _conditional_changes(round(rho, 9), moments)
     if share > target.eps:
         raise InputError(f"Hiding this β takes eps = {share:.3g}. Lower norm, or raise noise.")
-    marginal = Marginal(
+    marginal = Projection(
         inliers.rows,
         (inliers.rows - inliers.mean) @ model.value / signal,
         cross_covariance / signal,
@@ -170,10 +170,10 @@ def _dual_basis(moments: int, half_width: float) -> Array:
     return np.asarray(np.linalg.inv(products) @ polynomials)
 
 
-def _gaussian_marginal(target: Target, direction: Direction) -> Marginal:
+def _gaussian_marginal(target: Target, direction: Direction) -> Projection:
     if not target.inliers.is_gaussian:
         raise InputError("It is defined only for inliers = 'gaussian'.")
-    return Marginal.along(target, direction)
+    return Projection.along(target, direction)
 
 
 def _normal_density(t: Array) -> Array:

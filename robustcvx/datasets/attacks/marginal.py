@@ -12,7 +12,7 @@ NO_SPREAD = 1e-6  # as a share of the inliers' scale
 
 
 @dataclass(frozen=True, eq=False)
-class Marginal:
+class Projection:
     """Each clean row's position along a direction v.
 
     Attributes:

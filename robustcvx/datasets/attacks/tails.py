@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from robustcvx.datasets.attacks.base import Corruption, Direction, Target
-from robustcvx.datasets.attacks.marginal import Marginal
+from robustcvx.datasets.attacks.marginal import Projection
 
 
 def tail_removal(target: Target, *, direction: Direction = "random") -> Corruption:
@@ -19,7 +19,7 @@ def tail_swap(target: Target, *, direction: Direction = "random") -> Corruption:
 
     A Gaussian's mean moves by Θ(eps √log(1/eps)), and the covariance shows nothing.
     """
-    marginal = Marginal.along(target, direction)
+    marginal = Projection.along(target, direction)
     tail, rest = np.split(np.argsort(marginal.positions), [target.budget])
     if not (tail.size and rest.size):
         return Corruption(marginal.rows[tail], tail)

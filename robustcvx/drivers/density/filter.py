@@ -20,6 +20,7 @@ import numpy as np
 from robustcvx.core.arrays import Array, Indices, Mask
 from robustcvx.core.capped_simplex import removed_share
 from robustcvx.core.moments import subsample
+from robustcvx.core.scaling import FAR
 from robustcvx.core.univariate import chi_square_quantile
 from robustcvx.drivers.density.concentration import far_from_the_core
 from robustcvx.drivers.density.fallback import RIDGE, farthest_group, variance_floor
@@ -32,11 +33,10 @@ from robustcvx.drivers.density.gaussian import (
 from robustcvx.drivers.density.models import refutes_chi, refutes_gaussian
 from robustcvx.drivers.density.sample import WeightedSample
 from robustcvx.drivers.density.small_samples import shifted_group
-from robustcvx.drivers.density.table import Table, gross
+from robustcvx.drivers.density.table import ColumnSummary, gross
 from robustcvx.drivers.density.whitening import WhiteRows
 from robustcvx.drivers.search import Search
 
-FAR = 10  # times the radius that holds all but an eps share of the rows
 ROWS_PER_COLUMN = 10  # with fewer, the columns keep their units: scaling digits' pixels hurts
 RESOLUTION = 1e-15  # of the unit: float32 squares of anything smaller may vanish
 _BUDGET = 1.6  # times eps: where outliers overlap the inliers, some of both go
@@ -93,7 +93,7 @@ class DensityFilter:
             start: Weights that leave some rows out already.
             steps: The size of categories that the columns themselves don't show.
         """
-        table = Table.of(X, eps, None if start is None else start == 0)
+        table = ColumnSummary.of(X, eps, None if start is None else start == 0)
         scales = table.scales if len(X) >= ROWS_PER_COLUMN * X.shape[1] else None
         sample = WeightedSample(X, eps, 0.0, FAR, rng, scales, 1.0 - table.is_gross)
         with np.errstate(over="ignore"):

@@ -23,7 +23,7 @@ _HUGE = 1e100
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class ColumnSummary:
     """What the columns show, one at a time.
 
     Attributes:

@@ -7,7 +7,8 @@ import numpy as np
 
 from robustcvx.core.arrays import Array
 from robustcvx.core.capped_simplex import removed_share
-from robustcvx.drivers.density.filter import FAR, DensityFilter
+from robustcvx.core.scaling import FAR
+from robustcvx.drivers.density.filter import DensityFilter
 from robustcvx.drivers.density.gaussian import Variable, along, discriminant
 from robustcvx.drivers.density.pursuit import toward_waves
 from robustcvx.drivers.density.sample import WeightedSample, in_their_span
@@ -23,9 +24,8 @@ from robustcvx.relaxations.covariance_whitening import invariant_axes, whitened,
 
 _WHITENINGS = 4
 _COLLAPSED = 1e-3  # a white direction's variance; outliers held the rest, and hid its detail
-_PLAIN = (
-    0.1  # misfit a row; such a round removes enough to be followed by another, which searches on
-)
+# A misfit a row. A direction above it leads to another round, so the costly searches can wait.
+_PLAIN = 0.1
 _ROWS_PER_COLUMN = 4  # with fewer, whitening hides outliers however far they are
 
 

@@ -11,7 +11,7 @@ from robustcvx.core.errors import InputError
 from robustcvx.core.moments import subsample, weighted_mean
 from robustcvx.core.scaling import column_medians
 from robustcvx.core.univariate import count_at_most
-from robustcvx.drivers.density.table import Table
+from robustcvx.drivers.density.table import ColumnSummary
 from robustcvx.relaxations.covariance import OuterProducts
 from robustcvx.relaxations.covariance_whitening import scatter
 
@@ -43,7 +43,7 @@ class CovarianceProblem:
 
     @classmethod
     def of(cls, X: Array, eps: float, rng: np.random.Generator) -> Self:
-        table, origin = Table.of(X, eps), rough_medians(X, eps)
+        table, origin = ColumnSummary.of(X, eps), rough_medians(X, eps)
         near = ~table.is_gross
         with np.errstate(over="ignore"):
             rows = X - origin

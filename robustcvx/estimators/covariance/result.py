@@ -48,7 +48,7 @@ class CovarianceEstimate(Estimate):
         message = f"{_MESSAGES.get(self.status, self.status.message)} {self.reason}".strip()
         is_unbounded = self.certificate is not None and self.certificate.error_bound == math.inf
         is_vacuous = self.status == Status.CERTIFIED and is_unbounded
-        return message + _NO_FINITE_BOUND * is_vacuous + self._spending
+        return message + _NO_FINITE_BOUND * is_vacuous + self._budget_note
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

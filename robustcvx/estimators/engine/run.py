@@ -10,7 +10,7 @@ import numpy as np
 from robustcvx.core.arrays import Array, Indices, Mask
 from robustcvx.core.certificate import in_data_units
 from robustcvx.core.estimate import Estimate, Status
-from robustcvx.core.scaling import Frame
+from robustcvx.core.scaling import FAR, Frame
 from robustcvx.drivers import universal_filter
 from robustcvx.drivers.search import FarRowsNeededError, Search, Target
 from robustcvx.estimators.engine.certify import certify
@@ -19,7 +19,6 @@ from robustcvx.estimators.engine.targets import inlier_target
 from robustcvx.relaxations import Relaxation, Spectral
 
 MAX_ROUNDS = 200
-FAR = 10  # times the radius that holds all but an eps share of the rows
 _FARTHEST = 1e6  # times that radius; a farther row would drown the others in rounding errors
 
 Result = TypeVar("Result", bound=Estimate)

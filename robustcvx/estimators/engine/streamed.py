@@ -14,12 +14,12 @@ from robustcvx.core.lanczos import (
     seed_from,
 )
 from robustcvx.core.moments import subsample
-from robustcvx.core.scaling import Frame
+from robustcvx.core.scaling import FAR, Frame
 from robustcvx.core.streamed import StreamedRows, median_row
 from robustcvx.drivers.search import Attempt
 from robustcvx.drivers.sketched import SketchedSearch
 from robustcvx.estimators.engine.problem import MeanProblem
-from robustcvx.estimators.engine.run import FAR, MAX_ROUNDS, Engine, budget_left, certify_search
+from robustcvx.estimators.engine.run import MAX_ROUNDS, Engine, budget_left, certify_search
 from robustcvx.estimators.engine.targets import inlier_target
 from robustcvx.relaxations import Spectral
 

@@ -87,10 +87,8 @@ def _held_out(
 
     With few rows a fit overfits the wrong labels, so only a row left out can show one.
     """
-    rows, shares = (
-        np.column_stack([model.rows, np.ones(len(weights))]),
-        weights * model.posteriors(fit),
-    )
+    rows = np.column_stack([model.rows, np.ones(len(weights))])
+    shares = weights * model.posteriors(fit)
     penalty = np.diag(np.append(len(model.ridge) * model.ridge, _SCORE_RIDGE))
     for _ in range(_REFITS):
         influences = rows @ np.linalg.inv(second_moment(rows, shares) + penalty)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from robustcvx.core.arrays import Array
 from robustcvx.core.checks import as_samples
-from robustcvx.core.estimate import Round, Status, spending
+from robustcvx.core.estimate import Round, Status, budget_note
 from robustcvx.core.linear import LinearEstimate, as_signs
 from robustcvx.estimators.halfspace.problem import HalfspaceProblem
 
@@ -82,7 +82,7 @@ class HalfspaceEstimate(LinearEstimate):
         """What the status means, and what to do about it."""
         if self.certificate is None or self.weights is None:
             return self.status.message
-        spent = spending(self.weights, self.certificate.eps)
+        spent = budget_note(self.weights, self.certificate.eps)
         wrong = f"halfspace gets {self.certificate.value:.1%} of the given labels wrong"
         if self.status != Status.CERTIFIED:
             return (

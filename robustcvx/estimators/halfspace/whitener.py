@@ -8,7 +8,7 @@ import numpy as np
 from robustcvx.core.arrays import Array
 from robustcvx.core.moments import principal_axes, row_blocks, squared_norms, weighted_mean
 from robustcvx.core.scaling import column_medians
-from robustcvx.drivers.density.table import Table
+from robustcvx.drivers.density.table import ColumnSummary
 
 _ROWS_TO_WHITEN = 5  # for each column
 _UNEVEN = 1e-3
@@ -23,14 +23,14 @@ def scales_and_near(X: Array, eps: float) -> tuple[Array, Array]:
     A rare category gets a larger unit than its deviation, or a ridge would hardly hold it back
     (digits in the manual's table). Rows that would overflow go even if eps doesn't cover them.
     """
-    table = Table.of(X, eps)
+    table = ColumnSummary.of(X, eps)
     near = ~table.is_gross
     if table.is_gross.sum() + 1 > eps * len(X):
-        units = Table.of(X, 0.5).scales
+        units = ColumnSummary.of(X, 0.5).scales
         with np.errstate(over="ignore"):
             is_far = np.max(np.abs(X - column_medians(X)) / units, axis=1) > _OVERFLOWING
         if 0 < is_far.sum() < len(X) / 2:
-            table, near = Table.of(X[~is_far], 0.0), ~is_far
+            table, near = ColumnSummary.of(X[~is_far], 0.0), ~is_far
     return np.maximum(table.scales, 2 * (table.steps - table.units)), near.astype(float)
 
 

@@ -8,12 +8,13 @@ import numpy as np
 from robustcvx.core.arrays import Array
 from robustcvx.core.estimate import Estimate
 from robustcvx.core.moments import WeightedRows, top_eigenvalue
+from robustcvx.core.scaling import FAR
 from robustcvx.drivers.density.filter import RESOLUTION, DensityFilter
 from robustcvx.drivers.density.sample import WeightedSample, in_their_span
 from robustcvx.drivers.search import Attempt, Target
 from robustcvx.estimators.engine.certify import certified_limit, certify
 from robustcvx.estimators.engine.problem import MeanProblem
-from robustcvx.estimators.engine.run import FAR, Engine
+from robustcvx.estimators.engine.run import Engine
 from robustcvx.estimators.engine.targets import inlier_target, known_target, top_inlier_variance
 from robustcvx.relaxations import Relaxation, Spectral
 

@@ -8,8 +8,7 @@ from numpy.typing import ArrayLike
 from robustcvx.core.arrays import Array
 from robustcvx.core.checks import as_positive, as_samples
 from robustcvx.core.moments import principal_axes, squared_norms
-from robustcvx.core.scaling import Frame
-from robustcvx.estimators.engine.run import FAR
+from robustcvx.core.scaling import FAR, Frame
 from robustcvx.relaxations.quantum_entropy import softmax_shares
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from robustcvx.core.arrays import Array
 from robustcvx.core.capped_simplex import removed_share
 from robustcvx.core.checks import is_sparse
-from robustcvx.core.estimate import Round, spending
+from robustcvx.core.estimate import Round, budget_note
 from robustcvx.core.rows import Rows, dense, squared_lengths
 from robustcvx.estimators.halfspace import HalfspaceProblem, discounted, flip_rate, label_weights
 from robustcvx.estimators.mean import robust_mean
@@ -46,7 +46,7 @@ def auto(problem: MinimizeProblem) -> Minimum:
         run = _Alternation(problem)
         fit, weights, history = run.fit, run.weights, run.history
     found = minimum(objective.restore(fit.x), weights, fit.is_converged, history)
-    return replace(found, reason=spending(weights, eps).strip())
+    return replace(found, reason=budget_note(weights, eps).strip())
 
 
 class _Alternation:

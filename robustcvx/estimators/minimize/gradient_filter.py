@@ -4,9 +4,10 @@ import numpy as np
 
 from robustcvx.core.arrays import Array
 from robustcvx.core.rows import Rows, scale_rows, squared_lengths
-from robustcvx.drivers.density.filter import FAR, ROWS_PER_COLUMN, DensityFilter
+from robustcvx.core.scaling import FAR
+from robustcvx.drivers.density.filter import ROWS_PER_COLUMN, DensityFilter
 from robustcvx.drivers.density.sample import WeightedSample
-from robustcvx.drivers.density.table import Table, gross
+from robustcvx.drivers.density.table import ColumnSummary, gross
 
 _AXES, _POWER_STEPS = 8, 5
 _CAPPED = 0.1  # of the rows whose gradients are not negligible
@@ -28,7 +29,7 @@ def gradient_weights(
         [np.median(abs(cells[cells != 0])) if cells.any() else 0 for cells in first.T]
     )
     is_shrinking = 2 * np.sum(np.abs(beyond[moves]) < np.abs(first[moves]) / 2) > moves.sum()
-    table = Table.of(rows, eps)
+    table = ColumnSummary.of(rows, eps)
     steps = np.maximum(table.steps, _STEP * before * is_shrinking)
     scales = np.maximum(table.scales, steps / 2)
     sample = WeightedSample(rows, eps, 1.0, FAR, rng, scales)

@@ -14,7 +14,7 @@ from robustcvx.core.moments import squared_norms, unit_rows
 from robustcvx.core.rows import inverse_rms
 from robustcvx.core.scaling import column_medians
 from robustcvx.drivers.density.filter import DensityFilter
-from robustcvx.drivers.density.table import Table
+from robustcvx.drivers.density.table import ColumnSummary
 from robustcvx.solvers.gradient_moment import GradientMoment
 
 _ORIGIN = 1e-9  # times the start: 0 itself may be outside the loss's domain
@@ -81,7 +81,7 @@ class LinearModel:
         size = np.median(np.abs(responses))
         is_squared = np.allclose(responses + residuals, 2 * half, _TOLERANCE, _TOLERANCE * size)
         rows = _tidied(np.column_stack([features[:, ~_intercept(features)[1]], responses]))
-        table = Table.of(rows, eps)
+        table = ColumnSummary.of(rows, eps)
         rows[:, -1] = np.where(np.abs(residuals) > 100 * _ROUNDING * size, residuals, 0)
         density = DensityFilter.on_table(rows, eps, rng, 1.0 - table.is_gross, table.steps)
         if not (

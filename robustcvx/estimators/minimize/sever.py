@@ -11,6 +11,7 @@ from robustcvx.core.checks import as_count
 from robustcvx.core.estimate import Round
 from robustcvx.core.lanczos import lanczos
 from robustcvx.core.rows import Rows, squared_lengths
+from robustcvx.core.univariate import count_at_least
 from robustcvx.estimators.minimize.problem import MinimizeProblem, Objective, Parameters
 from robustcvx.estimators.minimize.result import Minimum, minimum
 
@@ -39,7 +40,7 @@ def trim(problem: MinimizeProblem, score: Score, rounds: int) -> Minimum:
             kept = np.flatnonzero(members * weights)
             if len(kept) > 1:
                 scores = score(objective, fit, kept)
-                least = math.ceil((1 - _MOST_REMOVED) * members.sum() - 1e-9)
+                least = count_at_least(1 - _MOST_REMOVED, members.sum())
                 allowed = max(len(kept) - least, 0)  # each round rounds up, which adds up
                 weights[kept[highest(scores, share)[:allowed]]] = 0
                 worst = max(worst, float(scores.mean()))
@@ -65,7 +66,7 @@ def trimming(score: Score) -> Callable[..., Minimum]:
 
 def highest(scores: Array, share: float) -> Indices:
     """The top share of the scores, rounded up, but never all, and none that is zero."""
-    count = min(math.ceil(share * len(scores) - 1e-9), len(scores) - 1)
+    count = min(count_at_least(share, len(scores)), len(scores) - 1)
     top = np.argsort(-scores, kind="stable")[:count]
     return top[scores[top] > 0]
 

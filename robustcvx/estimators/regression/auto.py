@@ -15,7 +15,7 @@ from robustcvx.drivers.density.filter import DensityFilter
 from robustcvx.drivers.density.gaussian import Variable, along
 from robustcvx.drivers.density.normality import FIXED_DIRECTION, misfit
 from robustcvx.drivers.density.pursuit import distinct
-from robustcvx.drivers.density.table import Table
+from robustcvx.drivers.density.table import ColumnSummary
 from robustcvx.drivers.density.whitening import WhiteRows
 from robustcvx.estimators.regression.design import RESOLUTION
 from robustcvx.estimators.regression.problem import RegressionProblem
@@ -42,7 +42,7 @@ def auto(problem: RegressionProblem) -> LinearEstimate:
         return problem.estimate(problem.fit(design.near))
     rows = np.empty((problem.n, width + design.outputs), np.float32)
     rows[:, :width], rows[:, width:] = design.table[:, :width], design.table[:, -design.outputs :]
-    table = Table.of(rows, problem.eps, ~design.near)
+    table = ColumnSummary.of(rows, problem.eps, ~design.near)
     fit, history = problem.fit(~table.is_gross), list[Round]()
     if problem.n <= FEW_ROWS and design.outputs == 1:
         is_suspect = table.is_gross
@@ -61,7 +61,7 @@ def auto(problem: RegressionProblem) -> LinearEstimate:
 
 
 def _filtered(
-    problem: RegressionProblem, fit: RidgeFit, rows: Array, table: Table
+    problem: RegressionProblem, fit: RidgeFit, rows: Array, table: ColumnSummary
 ) -> tuple[RidgeFit, bool]:
     """The fit to what the filter keeps, and whether another round would find no more.
 

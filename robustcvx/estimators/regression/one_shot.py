@@ -1,15 +1,13 @@
 """Regression from one sum-of-squares program, with variables for each row."""
 
-import math
-
 import numpy as np
 
 from robustcvx.core.arrays import Array
 from robustcvx.core.checks import as_positive
 from robustcvx.core.errors import InfeasibleError, TooLargeError
 from robustcvx.core.linear import LinearEstimate
-from robustcvx.core.scaling import Frame
-from robustcvx.estimators.engine.run import FAR
+from robustcvx.core.scaling import FAR, Frame
+from robustcvx.core.univariate import count_at_least
 from robustcvx.estimators.regression.problem import RegressionProblem
 from robustcvx.relaxations.certifiable import TOLERANCE, certifiably_hypercontractive
 from robustcvx.solvers import conic
@@ -42,7 +40,7 @@ def one_shot_sos(
     design = problem.design
     frame = Frame.around(design.table, eps)
     near = design.near & (frame.distances <= FAR * frame.radius)
-    size = min(math.ceil((1 - eps) * n - 1e-9), int(near.sum()))
+    size = min(count_at_least(1 - eps, n), int(near.sum()))
     probabilities = np.full(n, -np.inf)
     probabilities[near] = _probabilities(design.table[near], design.penalty, size, constant, solver)
     return problem.estimate(problem.fit(probabilities >= np.sort(probabilities)[-size]))

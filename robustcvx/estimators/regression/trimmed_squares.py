@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from robustcvx.core.arrays import Array, Mask
-from robustcvx.core.univariate import NORMAL, central_variance
+from robustcvx.core.univariate import NORMAL, central_variance, count_at_least
 from robustcvx.estimators.engine.problem import wide_budget
 from robustcvx.estimators.regression.design import RESOLUTION, Design
 from robustcvx.estimators.regression.problem import RegressionProblem
@@ -34,7 +34,7 @@ def reweighted_lts(problem: RegressionProblem, fit: RidgeFit, is_suspect: Mask) 
     least = math.ceil(
         max((1 - wide_budget(problem.eps)) * n, (n + fit.degrees_of_freedom + 1) / 2) - 1e-9
     )
-    inliers = max(math.ceil((1 - problem.eps) * n - 1e-9), least)
+    inliers = max(count_at_least(1 - problem.eps, n), least)
     eligible = design.near & ~is_suspect
     eligible = eligible if eligible.sum() > least else design.near
     size = max(inliers - int(np.sum(design.near & ~eligible)), least)

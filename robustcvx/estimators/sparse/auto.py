@@ -11,7 +11,7 @@ from robustcvx.core.estimate import Estimate, Round, Status
 from robustcvx.estimators.engine.run import Engine
 from robustcvx.estimators.mean import MEAN_METHODS
 from robustcvx.estimators.sparse.certificate import certified, uncertified
-from robustcvx.estimators.sparse.driven import MAX_SOLVED_COLUMNS, judged, sparse_target
+from robustcvx.estimators.sparse.driven import MAX_SOLVED_COLUMNS, certify_sparse, sparse_target
 from robustcvx.estimators.sparse.problem import SparseProblem
 from robustcvx.estimators.sparse.screening import (
     ROUNDS,
@@ -46,7 +46,7 @@ def auto(problem: SparseProblem) -> Estimate:
         return uncertified(problem, Estimate(problem.medians, weights, history=history))
     is_solved = d <= MAX_SOLVED_COLUMNS
     oracle = Sparse(k) if is_solved else Sparse(k, max_steps=0)
-    found = judged(problem, oracle, weights)
+    found = certify_sparse(problem, oracle, weights)
     if found.status == Status.CERTIFIED:
         return certified(problem, replace(found, history=history + found.history))
 
@@ -56,7 +56,7 @@ def auto(problem: SparseProblem) -> Estimate:
     if is_solved:
         found = filtered
     elif len(filtered.history) > 1:
-        found = judged(problem, oracle, np.asarray(filtered.weights))
+        found = certify_sparse(problem, oracle, np.asarray(filtered.weights))
     is_undecided = filtered.status == Status.CERTIFIED and found.status != Status.CERTIFIED
     verdict = uncertified if is_undecided else certified
     return verdict(problem, replace(found, history=history + filtered.history))

@@ -18,8 +18,12 @@ from robustcvx.estimators.engine.targets import inlier_target, top_inlier_varian
 from robustcvx.estimators.sparse.certificate import certified, uncertified
 from robustcvx.estimators.sparse.problem import SparseProblem
 from robustcvx.relaxations import Relaxation, Separation, Sparse
-from robustcvx.relaxations.sparse_search import SparseSearch, column_variances, sparse_axes
-from robustcvx.relaxations.sparse_search import projected as along_axes
+from robustcvx.relaxations.sparse_search import (
+    SparseSearch,
+    along_axes,
+    column_variances,
+    sparse_axes,
+)
 from robustcvx.solvers.sparse_vectors import largest
 
 MAX_SOLVED_COLUMNS = 1000
@@ -75,7 +79,9 @@ def by_engine(problem: SparseProblem, engine: Engine) -> Estimate:
 
 
 def _if_certified(problem: SparseProblem, oracle: Sparse, found: Estimate) -> Estimate | None:
-    verdict = replace(judged(problem, oracle, np.asarray(found.weights)), history=found.history)
+    verdict = replace(
+        certify_sparse(problem, oracle, np.asarray(found.weights)), history=found.history
+    )
     return certified(problem, verdict) if verdict.status == Status.CERTIFIED else None
 
 
@@ -123,7 +129,7 @@ def sparse_target(k: int, problem: MeanProblem, relaxation: Relaxation, unit: fl
     return estimated
 
 
-def judged(problem: SparseProblem, oracle: Sparse, weights: Array) -> Estimate:
+def certify_sparse(problem: SparseProblem, oracle: Sparse, weights: Array) -> Estimate:
     """The relaxation's verdict on the weights. It works only until that is known."""
     standard = problem.standardized(np.float32, weighted_mean(problem.X, weights))
     chosen = problem.rng.permutation(len(weights))[:_SAMPLED_ROWS]

@@ -12,18 +12,18 @@ from robustcvx.core.arrays import Array, Indices, Seed
 from robustcvx.core.capped_simplex import removed_share
 from robustcvx.core.estimate import Estimate, Round
 from robustcvx.core.moments import second_moment
-from robustcvx.core.scaling import Frame
+from robustcvx.core.scaling import FAR, Frame
 from robustcvx.core.univariate import bulk_variance
 from robustcvx.drivers.density.filter import DensityFilter
 from robustcvx.drivers.density.sample import WeightedSample
 from robustcvx.estimators.engine.methods import Driven, Method
-from robustcvx.estimators.engine.run import FAR, Engine, near_rows
+from robustcvx.estimators.engine.run import Engine, near_rows
 from robustcvx.estimators.engine.targets import inlier_target
 from robustcvx.estimators.sparse.driven import sparse_target
 from robustcvx.estimators.sparse.problem import SparseProblem
 from robustcvx.estimators.sparse.screening import ROUNDS, compacted, recentered, wide_columns
 from robustcvx.relaxations import Sparse
-from robustcvx.relaxations.sparse_search import SparseSearch, projected, sparse_axes
+from robustcvx.relaxations.sparse_search import SparseSearch, along_axes, sparse_axes
 from robustcvx.solvers.sparse_vectors import truncated
 
 _SAMPLED_ROWS = 20_000  # they give a robust variance to within 2%
@@ -57,8 +57,8 @@ def auto(problem: SparseProblem) -> Estimate:
         shares = kept / kept.sum()
         recentered(rows, shares)
         values, axes = sparse_axes(rows, shares, k)
-        heights = projected(rows, axes)[:, chosen[kept[chosen] > 0]]
-        best = int(np.argmax([bulk_variance(along) for along in heights]))
+        projections = along_axes(rows, axes)[:, chosen[kept[chosen] > 0]]
+        best = int(np.argmax([bulk_variance(along) for along in projections]))
         spike = axes[best]
         removed = 1 - near.mean() * (1 - removed_share(kept))
         history.append(Round(float(values[best]) * frame.unit * frame.unit, float(removed)))

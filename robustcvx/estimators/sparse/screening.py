@@ -14,8 +14,8 @@ from robustcvx.estimators.sparse.problem import gaussian_reach
 from robustcvx.relaxations import Spectral
 from robustcvx.relaxations.sparse_search import (
     SparseSearch,
+    along_axes,
     column_variances,
-    projected,
     sparse_axes,
 )
 
@@ -66,7 +66,7 @@ def usual_in_other_columns(
         axes[:, excluded] = 0
         axes = np.linalg.qr(centered.T @ (centered @ axes.T))[0].T
     axes[:, excluded] = 0
-    along = projected(centered, axes)
+    along = along_axes(centered, axes)
     typical = np.median(column_variances(centered, np.full(n, 1 / n)))
     variances, turn = np.linalg.eigh(along @ along.T / n)
     is_wide = variances > typical * Spectral().threshold(n, d)

@@ -14,7 +14,7 @@ SHAPE = ("n", "d")
 _UNDECLARED = Option()
 
 
-class Table(NamedTuple):
+class WrittenSettings(NamedTuple):
     """Settings as they were written, and what is known of the options that they are for."""
 
     written: Mapping[str, Any]
@@ -46,13 +46,13 @@ class Scope:
         formulas: By owner and key, those that have been worked out.
     """
 
-    tables: dict[str, Table]
+    tables: dict[str, WrittenSettings]
     shape: Callable[[dict[str, Any]], tuple[int, int]]
     formulas: dict[tuple[str, str], str] = field(default_factory=dict)
     _found: dict[tuple[str, str], Any] = field(default_factory=dict)
     _pending: list[tuple[str, str]] = field(default_factory=list)
 
-    def with_tables(self, tables: dict[str, Table]) -> Self:
+    def with_tables(self, tables: dict[str, WrittenSettings]) -> Self:
         """A scope in which further tables see these."""
         return type(self)(self.tables | tables, self.shape, _found=dict(self._found))
 

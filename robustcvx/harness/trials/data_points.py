@@ -18,7 +18,7 @@ from robustcvx.harness.attack_search.search import own_attacks
 from robustcvx.harness.config.grid import digest, expand, listed, merged, representatives
 from robustcvx.harness.config.option_types import EPS, Option, options_of
 from robustcvx.harness.config.schema import label_of, require_keys, worst_over
-from robustcvx.harness.config.scope import Scope, Table
+from robustcvx.harness.config.scope import Scope, WrittenSettings
 from robustcvx.harness.tasks import TASKS, Task
 from robustcvx.harness.tasks.truths import TASKS_WITHOUT_FILES, require_truth
 from robustcvx.harness.trials.memory import require_fits
@@ -134,9 +134,9 @@ class DataReader:
         require_known("key in given", given, self.task.shared_options)
         own = {key: settings[key] for key in settings if key == "eps" or key not in DATA_KEYS}
         tables = {
-            "data": Table(own, law_options | EPS),
-            "attack": Table(attack_options, _declared(find_attack(attack))),
-            "given": Table(given, options_of(self.task.estimate) | EPS),
+            "data": WrittenSettings(own, law_options | EPS),
+            "attack": WrittenSettings(attack_options, _declared(find_attack(attack))),
+            "given": WrittenSettings(given, options_of(self.task.estimate) | EPS),
         }
         scope = Scope(tables, lambda options: self._shape(law, options))
         options, model = scope.values("data"), settings.get("contamination", DEFAULT_MODEL)

@@ -20,7 +20,7 @@ from robustcvx.harness.config.grid import (
     zipped,
 )
 from robustcvx.harness.config.schema import label_of, require_keys
-from robustcvx.harness.config.scope import Table
+from robustcvx.harness.config.scope import WrittenSettings
 from robustcvx.harness.tasks import ORACLE, Task
 from robustcvx.harness.trials.data_points import DataPoint
 from robustcvx.harness.trials.methods import Method
@@ -117,7 +117,9 @@ def _representative(uses: list[Use]) -> list[Use]:
     return [uses[index] for index in representatives(flat)]
 
 
-def _with_formulas_evaluated(method: Method, tables: dict[str, Table], point: DataPoint) -> Call:
+def _with_formulas_evaluated(
+    method: Method, tables: dict[str, WrittenSettings], point: DataPoint
+) -> Call:
     scope = point.scope.with_tables(tables)
     found = method.with_values({owner: scope.values(owner) for owner in tables})
     return Call(found, scope.formulas_in(found.settings))

@@ -16,7 +16,7 @@ from robustcvx.datasets.options import checked_options, name_and_options
 from robustcvx.estimators.engine.own_driver import SHARED
 from robustcvx.harness.config.grid import merged
 from robustcvx.harness.config.option_types import EPS, Option, options_of
-from robustcvx.harness.config.scope import UNKNOWN_EPS, Table
+from robustcvx.harness.config.scope import UNKNOWN_EPS, WrittenSettings
 from robustcvx.harness.tasks import ORACLE, Task
 from robustcvx.harness.tasks.base import is_driver
 from robustcvx.harness.trials.witness_sets import WitnessSet
@@ -87,11 +87,11 @@ class Method:
         return names
 
     @property
-    def tables(self) -> dict[str, Table]:
+    def tables(self) -> dict[str, WrittenSettings]:
         """Its options and its relaxation's parameters, with what is known of their types."""
-        tables = {"method": Table(self.options, self.declared)}
+        tables = {"method": WrittenSettings(self.options, self.declared)}
         if self.relaxation:
-            tables["relaxation"] = Table(self.relaxation.values, self.relaxation.options)
+            tables["relaxation"] = WrittenSettings(self.relaxation.values, self.relaxation.options)
         return tables
 
     def with_values(self, values: dict[str, dict[str, Any]]) -> Self:
