@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -25,3 +26,8 @@ def one_blas_thread():
 
     with threadpool_limits(1):
         yield
+
+
+def pytest_collection_finish():
+    """Scanning the libraries and the collected tests for garbage takes seconds, and finds none."""
+    gc.freeze()
