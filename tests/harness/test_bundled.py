@@ -9,10 +9,13 @@ from matplotlib.figure import Figure
 from robustcvx import load_results
 from robustcvx.harness import ResultFolder, load_experiment, write_report
 from robustcvx.harness.config.bundled import bundled_configs
+from robustcvx.harness.reports.drawing import canvas
 from robustcvx.harness.trials.methods import Method
 
 CONFIGS = bundled_configs()
 TINY = {"n": 200, "d": 4, "k": 2, "components": 2}
+# Every config's charts are computed. Drawing is slow, and these have one chart of each kind.
+DRAWN = {"quickstart", "being_robust_europe", "sample_complexity", "sever_enron"}
 pytestmark = pytest.mark.usefixtures("use_stand_ins")
 
 
@@ -75,6 +78,8 @@ def test_it_loads_at_each_size_and_the_quick_one_has_less_to_do(name):
 @pytest.mark.parametrize("name", CONFIGS)
 def test_it_runs_to_a_report_at_a_tiny_size(name, tmp_path, monkeypatch):
     monkeypatch.setattr(Figure, "savefig", lambda *_, **__: None)  # laying it out draws it already
+    if name not in DRAWN:
+        monkeypatch.setattr(canvas, "render", lambda *_: (b"", b"", 1.0))
     blocks = written(name)["data"]
     blocks = ", ".join(map(shrunk, blocks if isinstance(blocks, list) else [blocks]))
     changes = ["trials=1", "warm_up=false", f"data=[{blocks}]"]

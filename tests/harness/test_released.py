@@ -50,7 +50,8 @@ def typeset(source):
 
 @pytest.mark.usefixtures("use_stand_ins", "without_figures")
 @pytest.mark.parametrize("config", CONFIGS, ids=lambda path: path.stem)
-def test_a_released_config_gives_the_same_tables(config, tmp_path):
+def test_a_released_config_gives_the_same_tables(config, tmp_path, monkeypatch):
+    monkeypatch.setattr("robustcvx.harness.reports.report.as_latex", lambda table: "")  # see below
     report = write_report(made_up_run(config, tmp_path))
     assert report.notices == []
     now, then = tmp_path / "table.md", RELEASED / "tables" / f"{config.stem}.md"

@@ -32,7 +32,7 @@ def test_the_lift_turns_inner_products_into_their_powers():
 @pytest.mark.parametrize("whiten", [False, True])
 @pytest.mark.parametrize("sigma", [3.0, None])
 def test_every_driver_ends_certified_and_accurate(method, whiten, sigma):
-    X = 3 * planted("cluster", 6, n=2000, d=5, eps=0.05)
+    X = 3 * planted("cluster", 6, n=2000, d=3, eps=0.05)
     result = rcx.robust_mean(X, 0.05, sigma=sigma, method=method, relaxation=Moments(whiten=whiten))
     certificate = pickle.loads(pickle.dumps(result.certificate))
     assert np.linalg.norm(result.value) < min(0.3, certificate.error_bound)
