@@ -60,4 +60,4 @@ class Plugin:
 
     @property
     def _usage(self) -> str:
-        return f"It is called as {self.kind}({', '.join(INPUTS[self.kind])}, **options)."
+        return f"It is called as {self.kind}({', '.join(INPUTS[self.kind])}, option=value, ...)."

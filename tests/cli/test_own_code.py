@@ -94,7 +94,7 @@ def test_estimate_starts_from_the_default(robustcvx, X):
     [
         (["own.py:broken"], "ZeroDivisionError: division by zero (own.py, line 15)"),
         (["cutting_plane", "constraints=own.py:broken"], "(own.py, line 15)"),
-        (["own.py:estimator"], "called as driver(search, **options), and can read search.eps"),
+        (["own.py:estimator"], "called as driver(search, option=value, ...), and can read"),
         (["own.py:estimator"], "search.rng"),
     ],
 )

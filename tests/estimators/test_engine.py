@@ -177,7 +177,7 @@ def test_a_new_task_with_sigma_has_a_certificate_on_its_rows():
         ({"method": "filtr"}, "Did you mean 'filter'"),
         ({"start": np.ones(3)}, r"start must have shape \(20,\)"),
         ({"start": -np.ones(20)}, "none below 0"),
-        ({"start": "auto"}, "this task has no"),
+        ({"start": "auto"}, "start must be weights"),
     ],
 )
 def test_a_new_tasks_mistakes_are_named(change, complaint):
@@ -287,3 +287,10 @@ def test_a_new_task_takes_the_density_filter():
     data = contaminated(n=4000, d=4, eps=EPS, attack="point_mass", distance=2)
     task = (lambda w: w @ data.X, lambda mean: data.X - mean, 4000, EPS)
     assert np.linalg.norm(rcx.robust_fit(*task, method="auto").value - data.mean) < 0.07  # of 0.2
+
+
+def test_rows_that_overflow_to_nan_are_outliers():
+    X = np.random.default_rng(0).standard_normal((300, 2))
+    X[:5] = 1e308
+    found = rcx.robust_fit(lambda w: w @ X[:, 0], lambda _: 2 * X[:, 0] - 2 * X[:, 1], 300, 0.1)
+    assert abs(found.value) < 0.2 and not found.weights[:5].any()

@@ -72,7 +72,7 @@ class _Task:
     def problem(self, rows: Array) -> MeanProblem:
         """The rows, checked. Those that overflow become huge."""
         if rows.dtype.kind == "f":
-            overflows = np.isinf(rows).any(axis=1, keepdims=True)
+            overflows = ~np.isfinite(rows).all(axis=1, keepdims=True)
             rows = np.where(overflows, _HUGE, rows) if 0 < overflows.mean() <= self.eps else rows
         rows = as_samples(rows, "rows(parameters)")
         return MeanProblem(rows, self.eps, self.sigma, self.assume, self.rng)

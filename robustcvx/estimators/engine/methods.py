@@ -103,7 +103,7 @@ class Driven(Generic[Result]):
             return None
         if isinstance(start, str):
             if self.default is None:
-                raise InputError("start must be weights, one a sample: this task has no 'auto'.")
+                raise InputError("For this task, start must be weights, one a sample.")
             require_known("start", [start], ["auto"])
             return self.default(problem).weights
         weights = as_vector(start, problem.n, "start")

@@ -28,7 +28,7 @@ def own_driver(function: Callable[..., Any], given: Iterable[str]) -> Callable[.
         if name in TAKEN:
             raise InputError(
                 f"The driver {plugin} can't have a parameter named {name!r}. It is called as "
-                f"driver(search, **options), and can read search.eps and search.rng."
+                f"driver(search, option=value, ...), and can read search.eps and search.rng."
             )
     plugin.require_options(n for n in given if n not in SHARED or n in option_names(plugin))
 

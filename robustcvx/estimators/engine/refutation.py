@@ -1,4 +1,4 @@
-"""Tests of an assumption on the inliers, which no eps share of outliers can make them fail.
+"""Tests of an assumption on the inliers. If it holds, they pass despite an eps share of outliers.
 
 Every task's status goes through them. docs/guarantees.md has the details.
 """

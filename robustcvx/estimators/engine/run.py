@@ -19,7 +19,7 @@ from robustcvx.estimators.engine.targets import inlier_target
 from robustcvx.relaxations import Relaxation, Spectral
 
 MAX_ROUNDS = 200
-_FARTHEST = 1e6  # times that radius; a farther row would drown the others in rounding errors
+_FARTHEST = 1e6  # times the bulk's radius; a farther row would cost the others their digits
 
 Result = TypeVar("Result", bound=Estimate)
 TargetRule: TypeAlias = Callable[[MeanProblem, Relaxation, float], Target]

@@ -27,7 +27,7 @@ from robustcvx.relaxations import Spectral
 def streamed_mean(problem: MeanProblem, engine: Engine) -> Estimate:
     """`Engine.mean` for the spectral relaxation, and a driver that takes a `SketchedSearch`."""
     data, near = _near_rows(problem)
-    data_seed = seed_from(problem.X)
+    data_seed, start = seed_from(problem.X), engine.among(near).start
 
     def within(budget: float) -> Estimate:
         search = SketchedSearch(
@@ -38,7 +38,7 @@ def streamed_mean(problem: MeanProblem, engine: Engine) -> Estimate:
             budget=budget_left(budget, near),
             rng=problem.rng,
             max_rounds=engine.max_rounds or MAX_ROUNDS,
-            start=engine.among(near).start,
+            start=None if start is None else start / start.max(),
             data=data,
             data_seed=data_seed,
         )

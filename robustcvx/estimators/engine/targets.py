@@ -6,12 +6,17 @@ import numpy as np
 
 from robustcvx.core.arrays import Array
 from robustcvx.core.moments import WeightedRows, row_blocks, squared_norms
-from robustcvx.core.univariate import bulk_variance, chi_square_quantile, tightest_window
+from robustcvx.core.univariate import (
+    bulk_variance,
+    chi_square_quantile,
+    count_at_least,
+    tightest_window,
+)
 from robustcvx.drivers.search import Target
 from robustcvx.estimators.engine.problem import MeanProblem
 from robustcvx.relaxations import Relaxation, Spectral
 
-_MAX_AXES = 80
+MAX_AXES = 80  # along which the inliers' variance is estimated
 _LEADING = 0.8  # of the top variance
 
 
@@ -21,7 +26,7 @@ def inlier_target(problem: MeanProblem, relaxation: Relaxation, unit: float) -> 
         fixed = known_target(problem, relaxation, unit)
         return lambda weighted: fixed
 
-    inliers, d = math.ceil((1 - problem.eps) * problem.n), problem.X.shape[1]
+    inliers, d = count_at_least(1 - problem.eps, problem.n), problem.X.shape[1]
     clean, reach = relaxation.threshold_on(inliers, d, problem.clean), relaxation.norm(d).reach
 
     def estimated(weighted: WeightedRows) -> float:
@@ -37,7 +42,7 @@ def inlier_target(problem: MeanProblem, relaxation: Relaxation, unit: float) -> 
 
 def known_target(problem: MeanProblem, relaxation: Relaxation, unit: float) -> float:
     """The target if sigma is known, or if the relaxation's value doesn't depend on the scale."""
-    inliers, d = math.ceil((1 - problem.eps) * problem.n), problem.X.shape[1]
+    inliers, d = count_at_least(1 - problem.eps, problem.n), problem.X.shape[1]
     clean = relaxation.threshold_on(inliers, d, problem.clean)
     return float(clean * ((problem.sigma or unit) / unit) ** relaxation.degree)
 
@@ -77,7 +82,7 @@ def top_inlier_variance(weighted: WeightedRows, variances: Array, axes: Array, e
         joint = float(middle) / chi_square_quantile(0.5, len(leading))
 
     top = 0.0
-    for rank, variance in enumerate(variances[:_MAX_AXES]):
+    for rank, variance in enumerate(variances[:MAX_AXES]):
         if variance <= top:
             break
         values = _plain_sample(rows @ axes[:, rank], weights, draws)

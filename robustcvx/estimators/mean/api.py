@@ -153,5 +153,5 @@ def require_mean_method(method: Method) -> None:
 
 
 def first_step(method: Method) -> str:
-    """The method that standardises for a reduction's inner step, which may give no weights."""
+    """The method by which a reduction standardises. It needs weights, which `method` may lack."""
     return "auto" if method == "auto" else "filter"

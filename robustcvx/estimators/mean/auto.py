@@ -15,10 +15,13 @@ from robustcvx.drivers.search import Attempt, Target
 from robustcvx.estimators.engine.certify import certified_limit, certify
 from robustcvx.estimators.engine.problem import MeanProblem
 from robustcvx.estimators.engine.run import Engine
-from robustcvx.estimators.engine.targets import inlier_target, known_target, top_inlier_variance
+from robustcvx.estimators.engine.targets import (
+    MAX_AXES,
+    inlier_target,
+    known_target,
+    top_inlier_variance,
+)
 from robustcvx.relaxations import Relaxation, Spectral
-
-_TESTED_AXES = 80
 
 
 def auto(problem: MeanProblem) -> Estimate:
@@ -71,12 +74,12 @@ def _target(problem: MeanProblem, density: DensityFilter, widths: Array) -> floa
     variances, axes = np.linalg.eigh(sample.covariance * widths * widths[:, None])
     if (top := variances[-1]) <= 0:
         return 0.0
-    tested = np.flatnonzero(variances > 1e-10 * top)[::-1][:_TESTED_AXES]
+    tested = np.flatnonzero(variances > 1e-10 * top)[::-1][:MAX_AXES]
     basis = axes[:, tested] * widths[:, None] / math.sqrt(top)
     weighted = WeightedRows(sample.project(basis, density.subsample), weights / weights.sum())
     identity = np.eye(len(tested), dtype=np.float32)
     bulk = top * top_inlier_variance(weighted, variances[tested] / top, identity, problem.eps)
-    # A category isn't in the bulk, but it stays. It is bounded, so it needs no allowance for tails.
+    # A discrete column's rare levels are kept. They are bounded, so they need no tail allowance.
     categories = (np.max(density.steps * widths) / 2) ** 2 / certified_limit(problem, 1.0)
     return float(max(bulk, min(categories, top)))
 

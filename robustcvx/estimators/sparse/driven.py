@@ -8,8 +8,9 @@ import numpy as np
 
 from robustcvx.core.arrays import Array
 from robustcvx.core.capped_simplex import removed_share
-from robustcvx.core.estimate import Estimate, Status
+from robustcvx.core.estimate import Estimate, Round, Status
 from robustcvx.core.moments import WeightedRows, weighted_mean
+from robustcvx.core.univariate import count_at_least
 from robustcvx.drivers.search import Attempt, Target
 from robustcvx.estimators.engine.certify import certified_limit, certify, projected
 from robustcvx.estimators.engine.problem import MeanProblem
@@ -56,19 +57,23 @@ def by_engine(problem: SparseProblem, engine: Engine) -> Estimate:
 
     Past 1,000 columns an SDP whose value is near the target takes minutes. So the driver first gets
     the relaxation on screened columns. If closed-form duals then certify its weights on all the
-    columns, it is done. Otherwise it starts again with the whole relaxation.
+    columns, it is done. Otherwise it starts again with the whole relaxation, and with a fresh
+    `max_rounds`. The history has both runs.
 
     Another set's weights are put to the sparse relaxation for a certificate. If it has a
     projection, that takes the place of keeping k entries, and there is no certificate.
     """
     k, d = problem.k, problem.X.shape[1]
+    earlier: tuple[Round, ...] = ()
     if engine.relaxation is None and d > MAX_SOLVED_COLUMNS:
         Sparse.require_small(d)
         screened = weights_by(problem, replace(engine, relaxation=_Screened(k)))
         if verdict := _if_certified(problem, Sparse(k, max_steps=0), screened):
             return verdict
+        earlier = screened.history
     oracle = engine.relaxation or Sparse(k)
     found = weights_by(problem, replace(engine, relaxation=oracle))
+    found = replace(found, history=earlier + found.history)
     if type(oracle) is Sparse and oracle.k == k:
         return certified(problem, found)
     plain = uncertified(problem, found)
@@ -114,7 +119,7 @@ def sparse_target(k: int, problem: MeanProblem, relaxation: Relaxation, unit: fl
     if problem.sigma is not None:
         return inlier_target(problem, relaxation, unit)
     n, d = problem.X.shape
-    inliers = math.ceil((1 - problem.eps) * n)
+    inliers = count_at_least(1 - problem.eps, n)
     clean = relaxation.threshold(inliers, d)
     looseness = max(1.0, clean / SparseSearch(k).threshold(inliers, d))
 

@@ -66,8 +66,8 @@ def entry(summary: Any, decimals: int, is_fixed: bool = False) -> Entry:
     spread = ""
     if not (math.isnan(summary.lower) or summary.relation):
         ends = (_rounded(end, places) for end in (summary.lower, summary.upper))
-        spread = f"[{', '.join(ends)}]".replace("inf", "∞")
-    elif not math.isnan(summary.error):
+        spread = f"[{', '.join(ends)}]"
+    elif math.isfinite(value) and not math.isnan(summary.error):
         spread = f"± {_rounded(summary.error, places)}"
     return Entry(f"{summary.relation} {_rounded(value, places)}".lstrip(), spread, remark)
 
@@ -75,4 +75,6 @@ def entry(summary: Any, decimals: int, is_fixed: bool = False) -> Entry:
 def _rounded(value: float, decimals: int | None) -> str:
     if math.isnan(value):
         return ABSENT
+    if math.isinf(value):
+        return "∞" if value > 0 else "-∞"
     return f"{value:.2e}" if decimals is None else f"{value:z.{decimals}f}"

@@ -9,7 +9,7 @@ import pandas as pd
 from robustcvx.core.checks import require_known
 from robustcvx.datasets.files.cells import inert
 from robustcvx.harness.reports.cases import Run, hashable, record_frame
-from robustcvx.harness.reports.columns import OUTCOME_METRICS, OUTCOME_TYPES
+from robustcvx.harness.reports.columns import FIXED_COLUMNS, OUTCOME_METRICS, OUTCOME_TYPES
 from robustcvx.harness.reports.frames import as_frame, in_order
 from robustcvx.harness.reports.numbers import in_counts
 from robustcvx.harness.reports.panels import OURS, joined
@@ -43,6 +43,8 @@ def load_results(folder: str | Path, table: str | dict[str, Any] | None = None) 
 def result_frame(records: pd.DataFrame) -> pd.DataFrame:
     """From a `record_frame`: the settings, then the outcome, then the method's options."""
     data = as_frame(map(_data_columns, records.data, records["shape"]))
+    taken = {"error", *FIXED_COLUMNS} - {"n", "d"}
+    data = data.rename(columns={name: f"data.{name}" for name in taken})
     metrics = {str(name): column for name, column in as_frame(records.metrics).items()}
     frame = records[["label", "trial", "block"]].rename(columns={"label": "method"})
     frame = frame.assign(**data, status=records.status, error=None)

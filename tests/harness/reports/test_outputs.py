@@ -211,3 +211,16 @@ VALUES = st.recursive(
 def test_the_pages_config_reads_back(block):
     config = {"seed": 0, "data": [block]}
     assert tomllib.loads(as_toml(config)) == config
+
+
+@pytest.mark.usefixtures("without_figures")
+def test_a_setting_named_like_an_outcome_keeps_its_own_column(folder, tmp_path):
+    (tmp_path / "own.py").write_text("def shift(target, error): return target.lookalikes() + error")
+    grid = """
+    methods = ["sample_mean"]
+    data = { n = 50, d = 2, eps = 0.1, attack = { name = "own.py:shift", error = [3, 4] } }
+    """
+    made = folder(grid=grid, outcome=lambda *_, **__: 0.5, changes=["trials=1"])
+    write_report(made)
+    frame = rcx.load_results(made.path)
+    assert list(frame["data.error"]) == [3, 4] and list(frame.error) == [0.5, 0.5]
