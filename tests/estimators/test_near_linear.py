@@ -108,9 +108,9 @@ def test_many_directions_take_few_rounds(sigma):
 def test_outliers_cannot_hide_from_the_starts_that_the_seed_gives(monkeypatch):
     starts, real = [], covariance_pairs
 
-    def recorded(rows, weights, seed, *more):
+    def recorded(rows, weights, seed, **more):
         starts.append(np.random.default_rng(seed).standard_normal((600, BLOCK)))
-        return real(rows, weights, seed, *more)
+        return real(rows, weights, seed, **more)
 
     monkeypatch.setattr("robustcvx.drivers.sketched.covariance_pairs", recorded)
     X = np.random.default_rng(1).standard_normal((2000, 600))
