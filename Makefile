@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+PIP ?= $(BIN)/pip
 
 .PHONY: quickstart test lint
 
@@ -19,5 +20,5 @@ lint: $(VENV)/.has-tools
 $(VENV)/.has-tools: EXTRAS = [test,lint]
 $(VENV)/.has-package $(VENV)/.has-tools: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet --editable ".$(EXTRAS)"
+	$(PIP) install --quiet --editable ".$(EXTRAS)"
 	touch $@
