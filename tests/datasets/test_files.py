@@ -278,3 +278,9 @@ def test_true_and_false_are_numbers_as_data_and_words_as_labels():
 
 def test_an_empty_first_cell_in_one_column_is_reported():
     assert "empty lines (1)" in parse_samples("a\n\n1.5\n2.5\n").notes[0]
+
+
+def test_a_first_row_of_full_width_digits_is_not_taken_for_a_header(tmp_path):
+    (tmp_path / "x.csv").write_text("\uff13.\uff15\n1.5\n2.5\n4.5\n", encoding="utf-8")
+    with pytest.raises(InputError, match="line 1"):
+        read_samples(tmp_path / "x.csv")

@@ -1,6 +1,7 @@
 """What the text of one cell can mean."""
 
 import re
+import unicodedata
 
 NO_LABEL = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "?"})
 NO_LABEL |= {"#div/0!", "#value!", "#ref!", "#num!", "#name?"}  # a spreadsheet's errors
@@ -34,9 +35,9 @@ def is_quantity(cell: str) -> bool:
 
 def is_text(cell: str) -> bool:
     """Whether the cell is words: not a number, a truth value or a mark that one is missing."""
-    word = cell.lower()
+    word = unicodedata.normalize("NFKC", cell).lower()  # full-width digits are no heading
     return not (
-        is_number(cell) or word in MISSING or word in BOOLEAN or word.lstrip("+-") in INFINITE
+        is_number(word) or word in MISSING or word in BOOLEAN or word.lstrip("+-") in INFINITE
     )
 
 
