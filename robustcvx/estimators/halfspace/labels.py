@@ -44,7 +44,9 @@ def discounted(weights: Array, odds: Array, eps: float) -> Array:
     """
     for _ in range(_SHRINKINGS):
         share = float(np.mean(weights * odds / (1 + odds)))
-        odds = odds * (eps / max(share, eps)) ** 2
+        if share <= eps:
+            break
+        odds = odds * (eps / share) ** 2
     return np.asarray(weights / (1 + odds))
 
 
