@@ -4,7 +4,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Self, TypeAlias
 
-from robustcvx.core.arrays import Array
+import numpy as np
+
+from robustcvx.core.arrays import Array, Indices
 from robustcvx.core.certificate import Proof
 from robustcvx.core.moments import second_moment
 
@@ -61,6 +63,17 @@ class Separation:
     def along(cls, value: float, axes: Array, proof: Proof) -> Self:
         """With a witness v vᵀ for each row v of `axes`."""
         return cls(value, lambda rows: (axes @ rows.T) ** 2, proof, lambda: list(axes[:, :, None]))
+
+    def embedded(self, columns: Indices, d: int, *, is_lifted: bool = False) -> "Separation":
+        """This answer about some columns, as one about all d. It proves nothing about the rest."""
+
+        def factors() -> list[Array]:
+            embedding = np.arange(d)[:, None] == columns
+            return [one if is_lifted else embedding @ one for one in self.factors()]
+
+        return Separation(
+            self.value, lambda rows: self.cuts(rows[:, columns]), lambda *_: np.inf, factors
+        )
 
 
 @dataclass(frozen=True, eq=False)

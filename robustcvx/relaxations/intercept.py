@@ -42,14 +42,7 @@ class _WithIntercept(Relaxation):
             if answers[-1][0].value > level:
                 break
         found, columns = max(answers, key=lambda answer: answer[0].value)
-
-        def factors() -> list[Array]:
-            placing = np.eye(centered.shape[1])[:, columns]
-            return [one if self.slopes.is_lifted else placing @ one for one in found.factors()]
-
-        return Separation(
-            found.value, lambda rows: found.cuts(rows[:, columns]), lambda *_: np.inf, factors
-        )
+        return found.embedded(columns, centered.shape[1], is_lifted=self.is_lifted)
 
     def threshold(self, n: int, d: int) -> float:
         return self.slopes.threshold(n, d - 1)

@@ -1,6 +1,5 @@
 """The shared drivers, run on a sparse oracle."""
 
-import math
 from dataclasses import replace
 from functools import partial
 
@@ -42,14 +41,7 @@ class _Screened(Sparse):
         covariances = np.abs(heights * weights @ centered).max(axis=0)
         columns = largest(covariances, 2 * self.k + _SCREENED_COLUMNS)
         found = super().separate(centered[:, columns], weights, level)
-
-        def factors() -> list[Array]:
-            embedding = np.arange(len(covariances))[:, None] == columns
-            return [embedding @ factor for factor in found.factors()]
-
-        return Separation(
-            found.value, lambda rows: found.cuts(rows[:, columns]), lambda *_: math.inf, factors
-        )
+        return found.embedded(columns, centered.shape[1])
 
 
 def by_engine(problem: SparseProblem, engine: Engine) -> Estimate:
